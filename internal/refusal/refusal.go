@@ -1,0 +1,77 @@
+// Package refusal names the reasons why a point cannot be merged.
+package refusal
+
+import (
+	"fmt"
+	"strings"
+
+	"go.opentelemetry.io/collector/consumer/consumererror"
+)
+
+// Reason says why a point is refused. The zero value, None, accepts it.
+type Reason uint8
+
+// The reasons. Their labels and causes are in the table below.
+const (
+	None Reason = iota
+	BucketCount
+	Bounds
+	OutOfRange
+	TooManyBuckets
+	Value
+	Temporality
+	Attributes
+	Ranking
+	MaxStreams
+	Tenants
+	// Reasons is the number of values above.
+	Reasons
+)
+
+var descriptions = [Reasons]struct{ label, cause string }{
+	BucketCount:    {"bucket_count", "the number of bucket counts does not fit the bounds; mend the sender"},
+	Bounds:         {"bounds", "bucket bounds are unsorted or NaN; mend the sender"},
+	OutOfRange:     {"out_of_range", "a scale, offset, zero threshold or count lies outside what can be represented; mend the sender"},
+	TooManyBuckets: {"too_many_buckets", "a point has more than 65536 buckets; lower the sender's bucket limit"},
+	Value:          {"value", "a value is NaN or infinite, or a monotonic counter is negative; mend the sender"},
+	Temporality:    {"temporality", "the aggregation temporality is unspecified; mend the sender"},
+	Attributes:     {"attributes", "attributes and names take more than 64 KiB, or nest deeper than 16 levels; shorten them at the sender"},
+	Ranking:        {"incomplete_ranking", "an earlier tier's ranking arrived in pieces; route by service or resource, and do not split its batches"},
+	MaxStreams:     {"max_streams", "limits::max_streams is reached; raise it, or spread the senders over more collectors"},
+	Tenants:        {"tenants", "metadata_cardinality_limit is reached, or the metadata values take more than 4 KiB; raise the limit, or list fewer metadata_keys"},
+}
+
+// String returns the reason's label in the component's own metrics.
+func (r Reason) String() string { return descriptions[r].label }
+
+// Cause says what is wrong and how to mend it. It holds no user data.
+func (r Reason) Cause() string { return descriptions[r].cause }
+
+// Tally counts one request's refusals.
+type Tally struct {
+	Points [Reasons]uint64
+	// Metric is the name of the first metric refused for each reason.
+	Metric [Reasons]string
+}
+
+// Add counts a refused point of the named metric.
+func (t *Tally) Add(r Reason, metric string) {
+	if t.Points[r] == 0 {
+		t.Metric[r] = metric
+	}
+	t.Points[r]++
+}
+
+// Err returns a permanent error that names each cause, or nil if nothing was refused.
+func (t *Tally) Err() error {
+	var causes []string
+	for r, n := range t.Points {
+		if n > 0 {
+			causes = append(causes, fmt.Sprintf("%d (first in %.128q) because %s", n, t.Metric[r], Reason(r).Cause()))
+		}
+	}
+	if causes == nil {
+		return nil
+	}
+	return consumererror.NewPermanent(fmt.Errorf("sketch accepted the request but for these points: %s", strings.Join(causes, ". ")))
+}
