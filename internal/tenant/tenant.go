@@ -13,6 +13,7 @@ import (
 
 	"go.opentelemetry.io/collector/client"
 
+	"github.com/otelsketch/otelsketch/internal/option"
 	"github.com/otelsketch/otelsketch/internal/wire"
 )
 
@@ -23,7 +24,7 @@ type Config struct {
 	// MetadataKeys lists the request metadata whose values make a tenant.
 	MetadataKeys []string `mapstructure:"metadata_keys"`
 	// MetadataCardinalityLimit caps the number of active tenants.
-	MetadataCardinalityLimit int `mapstructure:"metadata_cardinality_limit"`
+	MetadataCardinalityLimit option.Int `mapstructure:"metadata_cardinality_limit"`
 }
 
 // DefaultConfig returns the defaults.
@@ -81,7 +82,7 @@ func NewTable(cfg Config, ttl time.Duration) *Table {
 		keys[i] = strings.ToLower(key)
 	}
 	slices.Sort(keys)
-	return &Table{keys: slices.Compact(keys), limit: cfg.MetadataCardinalityLimit, ttl: ttl, lastSeen: map[ID]time.Time{}}
+	return &Table{keys: slices.Compact(keys), limit: int(cfg.MetadataCardinalityLimit), ttl: ttl, lastSeen: map[ID]time.Time{}}
 }
 
 // Admit returns the tenant of a request, and false if there is no room for it.

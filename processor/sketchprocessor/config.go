@@ -1,0 +1,43 @@
+package sketchprocessor
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/otelsketch/otelsketch/internal/engine"
+	"github.com/otelsketch/otelsketch/internal/option"
+	"github.com/otelsketch/otelsketch/internal/session"
+)
+
+// Config is the processor's configuration. README.md describes each option.
+type Config struct {
+	Engine engine.Config `mapstructure:",squash"`
+	// FirstPoint says whether a cumulative stream's first point counts: auto, baseline or count.
+	FirstPoint option.Word `mapstructure:"first_point"`
+	// Sampling applies to traces and logs, which pass untouched without it.
+	Sampling *session.Config `mapstructure:"sampling"`
+	Limits   Limits          `mapstructure:"limits"`
+}
+
+// Limits bounds the processor's memory.
+type Limits struct {
+	Merge    engine.Limits  `mapstructure:",squash"`
+	Sampling session.Limits `mapstructure:",squash"`
+}
+
+// Validate reports the first fault, with its field and how to mend it.
+func (c *Config) Validate() error {
+	if !c.Engine.HasRules() && c.Sampling == nil {
+		return errors.New("nothing to do: add a merge, top_k or sampling section")
+	}
+	if c.Sampling != nil {
+		if err := c.Sampling.Check(); err != nil {
+			return option.Within("sampling", err)
+		}
+	}
+	return cmp.Or(
+		c.Engine.Check(),
+		option.OneOf("first_point", c.FirstPoint, "auto", "baseline", "count"),
+		option.Within("limits", cmp.Or(c.Limits.Merge.Check(), c.Limits.Sampling.Check())),
+	)
+}

@@ -1,0 +1,35 @@
+//go:generate ../../bin/mdatagen metadata.yaml
+
+// Package sketchprocessor merges histograms into DDSketches, ranks attribute
+// values, and samples traces and logs by session.
+package sketchprocessor
+
+import (
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/processor"
+
+	"github.com/otelsketch/otelsketch/internal/engine"
+	"github.com/otelsketch/otelsketch/internal/session"
+	"github.com/otelsketch/otelsketch/processor/sketchprocessor/internal/metadata"
+)
+
+// NewFactory returns the factory of the sketch processor.
+func NewFactory() processor.Factory {
+	var (
+		mergers  mergers
+		samplers samplers
+	)
+	return processor.NewFactory(metadata.Type, createDefaultConfig,
+		processor.WithMetrics(mergers.createMetrics, metadata.MetricsStability),
+		processor.WithTraces(samplers.createTraces, metadata.TracesStability),
+		processor.WithLogs(samplers.createLogs, metadata.LogsStability),
+	)
+}
+
+func createDefaultConfig() component.Config {
+	return &Config{
+		Engine:     engine.DefaultConfig(),
+		FirstPoint: "auto",
+		Limits:     Limits{Merge: engine.DefaultLimits(), Sampling: session.DefaultLimits()},
+	}
+}
