@@ -1,6 +1,7 @@
 dist:
   name: otelcol-sketch
   description: OpenTelemetry Collector with the sketch processor, connector and extension
+  version: 0.1.0
   output_path: ./bin/build
 
 receivers:
@@ -9,6 +10,7 @@ receivers:
 processors:
   - gomod: go.opentelemetry.io/collector/processor/batchprocessor v0.165.0
   - gomod: go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0
+  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor v0.165.0
 
 exporters:
   - gomod: go.opentelemetry.io/collector/exporter/debugexporter v0.165.0
