@@ -1,0 +1,142 @@
+// Package level works out the level of a fleet: one gauge, combined across the
+// sources that each report it at instants of their own.
+//
+// A Window collects reports. A Fleet remembers the sources from one window to the
+// next, lays each one's reports out as a step series on our clock, and reads the
+// level off the union of those series.
+package level
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// maxSamples is the most reports that a Window keeps of one source.
+	maxSamples = 256
+	// thinningGroup neighbouring reports are thinned to four or fewer.
+	thinningGroup = 8
+)
+
+// Source identifies an input stream.
+type Source [2]uint64
+
+// Report is one point of a source.
+type Report struct {
+	Source Source
+	// Time is the point's own time, which may be 0 or wrong, and Arrival is ours.
+	// Both are in nanoseconds since the Unix epoch.
+	Time, Arrival int64
+	Value         float64
+	// Hole says that the source has no value from now on. So does a Value that is
+	// not finite.
+	Hole bool
+}
+
+// sample is a Report without its source, and with a usable time.
+type sample struct {
+	time, arrival int64
+	value         float64 // 0 in a hole
+	hole          bool
+	// thinned says that reports just before this one may have been dropped, so the
+	// gap before it tells nothing.
+	thinned bool
+}
+
+// track holds the samples of one source, in the order in which they were added.
+type track struct {
+	source  Source
+	samples []sample
+}
+
+// Window collects the reports of one window. The zero value is empty.
+//
+// It keeps up to 256 reports of a source. Past that it thins the older ones: the
+// source's last, lowest and highest values stay exact, but not for how long each
+// held, so the extremes across several sources become estimates.
+type Window struct {
+	tracks []track
+	index  map[Source]int
+}
+
+// Add records r.
+func (w *Window) Add(r Report) {
+	s := sample{time: r.Time, arrival: r.Arrival, value: r.Value}
+	if r.Time <= 0 {
+		s.time = r.Arrival
+	}
+	if r.Hole || math.IsNaN(r.Value) || math.IsInf(r.Value, 0) {
+		s.value, s.hole = 0, true
+	}
+	w.trackOf(r.Source).add(s)
+}
+
+// Merge adds the reports of another Window, and leaves that one alone.
+func (w *Window) Merge(other *Window) {
+	for _, from := range other.tracks {
+		to := w.trackOf(from.source)
+		for _, s := range from.samples {
+			to.add(s)
+		}
+	}
+}
+
+// Empty reports whether w has no reports.
+func (w *Window) Empty() bool { return len(w.tracks) == 0 }
+
+// Reset empties w and keeps its memory.
+func (w *Window) Reset() {
+	w.tracks = w.tracks[:0]
+	clear(w.index)
+}
+
+func (w *Window) trackOf(source Source) *track {
+	if i, ok := w.index[source]; ok {
+		return &w.tracks[i]
+	}
+	if w.index == nil {
+		w.index = make(map[Source]int)
+	}
+	n := len(w.tracks)
+	w.index[source] = n
+	// Growing in place takes over the samples' memory from before Reset.
+	w.tracks = slices.Grow(w.tracks, 1)[:n+1]
+	t := &w.tracks[n]
+	t.source, t.samples = source, t.samples[:0]
+	return t
+}
+
+func (t *track) add(s sample) {
+	if len(t.samples) == maxSamples {
+		t.thin()
+	}
+	t.samples = append(t.samples, s)
+}
+
+// thin keeps of each group its lowest, highest, newest and last sample. It spares
+// the last group, from which the source's period can then still be learnt.
+func (t *track) thin() {
+	spared := len(t.samples) - thinningGroup
+	kept := t.samples[:0]
+	for group := range slices.Chunk(t.samples[:spared], thinningGroup) {
+		var lowest, highest, newest int
+		for i, s := range group {
+			if !s.hole && (group[lowest].hole || s.value < group[lowest].value) {
+				lowest = i
+			}
+			if !s.hole && (group[highest].hole || s.value > group[highest].value) {
+				highest = i
+			}
+			if s.time >= group[newest].time {
+				newest = i
+			}
+		}
+		for i, s := range group {
+			if i == lowest || i == highest || i == newest || i == len(group)-1 {
+				s.thinned = true
+				kept = append(kept, s)
+			}
+		}
+	}
+	t.samples = append(kept, t.samples[spared:]...)
+}
