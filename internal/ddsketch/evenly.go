@@ -1,0 +1,74 @@
+package ddsketch
+
+// AddEvenly shares count observations of one sign evenly among the magnitudes
+// from bucket first to bucket last of MaxScale. It rounds the running total, so
+// the count is conserved, and a collapse before or after gives the same bins.
+// It leaves Stats to the caller, who knows more of the observations.
+func (s *Sketch) AddEvenly(negative bool, first, last int32, count uint64) {
+	side := s.room(negative, span{first, last})
+	shift, have := shiftTo(s.Scale), side.span()
+	from, to := have.clamp(first>>shift), have.clamp(last>>shift)
+	bins := side.Counts[from-side.Offset : to-side.Offset+1]
+
+	var placed uint64
+	if len(bins) > 1 {
+		density := float64(count) / float64(last-first+1)
+		covered := (from+1)<<shift - first
+		for i := range bins[:len(bins)-1] {
+			upTo := min(uint64(int64(float64(covered)*density+0.5)), count)
+			bins[i] += upTo - placed
+			placed = upTo
+			covered += 1 << shift
+		}
+	}
+	bins[len(bins)-1] += count - placed
+}
+
+// room reserves the bins of one sign that cover a span of MaxScale, and returns that side.
+func (s *Sketch) room(negative bool, fine span) *Buckets {
+	want := fine.downscaled(MaxScale - s.Scale)
+	if negative {
+		if !s.Negative.span().contains(want) {
+			s.reserve(noSpan, want)
+		}
+		return &s.Negative
+	}
+	if !s.Positive.span().contains(want) {
+		s.reserve(want, noSpan)
+	}
+	return &s.Positive
+}
+
+// Refine adds the buckets of other without lowering the scale to other's: each
+// is shared evenly among the bins that it covers within other's Min and Max.
+// It leaves Stats to the caller.
+func (s *Sketch) Refine(other *Histogram) {
+	s.Zero += other.Zero
+	s.refine(false, &other.Positive, other.Scale, other.Min, other.Max)
+	s.refine(true, &other.Negative, other.Scale, -other.Max, -other.Min)
+}
+
+func (s *Sketch) refine(negative bool, other *Buckets, scale int32, least, greatest float64) {
+	if len(other.Counts) == 0 {
+		return
+	}
+	widen := shiftTo(scale)
+	all := span{other.Offset << widen, (other.Last()+1)<<widen - 1}
+	if least > 0 {
+		all.first = all.clamp(Index(least, MaxScale))
+	}
+	if greatest > 0 {
+		all.last = all.clamp(Index(Finite(greatest), MaxScale))
+	}
+	side := s.room(negative, all)
+	if scale >= s.Scale {
+		side.add(other, scale-s.Scale)
+		return
+	}
+	for i, n := range other.Counts {
+		if n > 0 {
+			first := (other.Offset + int32(i)) << widen
+			s.AddEvenly(negative, all.clamp(first), all.clamp(first+1<<widen-1), n)
+		}
+	}
+}

@@ -1,0 +1,282 @@
+package histogram
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/otelsketch/otelsketch/internal/ddsketch"
+	"github.com/otelsketch/otelsketch/internal/wire"
+)
+
+// Step says how a cumulative point relates to the one before.
+type Step uint8
+
+const (
+	// Rose means that no count is lower.
+	Rose Step = iota
+	// Fell means that the count, or some bucket, is lower.
+	Fell
+	// Reshaped means that the bounds, or the kind of histogram, have changed.
+	Reshaped
+)
+
+// Baseline is the previous point of a cumulative stream, packed narrow. The zero
+// value is an empty point.
+type Baseline struct {
+	stats         ddsketch.Stats
+	zero          uint64
+	zeroThreshold float64
+	layout        *layout
+	// words holds the low halves of the positive and then the negative counts.
+	// Their high halves follow once the total needs them.
+	words                          []uint32
+	positiveOffset, negativeOffset int32
+	positives                      int32
+	scale                          int8
+}
+
+// Count returns the previous point's count.
+func (b *Baseline) Count() uint64 { return b.stats.Count }
+
+func (b *Baseline) wide() bool { return b.stats.Count > math.MaxUint32 }
+
+// Set makes p the previous point.
+func (b *Baseline) Set(p *Point) {
+	b.setShape(p)
+	n := len(p.Positive.Counts) + len(p.Negative.Counts)
+	if b.wide() {
+		b.resize(2 * n)
+		pack(b.words[n:], p, 32)
+	} else {
+		b.resize(n)
+	}
+	pack(b.words, p, 0)
+}
+
+// setShape stores all of p but its buckets' counts.
+func (b *Baseline) setShape(p *Point) {
+	b.stats, b.zero, b.zeroThreshold, b.scale = p.Stats, p.Zero, p.zeroThreshold, int8(p.Scale)
+	b.positiveOffset, b.negativeOffset, b.positives = p.Positive.Offset, p.Negative.Offset, int32(len(p.Positive.Counts))
+	b.layout = p.layout
+}
+
+func (b *Baseline) resize(n int) {
+	if n > cap(b.words) || n < cap(b.words)/4 {
+		b.words = slices.Grow([]uint32(nil), n) // with the slack of its size class
+	}
+	b.words = b.words[:n]
+}
+
+func pack(words []uint32, p *Point, shift uint) {
+	for i, n := range p.Positive.Counts {
+		words[i] = uint32(n >> shift)
+	}
+	for i, n := range p.Negative.Counts {
+		words[len(p.Positive.Counts)+i] = uint32(n >> shift)
+	}
+}
+
+// unpack returns the previous point, with its counts in scratch if they fit.
+func (b *Baseline) unpack(scratch []uint64) Point {
+	n := len(b.words)
+	if b.wide() {
+		n /= 2
+	}
+	counts := slices.Grow(scratch, n)[:n]
+	for i := range counts {
+		counts[i] = uint64(b.words[i])
+	}
+	for i, high := range b.words[n:] {
+		counts[i] |= uint64(high) << 32
+	}
+	return Point{layout: b.layout, zeroThreshold: b.zeroThreshold, Histogram: ddsketch.Histogram{
+		Stats: b.stats, Scale: int32(b.scale), Zero: b.zero,
+		Positive: ddsketch.Buckets{Offset: b.positiveOffset, Counts: counts[:b.positives:b.positives]},
+		Negative: ddsketch.Buckets{Offset: b.negativeOffset, Counts: counts[b.positives:]},
+	}}
+}
+
+// Advance makes p the previous point. If the stream Rose, it rewrites p as the
+// increase, whose Min and Max are exact only if they moved; otherwise p is untouched.
+func (b *Baseline) Advance(p *Point) Step {
+	before := b.stats
+	switch {
+	case before.Count == 0:
+		b.Set(p)
+		return Rose
+	case p.Count < before.Count:
+		b.Set(p)
+		return Fell
+	case !b.layout.same(p.layout):
+		b.Set(p)
+		return Reshaped
+	case !b.swapInPlace(p) && !b.swapAligned(p):
+		return Fell
+	}
+	if p.Count == before.Count && !math.IsNaN(before.Sum) {
+		// A scrape can see an observation's sum before its count. Keep it for the next.
+		b.stats.Sum = before.Sum
+	}
+	p.Count -= before.Count
+	p.Sum = ddsketch.Finite(p.Sum - before.Sum)
+	p.LooseMin = p.LooseMin || p.Min >= before.Min
+	p.LooseMax = p.LooseMax || p.Max <= before.Max
+	p.settle()
+	return Rose
+}
+
+// swapInPlace is the usual step: the same buckets as before, and none lower. It
+// stores p and leaves the buckets' increase in it, or changes nothing.
+func (b *Baseline) swapInPlace(p *Point) bool {
+	positive, negative := p.Positive.Counts, p.Negative.Counts
+	if p.Count > math.MaxUint32 || p.Scale != int32(b.scale) || p.zeroThreshold != b.zeroThreshold || p.Zero < b.zero ||
+		len(positive) != int(b.positives) || len(positive)+len(negative) != len(b.words) ||
+		p.Positive.Offset != b.positiveOffset || p.Negative.Offset != b.negativeOffset {
+		return false
+	}
+	if signs := swap(b.words, positive) | swap(b.words[len(positive):], negative); int64(signs) < 0 {
+		unswap(b.words, positive)
+		unswap(b.words[len(positive):], negative)
+		return false
+	}
+	zero := p.Zero - b.zero
+	b.setShape(p)
+	p.Zero = zero
+	return true
+}
+
+// swap stores counts in words and leaves the differences in counts. It returns
+// their bits together, of which the top one tells of a fall.
+func swap(words []uint32, counts []uint64) (signs uint64) {
+	words = words[:len(counts)]
+	for i, n := range counts {
+		increase := n - uint64(words[i])
+		words[i], counts[i] = uint32(n), increase
+		signs |= increase
+	}
+	return signs
+}
+
+func unswap(words []uint32, counts []uint64) {
+	for i, increase := range counts {
+		counts[i] = uint64(words[i])
+		words[i] -= uint32(increase)
+	}
+}
+
+// swapAligned stores p, and if no bucket is lower leaves their increase in it,
+// at the coarser scale and the wider zero threshold of the two.
+func (b *Baseline) swapAligned(p *Point) bool {
+	var scratch [2][sdkBuckets]uint64
+	before := b.unpack(scratch[0][:0])
+	b.Set(p)
+	now := b.unpack(scratch[1][:0])
+
+	now.Downscale(before.Scale)
+	before.Downscale(now.Scale)
+	switch {
+	case before.zeroThreshold < now.zeroThreshold:
+		widenLike(&before, &now)
+	case before.zeroThreshold > now.zeroThreshold:
+		return false // only a new histogram can narrow its zero bucket
+	}
+	if now.Zero < before.Zero || !subtract(&now.Positive, &before.Positive) || !subtract(&now.Negative, &before.Negative) {
+		return false
+	}
+	p.Scale, p.Zero = now.Scale, now.Zero-before.Zero
+	p.Positive.Offset, p.Positive.Counts = now.Positive.Offset, append(p.Positive.Counts[:0], now.Positive.Counts...)
+	p.Negative.Offset, p.Negative.Counts = now.Negative.Offset, append(p.Negative.Counts[:0], now.Negative.Counts...)
+	return true
+}
+
+// sdkBuckets is the default limit of OpenTelemetry's SDKs.
+const sdkBuckets = 160
+
+// widenLike moves to before's zero bucket what now's wider one has swallowed: the
+// buckets under its threshold, and what is missing from the one that it lies in.
+func widenLike(before, now *Point) {
+	index := ddsketch.Index(now.zeroThreshold, now.Scale)
+	before.Zero += swallow(&before.Positive, &now.Positive, index) + swallow(&before.Negative, &now.Negative, index)
+}
+
+func swallow(before, now *ddsketch.Buckets, index int32) uint64 {
+	swallowed := before.CutBelow(index)
+	if len(before.Counts) > 0 && before.Offset == index {
+		var left uint64
+		if now.Offset <= index && index <= now.Last() {
+			left = min(now.Counts[index-now.Offset], before.Counts[0])
+		}
+		swallowed += before.Counts[0] - left
+		before.Counts[0] = left
+	}
+	return swallowed
+}
+
+// subtract takes before from now, and reports whether every bucket held enough.
+func subtract(now, before *ddsketch.Buckets) bool {
+	if before.Trim(); len(before.Counts) == 0 {
+		return true
+	}
+	if before.Offset < now.Offset || before.Last() > now.Last() {
+		return false
+	}
+	counts := now.Counts[before.Offset-now.Offset:]
+	for i, n := range before.Counts {
+		if counts[i] < n {
+			return false
+		}
+		counts[i] -= n
+	}
+	return true
+}
+
+// Encode appends b: whether it is explicit, then its bounds, stats and buckets,
+// or its zero threshold and exponential histogram.
+func (b *Baseline) Encode(w *wire.Writer) {
+	var scratch [sdkBuckets]uint64
+	p := b.unpack(scratch[:0])
+	w.Bool(p.layout != nil)
+	if p.layout == nil {
+		w.Float(p.zeroThreshold)
+		p.Histogram.Encode(w)
+		return
+	}
+	w.Len(len(p.layout.bounds))
+	for _, bound := range p.layout.bounds {
+		// Round numbers end in zero bytes, which a varint drops from the front.
+		w.Uint(bits.ReverseBytes64(math.Float64bits(bound)))
+	}
+	p.Stats.Encode(w)
+	p.Positive.Encode(w)
+}
+
+// Decoder lets decoded baselines share equal bounds. The zero value is ready.
+type Decoder struct{ layouts layoutCache }
+
+// Decode reads what Encode wrote. On bad input it fails r and leaves b empty.
+func (b *Baseline) Decode(r *wire.Reader, shared *Decoder) {
+	var p Point
+	if explicit := r.Bool(); explicit {
+		p.layout = shared.layouts.get(r.Len(), func(int) float64 { return math.Float64frombits(bits.ReverseBytes64(r.Uint())) })
+		p.Stats.Decode(r)
+		if p.Positive.Decode(r) != p.Count || p.layout == nil || p.Positive.Offset < 0 || int(p.Positive.Last()) > len(p.layout.bounds) {
+			r.Fail()
+		}
+	} else {
+		p.zeroThreshold = decodeThreshold(r)
+		p.Histogram.Decode(r)
+	}
+	if r.Err() != nil {
+		p = Point{}
+	}
+	b.Set(&p)
+}
+
+func decodeThreshold(r *wire.Reader) float64 {
+	threshold := r.Float()
+	if !validThreshold(threshold) {
+		r.Fail()
+	}
+	return threshold
+}

@@ -1,0 +1,118 @@
+package histogram
+
+import (
+	"iter"
+	"math"
+
+	"github.com/otelsketch/otelsketch/internal/ddsketch"
+)
+
+// Bin is a range of values and the number of observations in it.
+type Bin = ddsketch.Bin
+
+// Result is a window converted for output. The zero value is empty, and a Result
+// can be resolved again and again.
+type Result struct {
+	estimate estimate
+	options  Options
+	// window is the source of limits, which are worked out on first use.
+	window      *Window
+	limits      limits
+	limitsKnown bool
+	emitted     ddsketch.Sketch
+	counts      []uint64
+}
+
+// Resolve makes r the result of w, and leaves w alone. w must not change while r is in use.
+func (r *Result) Resolve(w *Window, o *Options) {
+	r.window, r.options, r.limitsKnown = w, *o, false
+	r.estimate.reset(o)
+	for l := range w.filled {
+		r.estimate.addLayer(l)
+	}
+	if w.surplus != nil {
+		r.estimate.merge(&w.surplus.estimate)
+	}
+}
+
+func (r *Result) guaranteed() *limits {
+	if !r.limitsKnown {
+		r.limits.reset()
+		for l := range r.window.filled {
+			r.limits.addLayer(l)
+		}
+		if r.window.surplus != nil {
+			r.limits.addSurplus(r.window.surplus)
+		}
+		r.limits.sort()
+		r.limitsKnown = true
+	}
+	return &r.limits
+}
+
+// Count returns the number of observations.
+func (r *Result) Count() uint64 { return r.estimate.stats.Count }
+
+// Sum returns the sum of the observations, estimated for sources that gave none.
+func (r *Result) Sum() float64 { return r.estimate.stats.Sum }
+
+// Quantile estimates the observation of rank floor(q(Count-1)). It lies within
+// QuantileBounds, and is NaN if there are none.
+func (r *Result) Quantile(q float64) float64 {
+	sketch := &r.estimate.sketch
+	v := sketch.Quantile(q)
+	if r.Count() == 0 || !r.estimate.offGrid {
+		return v
+	}
+	lower, upper, exact := r.limitsOf(q)
+	const rounding = 1 + 1e-12
+	if ratio := upper.value / lower.value; !exact && ratio > 0 && max(ratio, 1/ratio) <= ddsketch.Edge(1, sketch.Scale)*rounding {
+		// The source's bucket is as narrow as a bin, and a bin that straddles it is further off.
+		v = ddsketch.Middle(lower.value, upper.value)
+	}
+	return min(max(v, lower.value), upper.value)
+}
+
+// QuantileBounds returns what the source buckets guarantee of the true quantile.
+// A bound is infinite if its bucket is open, and NaN if there are no observations.
+func (r *Result) QuantileBounds(q float64) (lower, upper float64) {
+	if r.Count() == 0 {
+		return math.NaN(), math.NaN()
+	}
+	from, to, _ := r.limitsOf(q)
+	if from.open {
+		return math.Nextafter(from.value, math.Inf(-1)), to.value
+	}
+	return from.value, to.value
+}
+
+func (r *Result) limitsOf(q float64) (lower, upper edge, exact bool) {
+	stats := &r.estimate.stats
+	switch rank := stats.RankOf(q); {
+	case rank == 0 && !stats.LooseMin:
+		return edge{value: stats.Min}, edge{value: stats.Min}, true
+	case rank == stats.Count-1 && !stats.LooseMax:
+		return edge{value: stats.Max}, edge{value: stats.Max}, true
+	default:
+		lower, upper = r.guaranteed().ofRank(rank)
+		return lower, upper, false
+	}
+}
+
+// Rank estimates the share of the observations at or under v. It is exact at a
+// bound that all sources share, and NaN if there are none.
+func (r *Result) Rank(v float64) float64 { return float64(r.atOrUnder(v)) / float64(r.Count()) }
+
+func (r *Result) atOrUnder(v float64) uint64 {
+	if r.Count() == 0 {
+		return 0
+	}
+	fewest, most := r.guaranteed().atOrUnder(v)
+	if fewest == most {
+		return most
+	}
+	return min(max(r.estimate.sketch.Rank(v), fewest), most)
+}
+
+// Bins yields the filled bins at full resolution, in ascending order.
+func (r *Result) Bins() iter.Seq[Bin] { return r.estimate.sketch.Bins() }

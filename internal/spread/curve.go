@@ -1,0 +1,148 @@
+package spread
+
+import (
+	"math"
+
+	"github.com/otelsketch/otelsketch/internal/ddsketch"
+)
+
+// Positions are bucket indexes at ddsketch.MaxScale: logarithms, in effect.
+const (
+	octave = 1 << ddsketch.MaxScale
+	// piece is the width within which observations are shared evenly.
+	piece     = octave / 8
+	maxPieces = 128
+	// tail is how far an open bucket reaches, and an outer bucket wider than
+	// vast counts as open: its far edge says nothing of the data.
+	tail = 10 * octave
+	vast = 20 * octave
+	// nat is the width of a factor of e.
+	nat = octave / math.Ln2
+)
+
+// segment is one bucket's stretch of the curve.
+type segment struct {
+	first, last          int32
+	count                uint64
+	openBelow, openAbove bool
+	// from and to are the logits of the running total at the two edges, and
+	// slopeFrom and slopeTo the curve's slopes there.
+	from, to, slopeFrom, slopeTo float64
+}
+
+func (g *segment) width() float64  { return float64(g.last - g.first + 1) }
+func (g *segment) secant() float64 { return (g.to - g.from) / g.width() }
+
+// curve is a monotone cubic through the logit of the running total, against the
+// logarithm of the magnitude. Latencies lie close to a straight line there.
+type curve struct {
+	segments []segment
+}
+
+func (c *curve) spread(dst *ddsketch.Sketch, negative bool, buckets []ddsketch.Bin, mean float64) {
+	if len(buckets) == 0 {
+		return
+	}
+	c.place(buckets, mean)
+	c.fit()
+	for i := range c.segments {
+		c.segments[i].deposit(dst, negative)
+	}
+}
+
+// place gives each bucket its positions.
+func (c *curve) place(buckets []ddsketch.Bin, mean float64) {
+	c.segments = c.segments[:0]
+	for i, b := range buckets {
+		g := segment{count: b.Count, last: position(b.Upper)}
+		g.first = min(position(math.Nextafter(b.Lower, math.Inf(1))), g.last)
+		if g.last-g.first > vast {
+			g.openBelow, g.openAbove = b.Lower == 0 || i == 0 && b.Lower < 1, math.IsInf(b.Upper, 1) || i == len(buckets)-1 && b.Upper > 1<<30
+		}
+		switch {
+		case g.openBelow && g.openAbove:
+			if !(mean > 0) {
+				mean = 1
+			}
+			g.first = min(max(position(mean), g.first), g.last)
+			g.last, g.openBelow, g.openAbove = g.first, false, false
+		case g.openBelow:
+			g.first = g.last - tail
+		case g.openAbove:
+			g.last = g.first + tail
+		}
+		c.segments = append(c.segments, g)
+	}
+}
+
+func position(magnitude float64) int32 {
+	return ddsketch.Index(min(max(magnitude, math.SmallestNonzeroFloat64), math.MaxFloat64), ddsketch.MaxScale)
+}
+
+func (c *curve) fit() {
+	var below, above uint64
+	for i := range c.segments {
+		above += c.segments[i].count
+	}
+	logit := func() float64 { return math.Log((float64(below) + 0.5) / (float64(above) + 0.5)) }
+	z := logit()
+	for i := range c.segments {
+		g := &c.segments[i]
+		below, above = below+g.count, above-g.count
+		g.from, g.to = z, logit()
+		z = g.to
+		g.slopeFrom, g.slopeTo = g.secant(), g.secant()
+	}
+	for i := 1; i < len(c.segments); i++ {
+		left, right := &c.segments[i-1], &c.segments[i]
+		a, b := left.secant(), right.secant()
+		switch {
+		case right.first > left.last+1:
+			left.slopeTo, right.slopeFrom = 0, 0
+		case left.openBelow:
+			left.slopeTo = b
+		case right.openAbove:
+		default:
+			wa, wb := 2*right.width()+left.width(), right.width()+2*left.width()
+			left.slopeTo = (wa + wb) / (wa/a + wb/b)
+			right.slopeFrom = left.slopeTo
+		}
+	}
+}
+
+// deposit shares the segment's observations among its pieces.
+func (g *segment) deposit(dst *ddsketch.Sketch, negative bool) {
+	stride := int32(piece)
+	for g.last-g.first > stride*maxPieces {
+		stride *= 2
+	}
+	first, placed := g.first, uint64(0)
+	if g.last-g.first >= piece {
+		low, high := g.level(0), g.level(g.width())
+		for next := first&-stride + stride; next <= g.last && placed < g.count; first, next = next, next+stride {
+			if upTo := portion(g.count, (g.level(float64(next-g.first))-low)/(high-low)); upTo > placed {
+				dst.AddEvenly(negative, first, next-1, upTo-placed)
+				placed = upTo
+			}
+		}
+	}
+	if placed < g.count {
+		dst.AddEvenly(negative, first, g.last, g.count-placed)
+	}
+}
+
+// level returns the running total at x from the lower edge, on a scale of its own.
+func (g *segment) level(x float64) float64 {
+	w := g.width()
+	switch {
+	case g.openAbove:
+		return -math.Exp(-2 * x / nat)
+	case g.openBelow:
+		return sigmoid(g.to - (w-x)*max(g.slopeTo, 1/nat))
+	}
+	t, rise := x/w, g.to-g.from
+	a, b := g.slopeFrom*w-rise, rise-g.slopeTo*w
+	return sigmoid(g.from + t*(rise+(1-t)*(a*(1-t)+b*t)))
+}
+
+func sigmoid(z float64) float64 { return 1 / (1 + math.Exp(-z)) }
