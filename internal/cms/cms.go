@@ -54,12 +54,14 @@ func New(width, depth int) *Sketch {
 	return &Sketch{width: max(width, 1), depth: max(depth, 1)}
 }
 
-// Add adds weight to a key and returns the key's new estimate.
-func (s *Sketch) Add(h Hash, weight float64) float64 {
+// Add returns a key's estimate plus weight, and makes that its estimate unless it
+// is above limit: a caller that filters for heavy keys then counts the key itself.
+func (s *Sketch) Add(h Hash, weight, limit float64) float64 {
 	estimate := s.Estimate(h)
 	if IsWeight(weight) {
-		estimate = saturate(estimate + weight)
-		s.Raise(h, estimate)
+		if estimate = saturate(estimate + weight); estimate <= limit {
+			s.Raise(h, estimate)
+		}
 	}
 	return estimate
 }

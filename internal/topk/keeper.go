@@ -11,13 +11,10 @@ import (
 
 const (
 	// decay is the share of a key's decayed weight that the next window inherits.
-	decay = 0.5
+	decay = 2.0 / 3
 	// clearLead is how many times heavier than the window's (k+1)th key a key must
 	// be to win whatever came before.
 	clearLead = 1.5
-	// rememberedPerWinner is 2 so that runners-up have a past too. Without one, a
-	// key slightly heavier than a winner could never overtake it.
-	rememberedPerWinner = 2
 	// maxIdleWindows is how long a key without weight is remembered.
 	maxIdleWindows = 30
 )
@@ -25,8 +22,8 @@ const (
 // Keeper chooses at most k winning keys in each of a run of windows. Until a window
 // closes, each likely winner has a slot, on which the caller hangs its data.
 //
-// Keys rank by a decayed weight: that of this window plus half the last decayed
-// weight, so near-ties do not churn. But a key that is more than 1.5 times as heavy
+// Keys rank by a decayed weight: that of this window plus two thirds of the last
+// decayed weight, so near-ties do not churn. But a key more than 1.5 times as heavy
 // as this window's (k+1)th always wins; so do all keys, if there are at most k.
 // A key's weight is what it gained while it had its slot.
 type Keeper struct {
@@ -58,8 +55,12 @@ type Winner struct {
 // NewKeeper returns a Keeper of k winners, or of one if k is less.
 func NewKeeper(k int) *Keeper { return &Keeper{k: max(k, 1), sketch: New(SizeFor(k))} }
 
-// Slots returns the number of slots. They are first used in rising order.
+// Slots returns the number of slots.
 func (kp *Keeper) Slots() int { return kp.sketch.capacity }
+
+// maxRemembered is at least 2k, so that runners-up have a past too. Without one, a
+// key slightly heavier than a winner could never overtake it.
+func (kp *Keeper) maxRemembered() int { return kp.Slots() / 4 }
 
 // Add adds weight to key and returns its slot, or -1 if it has none. With a weight
 // of 0, or any that is ignored, it only looks the key up.
@@ -83,7 +84,7 @@ func (kp *Keeper) Close() []Winner {
 	kp.past = kp.past[:0]
 	for i, c := range ranked {
 		kp.sketch.slots[i] = c.slot
-		if c.decayed == 0 || i >= rememberedPerWinner*kp.k {
+		if c.decayed == 0 || i >= kp.maxRemembered() {
 			continue
 		}
 		kp.past = append(kp.past, c.history)
@@ -121,7 +122,7 @@ func (kp *Keeper) rank() []candidate {
 		}
 		return 1
 	}
-	remembered := min(rememberedPerWinner*kp.k, len(all))
+	remembered := min(kp.maxRemembered(), len(all))
 	partition(all, remembered, betterFirst)
 	slices.SortFunc(all[:remembered], betterFirst)
 	return all
@@ -170,7 +171,7 @@ func (kp *Keeper) Decode(r *wire.Reader) {
 			r.Fail()
 			return
 		}
-		if len(kp.past) < rememberedPerWinner*kp.k {
+		if len(kp.past) < kp.maxRemembered() {
 			kp.sketch.insert(hash, key, 0, 0)
 			kp.sketch.pinned++
 			kp.past = append(kp.past, past)

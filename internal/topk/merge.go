@@ -13,7 +13,7 @@ func (s *Sketch) Merge(other *Sketch, weight float64) error {
 	var newcomers []entry
 	for _, slot := range other.tracked() {
 		if e := other.entries[slot]; s.find(e.hash, e.key) == noSlot {
-			e.lower, e.upper = weight*e.lower, weight*e.upper+s.absent(e.hash)
+			e.lower, e.upper = weight*e.lower, weight*e.upper+s.outside.Estimate(e.hash)
 			newcomers = append(newcomers, e)
 		}
 	}

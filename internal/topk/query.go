@@ -44,7 +44,7 @@ func (s *Sketch) bounds(hash cms.Hash, key []byte) (lower, upper float64) {
 	if slot := s.find(hash, key); slot != noSlot {
 		return s.entries[slot].lower, s.entries[slot].upper
 	}
-	return 0, s.absent(hash)
+	return 0, s.outside.Estimate(hash)
 }
 
 func (s *Sketch) item(key []byte, lower, upper float64) Item {

@@ -34,7 +34,7 @@ type Size struct {
 func SizeFor(k int) Size {
 	// A small k needs more than its share: the tail is as long as for any other.
 	k = max(k, 32)
-	return Size{Entries: 8 * k, Width: 32 * k, Depth: 3}
+	return Size{Entries: 8 * k, Width: 96 * k, Depth: 2}
 }
 
 // Sketch ranks keys by their total weight.
@@ -43,7 +43,8 @@ type Sketch struct {
 	capacity int
 	// pinned is the number of leading tracked slots that are never freed.
 	pinned int
-	// outside and floor each bound the weight of a key that is not in the table.
+	// outside bounds the weight of each key that is not in the table, and floor
+	// bounds outside.
 	outside *cms.Sketch
 	floor   float64
 	// slack is a part of every key's upper bound that is stored only here: what
@@ -76,11 +77,11 @@ func (s *Sketch) add(key []byte, lower, upper float64) (slot int, reused bool) {
 		return slot, false
 	}
 	if s.floor > 0 {
-		estimate := s.outside.Add(hash, upper)
+		estimate := s.outside.Add(hash, upper, s.floor)
 		if estimate <= s.floor {
 			return noSlot, false
 		}
-		upper = min(estimate, s.floor+upper)
+		upper = estimate
 	}
 	if s.used >= s.capacity {
 		s.Shrink((s.pinned + s.capacity) / 2)
@@ -102,9 +103,6 @@ func (s *Sketch) Shrink(k int) {
 	}
 	s.truncate(k)
 }
-
-// absent bounds the weight of a key that is not in the table, slack aside.
-func (s *Sketch) absent(hash cms.Hash) float64 { return min(s.outside.Estimate(hash), s.floor) }
 
 // Total returns the weight of all keys together.
 func (s *Sketch) Total() float64 { return saturate(s.total) }
