@@ -22,37 +22,38 @@ type clock struct {
 	// newest has the latest time since the clock was last set. Its time is 0 before
 	// the first report.
 	newest sample
-	// stray is the first report to be older than newest since that one came.
+	// stray is the first of the reports since then that seem very late, and keep pace.
 	stray sample
 }
 
 // observe takes the source's next report to arrive, and tells whether the clock was
-// set before it. Old reports that keep pace with our clock for the time `proof` are
-// not late: the clock was set back.
-func (c *clock) observe(s sample, proof int64) (wasSet bool) {
+// set before it.
+func (c *clock) observe(s sample, period int64) (wasSet bool) {
 	switch {
 	case c.newest.time == 0:
 		wasSet = true
 	case s.time >= c.newest.time:
 		wasSet = s.isAhead() && s.lag() < c.newest.lag()-tolerance
-	case c.newest.isAhead() && !s.isAhead() && s.lag()-tolerance > c.newest.lag():
+	case s.lag() <= c.newest.lag()+tolerance:
+		return false
+	case c.newest.isAhead() && !s.isAhead(), c.wasSetBack(s, period):
 		wasSet = true
 	default:
-		if wasSet = c.keepsPace(s, proof); !wasSet {
-			return false
-		}
+		return false
 	}
 	c.newest, c.stray = s, sample{}
 	return wasSet
 }
 
-func (c *clock) keepsPace(s sample, proof int64) bool {
+// wasSetBack tells a clock that was set back from late reports: newer ones are
+// overdue, and the old ones keep pace with our clock.
+func (c *clock) wasSetBack(s sample, period int64) bool {
 	ours, theirs := s.arrival-c.stray.arrival, s.time-c.stray.time
 	if c.stray.time == 0 || theirs < ours/2 || theirs > 2*ours {
 		c.stray = s
 		return false
 	}
-	return ours >= proof
+	return ours > period/2 && s.arrival-c.newest.arrival > period*3/2
 }
 
 // run is a stretch of one source's reports during which its clock was not set.
@@ -64,11 +65,11 @@ type run struct {
 }
 
 // split appends to runs those of samples, which it reorders.
-func (c *clock) split(runs []run, samples []sample, proof int64) []run {
+func (c *clock) split(runs []run, samples []sample, period int64) []run {
 	slices.SortStableFunc(samples, func(a, b sample) int { return cmp.Compare(a.arrival, b.arrival) })
 	first := len(runs)
 	for i, s := range samples {
-		if wasSet := c.observe(s, proof); wasSet || i == 0 {
+		if wasSet := c.observe(s, period); wasSet || i == 0 {
 			runs = append(runs, run{samples: samples[i:i], lag: s.lag(), fresh: wasSet})
 		}
 		r := &runs[len(runs)-1]

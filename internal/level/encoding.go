@@ -31,7 +31,7 @@ func (f *Fleet) Decode(r *wire.Reader) {
 
 		inOrder := i == 0 || f.members[len(f.members)-1].source.compare(m.source) < 0
 		finite := math.Abs(m.last.value) <= math.MaxFloat64
-		if r.Err() != nil || !inOrder || !finite || min(m.last.time, m.last.arrival, m.heard, m.patience) < 0 {
+		if r.Err() != nil || !inOrder || !finite || m.last.time <= 0 || min(m.last.arrival, m.heard, m.patience) < 0 {
 			r.Fail()
 			return
 		}

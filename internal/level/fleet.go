@@ -91,8 +91,7 @@ func (f *Fleet) replay(w *Window, t timeline) []dataseries.Table[tally] {
 		if at, ok := w.index[m.source]; ok {
 			own := len(samples)
 			samples = append(samples, w.tracks[at].samples...)
-			// A quarter of the patience has passed by the second stray report.
-			runs = m.clock.split(runs, samples[own:], m.patienceOr(t.guess)/4)
+			runs = m.clock.split(runs, samples[own:], m.patienceOr(t.guess)*2/5)
 		}
 		firstRun[i+1] = len(runs)
 	}

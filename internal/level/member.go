@@ -77,8 +77,12 @@ func (t *timeline) replay(m *member, runs []run) dataseries.Table[tally] {
 func (t *timeline) apply(m *member, s sample, at int64, freshClock bool) (needed int64) {
 	expiry := m.expiry(t.guess)
 	if !freshClock && s.time <= m.last.time {
-		repeated := s.hole == m.last.hole && s.value == m.last.value
-		if s.time < m.last.time || repeated && s.arrival > expiry {
+		// Under one time, a new value replaces the old: the clock may be stuck.
+		if s.time < m.last.time || s.hole == m.last.hole && s.value == m.last.value {
+			// Old news shows that a source is still there, but does not bring it back.
+			if s.arrival <= expiry {
+				m.heard = max(m.heard, s.arrival)
+			}
 			return 0
 		}
 	}
