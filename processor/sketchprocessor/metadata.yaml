@@ -17,6 +17,9 @@ tests:
       percentage: 10
 
 attributes:
+  decided_by:
+    description: What decided the span or record (own_key, trace_key, late_key, earlier_tier, forced, missing_key, early, no_trace, keep_all).
+    type: string
   limit:
     description: The limit, by its name in the configuration where it has one.
     type: string
@@ -25,6 +28,12 @@ attributes:
     type: string
   reason:
     description: Why the point was refused.
+    type: string
+  signal:
+    description: The kind of item (traces, logs).
+    type: string
+  waiting_for:
+    description: What a held item waits for (key, next_consumer).
     type: string
 
 telemetry:
@@ -70,6 +79,40 @@ telemetry:
       description: Points that could not be merged, whether refused or passed on, by reason.
       unit: "{datapoint}"
       attributes: [reason]
+      sum: {value_type: int, monotonic: true, async: true}
+    sketch_sampling_decisions:
+      enabled: true
+      stability: alpha
+      description: Spans and records that sampling has decided, by outcome (kept, dropped).
+      unit: "{item}"
+      attributes: [signal, decided_by, outcome]
+      sum: {value_type: int, monotonic: true, async: true}
+    sketch_sampling_foreign_randomness:
+      enabled: true
+      stability: alpha
+      description: Kept spans and records that carry no threshold, because another sampler wrote their randomness.
+      unit: "{item}"
+      attributes: [signal]
+      sum: {value_type: int, monotonic: true, async: true}
+    sketch_sampling_held_items:
+      enabled: true
+      stability: alpha
+      description: Spans and records in memory.
+      unit: "{item}"
+      attributes: [signal, waiting_for]
+      gauge: {value_type: int, async: true}
+    sketch_sampling_held_size:
+      enabled: true
+      stability: alpha
+      description: The memory that held spans and records take.
+      unit: By
+      gauge: {value_type: int, async: true}
+    sketch_sampling_lost_items:
+      enabled: true
+      stability: alpha
+      description: Spans and records that were held and kept, but that the next consumer never took.
+      unit: "{item}"
+      attributes: [signal]
       sum: {value_type: int, monotonic: true, async: true}
     sketch_state_saves:
       enabled: true

@@ -25,16 +25,21 @@ func Tracer(settings component.TelemetrySettings) trace.Tracer {
 // TelemetryBuilder provides an interface for components to report telemetry
 // as defined in metadata and user config.
 type TelemetryBuilder struct {
-	meter               metric.Meter
-	mu                  sync.Mutex
-	registrations       []metric.Registration
-	SketchInputPoints   metric.Int64ObservableCounter
-	SketchLimitCapacity metric.Int64ObservableGauge
-	SketchLimitHits     metric.Int64ObservableCounter
-	SketchLimitUsage    metric.Int64ObservableGauge
-	SketchOutputPoints  metric.Int64ObservableCounter
-	SketchRefusedPoints metric.Int64ObservableCounter
-	SketchStateSaves    metric.Int64ObservableCounter
+	meter                           metric.Meter
+	mu                              sync.Mutex
+	registrations                   []metric.Registration
+	SketchInputPoints               metric.Int64ObservableCounter
+	SketchLimitCapacity             metric.Int64ObservableGauge
+	SketchLimitHits                 metric.Int64ObservableCounter
+	SketchLimitUsage                metric.Int64ObservableGauge
+	SketchOutputPoints              metric.Int64ObservableCounter
+	SketchRefusedPoints             metric.Int64ObservableCounter
+	SketchSamplingDecisions         metric.Int64ObservableCounter
+	SketchSamplingForeignRandomness metric.Int64ObservableCounter
+	SketchSamplingHeldItems         metric.Int64ObservableGauge
+	SketchSamplingHeldSize          metric.Int64ObservableGauge
+	SketchSamplingLostItems         metric.Int64ObservableCounter
+	SketchStateSaves                metric.Int64ObservableCounter
 }
 
 // TelemetryBuilderOption applies changes to default builder.
@@ -138,6 +143,81 @@ func (builder *TelemetryBuilder) RegisterSketchRefusedPointsCallback(cb metric.I
 	return nil
 }
 
+// RegisterSketchSamplingDecisionsCallback sets callback for observable SketchSamplingDecisions metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingDecisionsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchSamplingDecisions, obs: o})
+		return nil
+	}, builder.SketchSamplingDecisions)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSketchSamplingForeignRandomnessCallback sets callback for observable SketchSamplingForeignRandomness metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingForeignRandomnessCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchSamplingForeignRandomness, obs: o})
+		return nil
+	}, builder.SketchSamplingForeignRandomness)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSketchSamplingHeldItemsCallback sets callback for observable SketchSamplingHeldItems metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingHeldItemsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchSamplingHeldItems, obs: o})
+		return nil
+	}, builder.SketchSamplingHeldItems)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSketchSamplingHeldSizeCallback sets callback for observable SketchSamplingHeldSize metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingHeldSizeCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchSamplingHeldSize, obs: o})
+		return nil
+	}, builder.SketchSamplingHeldSize)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSketchSamplingLostItemsCallback sets callback for observable SketchSamplingLostItems metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingLostItemsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchSamplingLostItems, obs: o})
+		return nil
+	}, builder.SketchSamplingLostItems)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
 // RegisterSketchStateSavesCallback sets callback for observable SketchStateSaves metric.
 func (builder *TelemetryBuilder) RegisterSketchStateSavesCallback(cb metric.Int64Callback) error {
 	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
@@ -215,6 +295,36 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_sketch_refused_points",
 		metric.WithDescription("Points that could not be merged, whether refused or passed on, by reason. [Alpha]"),
 		metric.WithUnit("{datapoint}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchSamplingDecisions, err = builder.meter.Int64ObservableCounter(
+		"otelcol_sketch_sampling_decisions",
+		metric.WithDescription("Spans and records that sampling has decided, by outcome (kept, dropped). [Alpha]"),
+		metric.WithUnit("{item}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchSamplingForeignRandomness, err = builder.meter.Int64ObservableCounter(
+		"otelcol_sketch_sampling_foreign_randomness",
+		metric.WithDescription("Kept spans and records that carry no threshold, because another sampler wrote their randomness. [Alpha]"),
+		metric.WithUnit("{item}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchSamplingHeldItems, err = builder.meter.Int64ObservableGauge(
+		"otelcol_sketch_sampling_held_items",
+		metric.WithDescription("Spans and records in memory. [Alpha]"),
+		metric.WithUnit("{item}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchSamplingHeldSize, err = builder.meter.Int64ObservableGauge(
+		"otelcol_sketch_sampling_held_size",
+		metric.WithDescription("The memory that held spans and records take. [Alpha]"),
+		metric.WithUnit("By"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchSamplingLostItems, err = builder.meter.Int64ObservableCounter(
+		"otelcol_sketch_sampling_lost_items",
+		metric.WithDescription("Spans and records that were held and kept, but that the next consumer never took. [Alpha]"),
+		metric.WithUnit("{item}"),
 	)
 	errs = errors.Join(errs, err)
 	builder.SketchStateSaves, err = builder.meter.Int64ObservableCounter(

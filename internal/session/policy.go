@@ -1,0 +1,91 @@
+package session
+
+import (
+	"math"
+	"time"
+
+	"github.com/otelsketch/otelsketch/internal/option"
+	"github.com/otelsketch/otelsketch/internal/tracestate"
+	"github.com/otelsketch/otelsketch/sampler"
+)
+
+// policy is the part of sampling that has no state.
+type policy struct {
+	finder     finder
+	schedule   schedule
+	always     map[sampler.Randomness]bool
+	wait       time.Duration
+	missingKey option.Word
+	keepErrors bool
+}
+
+func newPolicy(cfg *Config) policy {
+	p := policy{
+		finder:     newFinder(cfg),
+		schedule:   newSchedule(cfg),
+		always:     map[sampler.Randomness]bool{},
+		wait:       cfg.Wait,
+		missingKey: cfg.MissingKey,
+		keepErrors: bool(cfg.KeepErrors),
+	}
+	for _, key := range cfg.AlwaysKeep {
+		p.always[p.finder.seed.Hash(key)] = true
+	}
+	if p.schedule.keepsAll(math.MinInt64, math.MaxInt64) {
+		p.wait = 0
+	}
+	return p
+}
+
+// identify gives an item the session that it shows by itself, if any.
+func (p *policy) identify(it *item, own, resource *findings) {
+	if it.start == 0 && p.schedule.overrides != nil {
+		it.start = time.Now().UnixNano()
+	}
+	it.priority = own.priority
+	it.session.threshold = p.schedule.at(it.start)
+
+	if resource.rank < own.rank {
+		own = resource
+	}
+	switch {
+	case own.rank < len(p.finder.keys):
+		it.ownKey = true
+		it.session.known, it.session.randomness = true, own.randomness
+		it.session.always = len(p.always) > 0 && p.always[own.randomness]
+	case it.state.Marked():
+		it.session.known, it.session.randomness = true, it.state.Session()
+	}
+}
+
+// judge gives an item its verdict, by the first rule that applies.
+func (p *policy) judge(it *item, mayWait bool) {
+	switch {
+	case it.priority != tracestate.Unforced:
+		it.verdict = verdict{keep: it.priority == tracestate.ForceKeep, reason: Forced}
+	case it.session.always, it.failed && p.keepErrors:
+		it.verdict = verdict{keep: true, reason: Forced}
+	case it.state.Marked():
+		_, keep := it.state.ByMark(it.session.threshold)
+		it.verdict = verdict{keep: keep, rule: recordMark, reason: EarlierTier}
+	case it.ownKey:
+		it.verdict = it.session.verdict(OwnKey)
+	case it.session.known:
+		it.verdict = it.session.verdict(TraceKey)
+	case it.traceID.IsEmpty():
+		it.verdict = verdict{keep: true, reason: NoTrace}
+	case p.schedule.keepsAll(it.start-int64(p.wait), it.start+int64(p.wait)):
+		// Nearer to a change of percentage, the key's item may have started on its other side.
+		it.verdict = verdict{keep: true, reason: KeepAll}
+	default:
+		it.verdict, it.waits = p.withoutKey(it), mayWait
+	}
+}
+
+func (p *policy) withoutKey(it *item) verdict {
+	if p.missingKey != missingByTraceID {
+		return verdict{keep: p.missingKey == missingKeep, reason: MissingKey}
+	}
+	_, keep := it.state.ByTraceID(it.traceID, it.session.threshold)
+	return verdict{keep: keep, rule: recordTraceID, reason: MissingKey}
+}

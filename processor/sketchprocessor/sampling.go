@@ -1,0 +1,117 @@
+package sketchprocessor
+
+import (
+	"context"
+	"sync"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/processor"
+
+	"github.com/otelsketch/otelsketch/internal/session"
+	"github.com/otelsketch/otelsketch/processor/sketchprocessor/internal/metadata"
+)
+
+// samplers gives all traces and logs instances of one processor the same
+// session.Sampler. The zero value is ready.
+type samplers struct {
+	mu     sync.Mutex
+	shared map[samplerKey]*sharedSampler
+}
+
+// samplerKey has the config beside the id, so that a reload starts afresh.
+type samplerKey struct {
+	id  component.ID
+	cfg *Config
+}
+
+type sharedSampler struct {
+	*session.Sampler
+	telemetry *metadata.TelemetryBuilder
+	users     int
+}
+
+// samplingInstance is one pipeline's processor, but for its Consume method.
+type samplingInstance struct {
+	component.StartFunc
+	component.ShutdownFunc
+	mutates bool
+}
+
+func (i samplingInstance) Capabilities() consumer.Capabilities {
+	return consumer.Capabilities{MutatesData: i.mutates}
+}
+
+type tracesInstance struct {
+	samplingInstance
+	consumer.ConsumeTracesFunc
+}
+
+type logsInstance struct {
+	samplingInstance
+	consumer.ConsumeLogsFunc
+}
+
+func (s *samplers) createTraces(_ context.Context, set processor.Settings, cfg component.Config, next consumer.Traces) (processor.Traces, error) {
+	instance, consume, err := newSamplingInstance(s, set, cfg.(*Config), next, (*session.Sampler).Traces, next.ConsumeTraces)
+	return tracesInstance{instance, consume}, err
+}
+
+func (s *samplers) createLogs(_ context.Context, set processor.Settings, cfg component.Config, next consumer.Logs) (processor.Logs, error) {
+	instance, consume, err := newSamplingInstance(s, set, cfg.(*Config), next, (*session.Sampler).Logs, next.ConsumeLogs)
+	return logsInstance{instance, consume}, err
+}
+
+// newSamplingInstance returns an instance and its Consume method, which is pass
+// if there is no sampling section.
+func newSamplingInstance[Next, Data any](
+	s *samplers, set processor.Settings, cfg *Config, next Next,
+	newLane func(*session.Sampler, Next) *session.Lane[Data], pass func(context.Context, Data) error,
+) (samplingInstance, func(context.Context, Data) error, error) {
+	if cfg.Sampling == nil {
+		return samplingInstance{}, pass, nil
+	}
+	sampler, leave, err := s.join(set, cfg)
+	if err != nil {
+		return samplingInstance{}, nil, err
+	}
+	lane := newLane(sampler, next)
+	return samplingInstance{
+		StartFunc: func(context.Context, component.Host) error {
+			lane.Start()
+			return nil
+		},
+		ShutdownFunc: func(ctx context.Context) error {
+			defer leave()
+			return lane.Shutdown(ctx)
+		},
+		mutates: true,
+	}, lane.Consume, nil
+}
+
+// join returns the processor's sampler, which lives until all who joined have left.
+func (s *samplers) join(set processor.Settings, cfg *Config) (_ *session.Sampler, leave func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := samplerKey{set.ID, cfg}
+	shared := s.shared[key]
+	if shared == nil {
+		shared = &sharedSampler{Sampler: session.New(cfg.Sampling, cfg.Limits.Sampling, cfg.Engine.Tenants, cfg.Limits.Merge.SeriesTTL, set.Logger)}
+		if shared.telemetry, err = observeSampler(set.TelemetrySettings, shared.Sampler); err != nil {
+			return nil, nil, err
+		}
+		if s.shared == nil {
+			s.shared = map[samplerKey]*sharedSampler{}
+		}
+		s.shared[key] = shared
+	}
+	shared.users++
+	return shared.Sampler, sync.OnceFunc(func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if shared.users--; shared.users == 0 {
+			shared.telemetry.Shutdown()
+			delete(s.shared, key)
+		}
+	}), nil
+}
