@@ -21,8 +21,8 @@ SOURCES := go.mod $(shell find $(wildcard connector extension internal processor
 # $(call ocb,CONFIG,BINARY) builds in a folder of its own and moves the result into place, so two builds
 # can run at once. The binary is dated from the start, so an edit made meanwhile still counts as new.
 ocb = dir=$$(mktemp -d bin/build.XXXXXX) && trap 'rm -rf $$dir' EXIT && touch $$dir/started && \
-	env dist.output_path=$$dir dist.name=collector bin/ocb --config $(1) && \
-	touch -r $$dir/started $$dir/collector && mv $$dir/collector $(2)
+	env dist.output_path=$$dir bin/ocb --config $(1) && \
+	touch -r $$dir/started $$dir/otelcol-* && mv $$dir/otelcol-* $(2)
 
 .PHONY: help build run demo test test-unit test-e2e test-install test-bench lint vet generate tidy fuzz bench soak dist clean
 
