@@ -38,6 +38,14 @@ func TestDecodedFleetCarriesOn(t *testing.T) {
 	}
 }
 
+func TestLongDowntimeIsNotTakenForAPeriod(t *testing.T) {
+	const day = 86_400
+	f := new(Fleet)
+	play(f, Sum, 60, 1, report(1, 0, 5))
+	w := windowOf([]Report{report(1, day+1, 6)}, at(day), at(day+60))
+	assert.Equal(t, ended(6, 6), f.Advance(w, at(day), at(day+300), Sum, true))
+}
+
 func twoSources() *Fleet {
 	f := new(Fleet)
 	play(f, Sum, 60, 1, report(1, 0, 5), report(1, 30, 6), hole(2, 10))

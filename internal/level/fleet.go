@@ -88,11 +88,9 @@ func (f *Fleet) replay(w *Window, t timeline) []dataseries.Table[tally] {
 	firstRun := make([]int, len(f.members)+1)
 	for i := range f.members {
 		m := &f.members[i]
-		if at, ok := w.index[m.source]; ok {
-			own := len(samples)
-			samples = append(samples, w.tracks[at].samples...)
-			runs = m.clock.split(runs, samples[own:], m.patienceOr(t.guess)*2/5)
-		}
+		own := len(samples)
+		samples = append(samples, w.samplesOf(m.source)...)
+		runs = m.clock.split(runs, samples[own:], m.period(t.guess))
 		firstRun[i+1] = len(runs)
 	}
 

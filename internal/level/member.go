@@ -8,7 +8,7 @@ import (
 
 const (
 	// firstPatience is for a source whose period is not known yet: two and a half
-	// times the default period of the SDKs and of Prometheus.
+	// times the SDKs' default period.
 	firstPatience = int64(150 * time.Second)
 	// minPatience allows for jitter in the delivery of very frequent reports.
 	minPatience = int64(5 * time.Second)
@@ -32,6 +32,9 @@ type member struct {
 // expiry returns when the source stops counting, unless it reports again. guess
 // stands in for an unknown patience.
 func (m *member) expiry(guess int64) int64 { return m.heard + m.patienceOr(guess) }
+
+// period undoes patienceFor.
+func (m *member) period(guess int64) int64 { return m.patienceOr(guess) / 5 * 2 }
 
 func (m *member) patienceOr(guess int64) int64 {
 	if m.patience == 0 {
@@ -91,7 +94,7 @@ func (t *timeline) apply(m *member, s sample, at int64, freshClock bool) (needed
 	}
 	if at > expiry && !s.thinned {
 		t.step(expiry, sample{hole: true})
-		if m.patience > 0 {
+		if m.patience > 0 || at > expiry+memory {
 			// An outage or a longer period: the next gap will tell which.
 			m.patience, needed = 0, 0
 		}

@@ -56,27 +56,29 @@ type track struct {
 // held, so the extremes across several sources become estimates.
 type Window struct {
 	tracks []track
-	index  map[Source]int
+	// index finds a source's track, counted from 1, by linear probing. A map would
+	// take most of the time of Add, and most of the memory of a small Window.
+	index []int32
 }
 
 // Add records r.
 func (w *Window) Add(r Report) {
-	s := sample{time: r.Time, arrival: r.Arrival, value: r.Value}
+	s := w.trackOf(&r.Source).next()
+	s.time, s.arrival, s.value = r.Time, r.Arrival, r.Value
 	if r.Time <= 0 {
 		s.time = r.Arrival
 	}
 	if r.Hole || math.IsNaN(r.Value) || math.IsInf(r.Value, 0) {
 		s.value, s.hole = 0, true
 	}
-	w.trackOf(r.Source).add(s)
 }
 
 // Merge adds the reports of another Window, and leaves that one alone.
 func (w *Window) Merge(other *Window) {
 	for _, from := range other.tracks {
-		to := w.trackOf(from.source)
+		to := w.trackOf(&from.source)
 		for _, s := range from.samples {
-			to.add(s)
+			*to.next() = s
 		}
 	}
 }
@@ -90,35 +92,62 @@ func (w *Window) Reset() {
 	clear(w.index)
 }
 
-func (w *Window) trackOf(source Source) *track {
-	if i, ok := w.index[source]; ok {
-		return &w.tracks[i]
+// samplesOf returns the samples of a source, if it has any.
+func (w *Window) samplesOf(source Source) []sample {
+	if w.Empty() {
+		return nil
 	}
-	if w.index == nil {
-		w.index = make(map[Source]int)
+	if n := *w.cell(&source); n > 0 {
+		return w.tracks[n-1].samples
 	}
-	n := len(w.tracks)
-	w.index[source] = n
-	// Growing in place takes over the samples' memory from before Reset.
-	w.tracks = slices.Grow(w.tracks, 1)[:n+1]
-	t := &w.tracks[n]
-	t.source, t.samples = source, t.samples[:0]
-	return t
+	return nil
 }
 
-func (t *track) add(s sample) {
+// cell returns the cell of the index that has source, or is free for it.
+func (w *Window) cell(source *Source) *int32 {
+	const spread = 0x9e3779b97f4a7c15
+	mask := uint64(len(w.index) - 1)
+	for i := (source[0]*spread + source[1]) * spread >> 32; ; i++ {
+		if cell := &w.index[i&mask]; *cell == 0 || w.tracks[*cell-1].source == *source {
+			return cell
+		}
+	}
+}
+
+func (w *Window) trackOf(source *Source) *track {
+	n := len(w.tracks)
+	if 2*n >= len(w.index) {
+		w.index = make([]int32, max(2*len(w.index), 4))
+		for i := range w.tracks {
+			*w.cell(&w.tracks[i].source) = int32(i + 1)
+		}
+	}
+	cell := w.cell(source)
+	if *cell == 0 {
+		// Growing in place takes over the samples' memory from before Reset.
+		w.tracks = slices.Grow(w.tracks, 1)[:n+1]
+		w.tracks[n].source, w.tracks[n].samples = *source, w.tracks[n].samples[:0]
+		*cell = int32(n + 1)
+	}
+	return &w.tracks[*cell-1]
+}
+
+// next adds an empty sample and returns it.
+func (t *track) next() *sample {
 	if len(t.samples) == maxSamples {
 		t.thin()
 	}
-	t.samples = append(t.samples, s)
+	t.samples = append(t.samples, sample{})
+	return &t.samples[len(t.samples)-1]
 }
 
 // thin keeps of each group its lowest, highest, newest and last sample. It spares
-// the last group, from which the source's period can then still be learnt.
+// the first sample and the last group, whose gaps still show an outage before the
+// window and the source's period.
 func (t *track) thin() {
 	spared := len(t.samples) - thinningGroup
-	kept := t.samples[:0]
-	for group := range slices.Chunk(t.samples[:spared], thinningGroup) {
+	kept := t.samples[:1]
+	for group := range slices.Chunk(t.samples[1:spared], thinningGroup) {
 		var lowest, highest, newest int
 		for i, s := range group {
 			if !s.hole && (group[lowest].hole || s.value < group[lowest].value) {

@@ -60,6 +60,11 @@ func TestThinningOpensNoHoles(t *testing.T) {
 	assert.Equal(t, steady(5), sums(3600, 2, reports...)[1])
 }
 
+func TestThinningDoesNotReviveAnOldValue(t *testing.T) {
+	reports := append(every(1, 1, 0, 10, 99), every(0.125, 1, 70, 119, 5)...)
+	assert.Equal(t, steady(5), sums(60, 2, reports...)[1])
+}
+
 func TestAddDoesNotAllocateInTheSteadyState(t *testing.T) {
 	var w Window
 	assert.Zero(t, testing.AllocsPerRun(3, func() {

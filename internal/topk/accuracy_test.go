@@ -23,11 +23,12 @@ func measure(t *testing.T, name string, keys [][]byte, weight func(i int) float6
 	exact.requireBounds(t, s, k)
 
 	items, _ := s.Top(k)
+	require.Len(t, items, k)
 	var worst float64
 	for _, item := range items {
 		worst = max(worst, item.Upper/exact[item.Key]-1)
 	}
-	recall := exact.recall(keysOf(items), k)
+	recall := exact.recall(keysOf(items))
 	t.Logf("%s, %d distinct: recall %.0f%%, worst overestimate %.2f%%", name, len(exact), 100*recall, 100*worst)
 	assert.GreaterOrEqual(t, recall, 0.98, name)
 	return recall
@@ -85,7 +86,7 @@ func TestRecallThroughTiers(t *testing.T) {
 	for _, s := range []*Sketch{merged, listed} {
 		exact.requireBounds(t, s, k)
 		items, _ := s.Top(k)
-		assert.GreaterOrEqual(t, exact.recall(keysOf(items), k), 0.98)
+		assert.GreaterOrEqual(t, exact.recall(keysOf(items)), 0.98)
 	}
 }
 

@@ -59,11 +59,11 @@ func TestChurnIsUnderHalfThatOfRankingEachWindowAlone(t *testing.T) {
 				}
 				kept, alone = winners, keysOf(items)
 			}
-			recall := overall.recall(kept, k)
+			recall := overall.recall(kept)
 			t.Logf("Zipf %.1f, %d a window: %.1f replaced a window against %.1f (%.2f); %.0f%% of the whole run's top are kept",
 				exponent, perWindow, churnKept, churnAlone, churnKept/churnAlone, 100*recall)
 			assert.Less(t, churnKept, churnAlone/2)
-			assert.GreaterOrEqual(t, recall, overall.recall(alone, k))
+			assert.GreaterOrEqual(t, recall, overall.recall(alone))
 		}
 	}
 }

@@ -53,9 +53,10 @@ func count(keys [][]byte) truth {
 	return exact
 }
 
-// recall is the share of a true top k that keys holds. Any of the keys that tie for
+// recall is the share of keys that are in a true top list of that length. Any of the keys that tie for
 // the last place will do.
-func (exact truth) recall(keys []string, k int) float64 {
+func (exact truth) recall(keys []string) float64 {
+	k := len(keys)
 	weights := slices.Sorted(maps.Values(exact))
 	last := weights[len(weights)-k]
 	firstAbove, _ := slices.BinarySearch(weights, math.Nextafter(last, math.Inf(1)))
