@@ -1,0 +1,143 @@
+package sdksampler_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/baggage"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+	"go.uber.org/zap"
+
+	"github.com/otelsketch/otelsketch/internal/session"
+	"github.com/otelsketch/otelsketch/internal/tenant"
+	"github.com/otelsketch/otelsketch/sampler/sdksampler"
+)
+
+// At 25%, "a" is kept with this record, and "abc" is dropped.
+const recordOfA = "ot=th:c;rv:d24ec4f1a98c6e,otelsketch=c"
+
+func newSampler(t testing.TB, cfg sdksampler.Config) sdktrace.Sampler {
+	s, err := sdksampler.New(cfg)
+	require.NoError(t, err)
+	return s
+}
+
+func parent(t testing.TB, flags trace.TraceFlags, header, bag string) context.Context {
+	state, err := trace.ParseTraceState(header)
+	require.NoError(t, err)
+	members, err := baggage.Parse(bag)
+	require.NoError(t, err)
+	remote := trace.NewSpanContext(trace.SpanContextConfig{TraceID: trace.TraceID{1}, SpanID: trace.SpanID{1}, TraceFlags: flags, TraceState: state})
+	return trace.ContextWithRemoteSpanContext(baggage.ContextWithBaggage(t.Context(), members), remote)
+}
+
+func TestDecidesAndRecordsAsTheCollectorDoes(t *testing.T) {
+	adapter := newSampler(t, sdksampler.Config{Percentage: 25, Seed: 7, Keys: []string{"visit", "user"}, AlwaysKeep: []string{"3"}})
+	var cfg session.Config
+	require.NoError(t, confmap.NewFromStringMap(map[string]any{
+		"percentage": 25, "hash_seed": 7, "keys": []string{"visit", "user"}, "always_keep": []string{"3"}, "wait": "0s", "missing_key": "keep",
+	}).Unmarshal(&cfg))
+	sink := new(consumertest.TracesSink)
+	collector := session.New(&cfg, session.DefaultLimits(), tenant.DefaultConfig(), time.Hour, zap.NewNop()).Traces(sink)
+
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		n := random.IntN(40)
+		headers := []string{"", "dd=s:1", "ot=th:8;p:1,dd=s:1", "ot=th:0;rv:0123456789abcd", "ot=th:zz", fmt.Sprintf("ot=th:8;rv:%x,otelsketch=8", 1<<55|random.Uint64()>>9)}
+		values := []attribute.Value{attribute.StringValue(fmt.Sprint(n)), attribute.IntValue(n), attribute.ByteSliceValue([]byte{byte(n)}), attribute.StringValue(""), attribute.Float64Value(float64(n % 2))}
+		header := headers[random.IntN(len(headers))]
+
+		data := ptrace.NewTraces()
+		span := data.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans().AppendEmpty()
+		span.TraceState().FromRaw(header)
+		var attributes []attribute.KeyValue
+		for _, name := range []string{"user", "visit", "sampling.priority"} {
+			if value := values[random.IntN(len(values))]; random.IntN(2) == 0 {
+				attributes = append(attributes, attribute.KeyValue{Key: attribute.Key(name), Value: value})
+				require.NoError(t, span.Attributes().PutEmpty(name).FromRaw(value.AsInterface()))
+			}
+		}
+
+		sink.Reset()
+		require.NoError(t, collector.Consume(t.Context(), data))
+		got := adapter.ShouldSample(sdktrace.SamplingParameters{ParentContext: parent(t, trace.FlagsSampled, header, ""), Attributes: attributes})
+		require.Equal(t, sink.SpanCount() == 1, got.Decision == sdktrace.RecordAndSample, "%q %v", header, attributes)
+		if sink.SpanCount() == 1 {
+			require.Equal(t, span.TraceState().AsRaw(), got.Tracestate.String(), "%q %v", header, attributes)
+		}
+	}
+}
+
+func TestKeyFromBaggage(t *testing.T) {
+	s := newSampler(t, sdksampler.Config{Percentage: 25})
+	got := s.ShouldSample(sdktrace.SamplingParameters{ParentContext: parent(t, trace.FlagsSampled, "", "session.id=a")})
+	assert.Equal(t, sdktrace.RecordAndSample, got.Decision)
+	assert.Equal(t, recordOfA, got.Tracestate.String())
+	assert.Equal(t, []attribute.KeyValue{attribute.String("session.id", "a")}, got.Attributes)
+
+	dropped := sdktrace.SamplingParameters{ParentContext: parent(t, trace.FlagsSampled, "", "session.id=abc")}
+	assert.Equal(t, sdktrace.Drop, s.ShouldSample(dropped).Decision)
+
+	dropped.Attributes = []attribute.KeyValue{attribute.String("session.id", "abc"), attribute.String("session.id", "a")}
+	got = s.ShouldSample(dropped)
+	assert.Equal(t, recordOfA, got.Tracestate.String(), "the span's own last value wins")
+	assert.Empty(t, got.Attributes)
+}
+
+func TestChildrenFollowTheirParent(t *testing.T) {
+	tracer := sdktrace.NewTracerProvider(sdktrace.WithSampler(newSampler(t, sdksampler.Config{Percentage: 25}))).Tracer("test")
+	for key, want := range map[string]string{"a": recordOfA, "abc": ""} {
+		ctx, root := tracer.Start(t.Context(), "root", trace.WithAttributes(attribute.String("session.id", key)))
+		_, child := tracer.Start(ctx, "child")
+		assert.Equal(t, want != "", child.SpanContext().IsSampled())
+		assert.Equal(t, want, child.SpanContext().TraceState().String())
+		child.End()
+		root.End()
+	}
+}
+
+func TestBaseDecidesFirst(t *testing.T) {
+	unsampled := sdktrace.SamplingParameters{ParentContext: parent(t, 0, "", "session.id=a")}
+	assert.Equal(t, sdktrace.Drop, newSampler(t, sdksampler.Config{Percentage: 25}).ShouldSample(unsampled).Decision)
+
+	s := newSampler(t, sdksampler.Config{Percentage: 25, Base: sdktrace.AlwaysSample()})
+	assert.Equal(t, sdktrace.RecordAndSample, s.ShouldSample(unsampled).Decision)
+	assert.Equal(t, "SessionSampler{25%,AlwaysOnSampler}", s.Description())
+}
+
+func TestPercentageOutOfRange(t *testing.T) {
+	_, err := sdksampler.New(sdksampler.Config{Percentage: 150})
+	assert.ErrorContains(t, err, "percentage is 150")
+}
+
+func TestOnlyANewRecordAllocates(t *testing.T) {
+	s := newSampler(t, sdksampler.Config{Percentage: 25})
+	for _, ctx := range []context.Context{parent(t, trace.FlagsSampled, "", "session.id=abc"), parent(t, trace.FlagsSampled, recordOfA, "")} {
+		assert.Zero(t, testing.AllocsPerRun(10, func() { s.ShouldSample(sdktrace.SamplingParameters{ParentContext: ctx}) }))
+	}
+}
+
+func BenchmarkShouldSample(b *testing.B) {
+	s := newSampler(b, sdksampler.Config{Percentage: 25})
+	for name, ctx := range map[string]context.Context{
+		"dropped": parent(b, trace.FlagsSampled, "", "session.id=abc"),
+		"kept":    parent(b, trace.FlagsSampled, "", "session.id=a"),
+		"child":   parent(b, trace.FlagsSampled, recordOfA, ""),
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				s.ShouldSample(sdktrace.SamplingParameters{ParentContext: ctx})
+			}
+		})
+	}
+}
