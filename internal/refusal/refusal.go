@@ -23,6 +23,7 @@ const (
 	Attributes
 	Ranking
 	MaxStreams
+	MaxSeries
 	Tenants
 	// Reasons is the number of values above.
 	Reasons
@@ -35,9 +36,10 @@ var descriptions = [Reasons]struct{ label, cause string }{
 	TooManyBuckets: {"too_many_buckets", "a point has more than 65536 buckets; lower the sender's bucket limit"},
 	Value:          {"value", "a value is NaN or infinite, or a monotonic counter is negative; mend the sender"},
 	Temporality:    {"temporality", "the aggregation temporality is unspecified; mend the sender"},
-	Attributes:     {"attributes", "attributes and names take more than 64 KiB, or nest deeper than 16 levels; shorten them at the sender"},
-	Ranking:        {"incomplete_ranking", "an earlier tier's ranking arrived in pieces; route by service or resource, and do not split its batches"},
+	Attributes:     {"attributes", "a set of attributes, or a name, has more than 1024 entries, 64 KiB or 16 levels of nesting; shorten it at the sender"},
+	Ranking:        {"incomplete_ranking", "an earlier tier's ranking arrived in pieces, or ranks other attributes; list the same attributes in both tiers, route by service, and do not split its batches"},
 	MaxStreams:     {"max_streams", "limits::max_streams is reached; raise it, or spread the senders over more collectors"},
+	MaxSeries:      {"max_series", "limits::max_series is reached, and so are the 10000 overflow series; raise it, or match fewer metric names"},
 	Tenants:        {"tenants", "metadata_cardinality_limit is reached, or the metadata values take more than 4 KiB; raise the limit, or list fewer metadata_keys"},
 }
 

@@ -2,6 +2,7 @@ package rule
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/otelsketch/otelsketch/internal/option"
@@ -17,4 +18,10 @@ func compilePatterns(names option.Names) func(string) bool {
 		choices[i] = strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(string(name), "\uFFFD")), `\*`, ".*")
 	}
 	return regexp.MustCompile(`^(?s:` + strings.Join(choices, "|") + `)$`).MatchString
+}
+
+// MatchesAny reports whether a pattern matches one of the names.
+func MatchesAny(pattern option.Name, names option.Names) bool {
+	matches := compilePatterns(option.Names{pattern})
+	return slices.ContainsFunc(names, func(name option.Name) bool { return matches(string(name)) })
 }

@@ -1,4 +1,4 @@
-//go:generate ../../bin/mdatagen metadata.yaml
+//go:generate mdatagen metadata.yaml
 
 // Package sketchprocessor merges histograms into DDSketches, ranks attribute
 // values, and samples traces and logs by session.

@@ -2,15 +2,74 @@ package sketchprocessor
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"sync"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pipeline"
 	"go.opentelemetry.io/collector/processor"
+
+	"github.com/otelsketch/otelsketch/internal/engine"
+	"github.com/otelsketch/otelsketch/internal/option"
+	"github.com/otelsketch/otelsketch/internal/stream"
+	"github.com/otelsketch/otelsketch/processor/sketchprocessor/internal/metadata"
 )
 
-type mergers struct{}
+// mergers makes the metrics processors of one factory.
+type mergers struct {
+	// named holds the ids of the running processors whose writer identity is not random.
+	named sync.Map
+}
 
-func (*mergers) createMetrics(context.Context, processor.Settings, component.Config, consumer.Metrics) (processor.Metrics, error) {
-	return nil, errors.ErrUnsupported
+func (m *mergers) createMetrics(_ context.Context, set processor.Settings, config component.Config, next consumer.Metrics) (processor.Metrics, error) {
+	cfg, _ := config.(*Config)
+	if !cfg.Engine.HasRules() {
+		return metricsPassThrough{Metrics: next}, nil
+	}
+	telemetry, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
+	if err != nil {
+		return nil, err
+	}
+	p := &merger{
+		Engine: engine.New(engine.Settings{
+			Config: &cfg.Engine, Limits: cfg.Limits.Merge,
+			FirstPoint: map[option.Word]stream.FirstPoint{"baseline": stream.AlwaysBaseline, "count": stream.AlwaysCount}[cfg.FirstPoint],
+			Kind:       component.KindProcessor, ID: set.ID, Signal: pipeline.SignalMetrics.String(), Logger: set.Logger, Next: next,
+		}),
+		id: set.ID, named: cfg.Engine.Storage != nil || cfg.Engine.InstanceID != "", siblings: m, telemetry: telemetry,
+	}
+	return p, p.Report(telemetry)
+}
+
+type merger struct {
+	*engine.Engine
+	id        component.ID
+	named     bool
+	siblings  *mergers
+	telemetry *metadata.TelemetryBuilder
+}
+
+func (*merger) Capabilities() consumer.Capabilities { return consumer.Capabilities{MutatesData: true} }
+
+func (p *merger) Start(ctx context.Context, host component.Host) error {
+	if p.named {
+		if _, taken := p.siblings.named.LoadOrStore(p.id, p); taken {
+			return fmt.Errorf("%s is in two metrics pipelines, which would share its storage and instance_id and overwrite each other: "+
+				"define a processor for each, such as sketch/a and sketch/b", p.id)
+		}
+	}
+	return p.Engine.Start(ctx, host)
+}
+
+func (p *merger) Shutdown(ctx context.Context) error {
+	defer p.siblings.named.CompareAndDelete(p.id, p)
+	defer p.telemetry.Shutdown()
+	return p.Engine.Shutdown(ctx)
+}
+
+type metricsPassThrough struct {
+	component.StartFunc
+	component.ShutdownFunc
+	consumer.Metrics
 }

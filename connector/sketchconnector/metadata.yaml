@@ -1,0 +1,76 @@
+display_name: Sketch Connector
+type: sketch
+
+status:
+  disable_codecov_badge: true
+  class: connector
+  stability:
+    alpha: [traces_to_metrics, logs_to_metrics]
+
+tests:
+  config:
+    merge:
+      - metrics: ["*"]
+
+attributes:
+  limit:
+    description: The limit, by its name in the configuration where it has one.
+    type: string
+  outcome:
+    description: What became of it.
+    type: string
+  reason:
+    description: Why the point was refused.
+    type: string
+
+telemetry:
+  metrics:
+    sketch_input_points:
+      enabled: true
+      stability: alpha
+      description: Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value).
+      unit: "{datapoint}"
+      attributes: [outcome]
+      sum: {value_type: int, monotonic: true, async: true}
+    sketch_limit_capacity:
+      enabled: true
+      stability: alpha
+      description: The size of each limit.
+      unit: "{item}"
+      attributes: [limit]
+      gauge: {value_type: int, async: true}
+    sketch_limit_hits:
+      enabled: true
+      stability: alpha
+      description: Times that a limit changed what became of an item.
+      unit: "{item}"
+      attributes: [limit]
+      sum: {value_type: int, monotonic: true, async: true}
+    sketch_limit_usage:
+      enabled: true
+      stability: alpha
+      description: How much of each limit is in use.
+      unit: "{item}"
+      attributes: [limit]
+      gauge: {value_type: int, async: true}
+    sketch_output_points:
+      enabled: true
+      stability: alpha
+      description: Merged points, by outcome (sent, dropped).
+      unit: "{datapoint}"
+      attributes: [outcome]
+      sum: {value_type: int, monotonic: true, async: true}
+    sketch_refused_points:
+      enabled: true
+      stability: alpha
+      description: Points that could not be merged, whether refused or passed on, by reason.
+      unit: "{datapoint}"
+      attributes: [reason]
+      sum: {value_type: int, monotonic: true, async: true}
+    sketch_state_saves:
+      enabled: true
+      stability: alpha
+      description: Saves of state to storage, by outcome (saved, failed).
+      unit: "{save}"
+      attributes: [outcome]
+      sum: {value_type: int, monotonic: true, async: true}

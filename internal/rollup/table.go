@@ -1,0 +1,178 @@
+// Package rollup applies merge rules: it adds points to the open window of
+// their series, and turns closed windows into output.
+package rollup
+
+import (
+	"sync"
+	"time"
+
+	"github.com/otelsketch/otelsketch/internal/attr"
+	"github.com/otelsketch/otelsketch/internal/batch"
+	"github.com/otelsketch/otelsketch/internal/histogram"
+	"github.com/otelsketch/otelsketch/internal/pool"
+	"github.com/otelsketch/otelsketch/internal/refusal"
+	"github.com/otelsketch/otelsketch/internal/rule"
+)
+
+// MaxOverflows caps the overflow series, of which each metric and tenant can have one.
+const MaxOverflows = 10_000
+
+// Settings configures a Table.
+type Settings struct {
+	Rules     *rule.Set
+	Seed      attr.Seed
+	Delta     bool
+	MaxSeries int
+	TTL       time.Duration
+}
+
+// Table holds all output series. Each has two cells: Add fills the open one
+// while the flusher reads the closed one, so a flush holds up ingest only to
+// swap them. Add and Usage are safe for concurrent use; the rest belongs to
+// the flusher.
+type Table struct {
+	settings Settings
+	spare    *pool.Of[candidate]
+
+	mu       sync.Mutex
+	open     int
+	series   map[attr.ID]*series
+	families map[attr.ID]*family
+	folders  map[*family]*folder
+	// fresh holds the series that the flusher has not seen yet.
+	fresh []*series
+	usage Usage
+
+	// ordered holds the other series, in the order in which they go out.
+	ordered []*series
+	closed  map[*family]*folder
+	result  histogram.Result
+}
+
+// Usage says how full the table's limits are, and how often each was hit.
+type Usage struct {
+	Series, Overflows int
+	// Candidates are the windows that values hold while they compete for the top k.
+	Candidates int
+	// Places is the sum of k over the metrics and tenants that keep_top ranks.
+	Places                               int
+	SeriesHits, CandidateHits, PlaceHits uint64
+}
+
+// New returns an empty Table.
+func New(settings Settings) *Table {
+	return &Table{
+		settings: settings, spare: pool.New(func() *candidate { return new(candidate) }),
+		series: map[attr.ID]*series{}, families: map[attr.ID]*family{}, folders: map[*family]*folder{},
+	}
+}
+
+// Usage returns the current figures.
+func (t *Table) Usage() Usage {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	usage := t.usage
+	usage.Series = len(t.series)
+	return usage
+}
+
+// Add merges the points of b that merge rules take.
+func (t *Table) Add(b *batch.Batch, now time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for i := range b.Runs {
+		if run := &b.Runs[i]; run.Merge != nil {
+			t.addRun(b, run, now.UnixNano())
+		}
+	}
+}
+
+func (t *Table) addRun(b *batch.Batch, run *batch.Run, now int64) {
+	id := run.Output.Plus(b.TenantID)
+	f := t.families[id]
+	if f == nil {
+		f = newFamily(id, b.Tenant, &run.Metric, t.settings.Delta)
+	}
+	share := &run.Shares[len(run.Shares)-1]
+	for i := range run.Points {
+		p, target := &run.Points[i], &share.Targets[i]
+		hole := p.Outcome == batch.NoValue && run.Kind.IsLevel()
+		if p.Outcome != batch.Counted && p.Outcome != batch.Baseline && !hole {
+			continue
+		}
+
+		s := t.seriesFor(f, share.Origin, target)
+		if s == nil {
+			p.Outcome = batch.Refused
+			b.Reject(&run.Metric, refusal.MaxSeries, !run.Consumed())
+			continue
+		}
+		if run.Merge.Outputs.Explicit {
+			f.learnBounds(run, p)
+		}
+		c := &s.cells[t.open]
+		if len(target.Key) > 0 && s != f.overflow {
+			if c.anchors = true; !run.Kind.IsLevel() && (p.Outcome == batch.Baseline || run.Amount(p) == 0) {
+				continue
+			}
+			c = t.compete(s, target.Key, run, p)
+		}
+		c.add(run, p, now)
+	}
+}
+
+// seriesFor returns a target's series, which under keep_top is that of `other`.
+// At the limit it is the family's overflow series, or nil if there is no room for that.
+func (t *Table) seriesFor(f *family, origin attr.Origin, target *attr.Target) *series {
+	id := f.id.Plus(target.ID)
+	if len(target.Key) > 0 {
+		id = id.Plus(f.otherID(t.settings.Seed, attr.KeyLevel(target.Key)))
+	}
+	if s := t.series[id]; s != nil {
+		return s
+	}
+
+	if len(t.series) < t.settings.MaxSeries {
+		set := origin.Set(target)
+		if len(target.Key) > 0 {
+			set = set.With(f.rule.Ranked, f.rule.Other[attr.KeyLevel(target.Key)])
+		}
+		return t.insert(&series{id: id, family: f, set: set})
+	}
+
+	t.usage.SeriesHits++
+	if f.overflow == nil && t.usage.Overflows < MaxOverflows {
+		t.insert(&series{family: f, set: attr.Overflow()})
+	}
+	return f.overflow
+}
+
+// insert adds a series. One without an id is its family's overflow series.
+func (t *Table) insert(s *series) *series {
+	f := s.family
+	if s.id == (attr.ID{}) {
+		f.overflow = s
+		t.usage.Overflows++
+	} else {
+		t.series[s.id] = s
+	}
+	if f.series++; f.series == 1 {
+		t.families[f.id] = f
+	}
+	t.fresh = append(t.fresh, s)
+	return s
+}
+
+func (t *Table) remove(s *series) {
+	f := s.family
+	if s == f.overflow {
+		f.overflow = nil
+		t.usage.Overflows--
+	} else {
+		delete(t.series, s.id)
+	}
+	if f.series--; f.series == 0 {
+		delete(t.families, f.id)
+		t.dropFolder(f)
+	}
+}

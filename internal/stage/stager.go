@@ -1,0 +1,207 @@
+// Package stage reads a request into a batch. It takes no lock and changes no
+// state, so a request that fails downstream leaves no trace.
+package stage
+
+import (
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otelsketch/otelsketch/internal/attr"
+	"github.com/otelsketch/otelsketch/internal/batch"
+	"github.com/otelsketch/otelsketch/internal/histogram"
+	"github.com/otelsketch/otelsketch/internal/option"
+	"github.com/otelsketch/otelsketch/internal/rule"
+	"github.com/otelsketch/otelsketch/internal/tenant"
+)
+
+// The bounds on the metric names whose rules a Stager remembers.
+const (
+	maxPlans     = 8192
+	maxPlanBytes = 256
+)
+
+// Settings is what all the stagers of one engine share.
+type Settings struct {
+	Rules *rule.Set
+	Seed  attr.Seed
+	// Watch also notes the exports of resources that have no point for any rule.
+	Watch bool
+	// Reserve is set where points that cannot be merged are passed on. It takes
+	// a place for a stream ahead of the commit, or reports that there is none.
+	Reserve func(source, stream attr.ID) bool
+	// Values lists the numeric attributes of spans and log records that are observations.
+	Values option.Names
+}
+
+// Stager reads one request at a time, and reuses its memory for the next.
+type Stager struct {
+	settings *Settings
+	batch    batch.Batch
+	admitted bool
+
+	plans    map[string]*plan
+	scanners [attr.Levels]*attr.Scanner
+	views    []view
+	unseen   []*attr.View
+	sets     [attr.Point]set
+	run      run
+
+	// fingerprint sums up the resource being read, unless undated points make it ambiguous.
+	fingerprint attr.ID
+	undated     bool
+	exportTime  int64
+
+	histograms     histogram.Reader
+	points         []batch.Point
+	shares         []batch.Share
+	exemplars      []batch.Exemplar
+	exemplarLabels []byte
+	events         []event
+	passed         []int
+	reports        map[attr.ID]*report
+}
+
+// plan is what follows from a metric's name.
+type plan struct {
+	id    attr.ID
+	merge *rule.Merge
+	topKs []*rule.TopK
+	// last is the metric as it was last described, which it mostly stays.
+	last     batch.Metric
+	lastUnit string
+	lastForm uint64
+}
+
+type view struct {
+	*attr.View
+	targets []attr.Target
+	// visits says which resource and scope the view has its share of.
+	visits [attr.Point]uint64
+}
+
+// set is the resource or the scope being read. It is scanned when first needed.
+type set struct {
+	visit         uint64
+	attributes    pcommon.Map
+	name, version string
+	scanned, fits bool
+	id            attr.ID
+}
+
+// New returns a Stager.
+func New(settings *Settings) *Stager {
+	s := &Stager{settings: settings, plans: map[string]*plan{}, reports: map[attr.ID]*report{}}
+	for level := range attr.Levels {
+		s.scanners[level] = attr.NewScanner(settings.Seed, level, settings.Rules.Roles)
+	}
+	for _, selector := range settings.Rules.Selectors {
+		s.views = append(s.views, view{View: attr.NewView(selector.View, len(selector.Ranked))})
+	}
+	return s
+}
+
+// Begin starts a request. If its tenant is not admitted, every point for a rule is refused.
+func (s *Stager) Begin(id tenant.ID, admitted bool) {
+	s.batch = batch.Batch{Tenant: id, Sources: s.batch.Sources[:0], Runs: s.batch.Runs[:0]}
+	if id != "" {
+		s.batch.TenantID = s.settings.Seed.Text(attr.Tenant, string(id))
+	}
+	s.admitted = admitted
+	s.histograms.Reset()
+	s.points, s.shares, s.exemplars, s.exemplarLabels = s.points[:0], s.shares[:0], s.exemplars[:0], s.exemplarLabels[:0]
+	for i := range s.views {
+		s.views[i].Reset()
+		s.views[i].targets = s.views[i].targets[:0]
+	}
+}
+
+func (s *Stager) plan(name string) *plan {
+	if p := s.plans[name]; p != nil {
+		return p
+	}
+	p := &plan{id: s.settings.Seed.Text(attr.MetricName, name)}
+	p.merge, p.topKs = s.settings.Rules.Match(name[:min(len(name), attr.MaxBytes)])
+	if len(s.plans) >= maxPlans {
+		clear(s.plans)
+	}
+	if len(name) <= maxPlanBytes {
+		s.plans[strings.Clone(name)] = p
+	}
+	return p
+}
+
+func (s *Stager) enterResource(resource pcommon.Resource) {
+	s.sets[attr.Resource] = set{visit: s.sets[attr.Resource].visit + 1, attributes: resource.Attributes()}
+}
+
+func (s *Stager) enterScope(scope pcommon.InstrumentationScope) {
+	s.sets[attr.Scope] = set{visit: s.sets[attr.Scope].visit + 1, attributes: scope.Attributes(), name: scope.Name(), version: scope.Version()}
+}
+
+// scan gives the views their share of the resource or the scope, unless they have it.
+func (s *Stager) scan(level attr.Level, views []*view) *set {
+	current := &s.sets[level]
+	s.unseen = s.unseen[:0]
+	for _, v := range views {
+		if v.visits[level] != current.visit {
+			v.visits[level] = current.visit
+			s.unseen = append(s.unseen, v.View)
+		}
+	}
+	if current.scanned && len(s.unseen) == 0 {
+		return current
+	}
+
+	scanner := s.scanners[level]
+	scanner.Begin(s.unseen, !current.scanned)
+	if current.name != "" {
+		scanner.String(attr.ScopeName, current.name)
+	}
+	if current.version != "" {
+		scanner.String(attr.ScopeVersion, current.version)
+	}
+	scanner.Map(current.attributes)
+	if id, fits := scanner.End(); !current.scanned {
+		current.id, current.fits, current.scanned = id, fits, true
+	}
+	return current
+}
+
+func (s *Stager) sourceID() attr.ID { return s.scan(attr.Resource, nil).id.Plus(s.batch.TenantID) }
+
+// namesInstance reports whether no other sender has the same resource.
+func (s *Stager) namesInstance() bool {
+	id, ok := s.sets[attr.Resource].attributes.Get(attr.InstanceKey)
+	return ok && (id.Str() != "" || id.Type() != pcommon.ValueTypeStr)
+}
+
+// addSource ends a resource, whose runs start at firstRun.
+func (s *Stager) addSource(firstRun int, fingerprint attr.ID, time int64) {
+	runs := s.batch.Runs[firstRun:]
+	if len(runs) == 0 && time == 0 {
+		return
+	}
+	s.batch.Sources = append(s.batch.Sources, batch.Source{ID: s.sourceID(), Fingerprint: fingerprint, Time: time, Runs: runs})
+}
+
+// finish lets go of the request's pdata and returns its batch, which is valid until the next Begin.
+func (s *Stager) finish() *batch.Batch {
+	for level := range s.sets {
+		s.sets[level] = set{visit: s.sets[level].visit}
+	}
+	// Runs may have moved while it grew.
+	runs := s.batch.Runs
+	for i := range s.batch.Sources {
+		source := &s.batch.Sources[i]
+		source.Runs, runs = runs[:len(source.Runs)], runs[len(source.Runs):]
+	}
+	return &s.batch
+}
+
+// extend lengthens an arena by one item, which keeps whatever an earlier request left in it.
+func extend[T any](arena *[]T) *T {
+	*arena = slices.Grow(*arena, 1)[:len(*arena)+1]
+	return &(*arena)[len(*arena)-1]
+}
