@@ -17,4 +17,7 @@ exporters:
   - gomod: go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0
 
 connectors:
+  - gomod: github.com/otelsketch/otelsketch v0.0.0
+    import: github.com/otelsketch/otelsketch/connector/sketchconnector
+    path: .
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/connector/spanmetricsconnector v0.165.0
