@@ -26,5 +26,5 @@ func Example() {
 	}
 	// Output:
 	// true "ot=th:c;rv:d24ec4f1a98c6e,otelsketch=c"
-	// false ""
+	// false "otelsketch=r:44bc2cf5ad7709"
 }

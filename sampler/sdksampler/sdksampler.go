@@ -44,7 +44,8 @@ type sessionSampler struct {
 }
 
 // New returns a Sampler for sdktrace.WithSampler. Do not wrap it in ParentBased,
-// which would keep it from seeing any span but a root.
+// which would keep it from seeing any span but a root. A service that starts
+// traces, and logs, needs LogProcessor beside it.
 //
 // A span that shows no key is sampled with nothing recorded, and left to the
 // collector, which may yet see its trace's key. A key that comes from baggage is
@@ -84,6 +85,10 @@ func (s *sessionSampler) ShouldSample(p sdktrace.SamplingParameters) sdktrace.Sa
 	old := tracestate.ParseMembers(result.Tracestate.Get(tracestate.OTelKey), result.Tracestate.Get(tracestate.MarkKey))
 	state, keep := s.decide(old, key, priorityOf(lookup(p.Attributes, tracestate.PriorityAttribute)))
 	if !keep {
+		if key.found && !old.Marked() {
+			// For LogProcessor. Insert refuses only what is malformed.
+			result.Tracestate, _ = result.Tracestate.Insert(tracestate.MarkKey, tracestate.Dropped(key.randomness))
+		}
 		return sdktrace.SamplingResult{Decision: sdktrace.Drop, Tracestate: result.Tracestate}
 	}
 	if key.fromBaggage.Valid() {

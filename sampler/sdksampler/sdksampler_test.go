@@ -32,6 +32,12 @@ func newSampler(t testing.TB, cfg sdksampler.Config) sdktrace.Sampler {
 	return s
 }
 
+func newCollector(t *testing.T, section map[string]any) *session.Sampler {
+	var cfg session.Config
+	require.NoError(t, confmap.NewFromStringMap(section).Unmarshal(&cfg))
+	return session.New(&cfg, session.DefaultLimits(), tenant.DefaultConfig(), time.Hour, zap.NewNop())
+}
+
 func parent(t testing.TB, flags trace.TraceFlags, header, bag string) context.Context {
 	state, err := trace.ParseTraceState(header)
 	require.NoError(t, err)
@@ -43,12 +49,10 @@ func parent(t testing.TB, flags trace.TraceFlags, header, bag string) context.Co
 
 func TestDecidesAndRecordsAsTheCollectorDoes(t *testing.T) {
 	adapter := newSampler(t, sdksampler.Config{Percentage: 25, Seed: 7, Keys: []string{"visit", "user"}, AlwaysKeep: []string{"3"}})
-	var cfg session.Config
-	require.NoError(t, confmap.NewFromStringMap(map[string]any{
-		"percentage": 25, "hash_seed": 7, "keys": []string{"visit", "user"}, "always_keep": []string{"3"}, "wait": "0s", "missing_key": "keep",
-	}).Unmarshal(&cfg))
 	sink := new(consumertest.TracesSink)
-	collector := session.New(&cfg, session.DefaultLimits(), tenant.DefaultConfig(), time.Hour, zap.NewNop()).Traces(sink)
+	collector := newCollector(t, map[string]any{
+		"percentage": 25, "hash_seed": 7, "keys": []string{"visit", "user"}, "always_keep": []string{"3"}, "wait": "0s", "missing_key": "keep",
+	}).Traces(sink)
 
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
@@ -96,10 +100,10 @@ func TestKeyFromBaggage(t *testing.T) {
 
 func TestChildrenFollowTheirParent(t *testing.T) {
 	tracer := sdktrace.NewTracerProvider(sdktrace.WithSampler(newSampler(t, sdksampler.Config{Percentage: 25}))).Tracer("test")
-	for key, want := range map[string]string{"a": recordOfA, "abc": ""} {
+	for key, want := range map[string]string{"a": recordOfA, "abc": "otelsketch=r:44bc2cf5ad7709"} {
 		ctx, root := tracer.Start(t.Context(), "root", trace.WithAttributes(attribute.String("session.id", key)))
 		_, child := tracer.Start(ctx, "child")
-		assert.Equal(t, want != "", child.SpanContext().IsSampled())
+		assert.Equal(t, key == "a", child.SpanContext().IsSampled())
 		assert.Equal(t, want, child.SpanContext().TraceState().String())
 		child.End()
 		root.End()
@@ -120,9 +124,9 @@ func TestPercentageOutOfRange(t *testing.T) {
 	assert.ErrorContains(t, err, "percentage is 150")
 }
 
-func TestOnlyANewRecordAllocates(t *testing.T) {
+func TestChildrenDoNotAllocate(t *testing.T) {
 	s := newSampler(t, sdksampler.Config{Percentage: 25})
-	for _, ctx := range []context.Context{parent(t, trace.FlagsSampled, "", "session.id=abc"), parent(t, trace.FlagsSampled, recordOfA, "")} {
+	for _, ctx := range []context.Context{parent(t, 0, "", "session.id=abc"), parent(t, trace.FlagsSampled, recordOfA, "")} {
 		assert.Zero(t, testing.AllocsPerRun(10, func() { s.ShouldSample(sdktrace.SamplingParameters{ParentContext: ctx}) }))
 	}
 }
