@@ -22,11 +22,11 @@ func TestLevelIsTheSumOfThePodsThatRemain(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c, out := start(t, harness.Pipelines, oneWindow, sketch("merge: [{metrics: [queue], group_by: [], gauges: sum, extremes: true}]"))
-			began := time.Now().Add(-5 * time.Minute)
-			// Each pod reports once a minute, at its own second. Their peaks add up to 120, but never coincide.
+			began := time.Now()
+			// Each pod reports at instants of its own, all inside the window. Their peaks add up to 120, but never coincide.
 			for _, reading := range []struct {
-				pod           string
-				second, value int
+				pod            string
+				instant, value int
 			}{
 				{"a", 0, 10},
 				{"b", 20, 10},
@@ -50,7 +50,7 @@ func TestLevelIsTheSumOfThePodsThatRemain(t *testing.T) {
 				status, answer := c.PostMetrics(fmt.Sprintf(`{"resourceMetrics": [{
 					"resource": {"attributes": [{"key": "k8s.pod.name", "value": {"stringValue": %q}}]},
 					"scopeMetrics": [{"metrics": [{"name": "queue", %s "dataPoints": [{"timeUnixNano": "%d", %s}]}}]}]}]}`,
-					reading.pod, data, began.Add(time.Duration(reading.second)*time.Second).UnixNano(), value))
+					reading.pod, data, began.Add(time.Duration(reading.instant)*time.Microsecond).UnixNano(), value))
 				require.Equal(t, http.StatusOK, status, answer)
 			}
 			c.Stop()

@@ -104,8 +104,9 @@ func TestPrometheusAnswersRightlyAcrossAPodRestart(t *testing.T) {
 			steady, restarting := harness.Pod(t, c.Sender("shop", 0), kind.format), harness.Pod(t, c.Sender("shop", 1), kind.format)
 
 			// These come before the range that is asked about, and would spoil its quantiles.
+			// The small ones lift every `_bucket` series off zero, where Prometheus extrapolates differently.
 			report(t, steady, slices.Repeat([]float64{3}, 500))
-			report(t, restarting, slices.Repeat([]float64{3}, 500))
+			report(t, restarting, slices.Repeat([]float64{0.001}, 500))
 			from := server.awaitScrape(t, total, 1000)
 			values := latencies(8, 8000)
 			report(t, steady, values[:2000])
