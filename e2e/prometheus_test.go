@@ -132,3 +132,38 @@ func TestPrometheusAnswersRightlyAcrossAPodRestart(t *testing.T) {
 		})
 	}
 }
+
+func TestEveryOutputReachesPrometheusUnderANameOfItsOwn(t *testing.T) {
+	t.Parallel()
+	target := harness.FreeAddress(t)
+	server := startPrometheus(t, target)
+	c, _ := start(t, example(t, "backends/prometheus.yaml"), fmt.Sprintf("exporters: {prometheus: {endpoint: %q, resource_constant_labels: {included: []}}}", target), sketch(`
+interval: 5s
+merge:
+  - metrics: [`+duration+`]
+    group_by: [service.name, deployment.environment.name]
+    outputs: [exponential_histogram, quantiles, quantile_bounds, summary]
+    quantiles: [0.5]
+top_k: [{name: top.customers, metrics: ["*"], attributes: [customer.id], k: 1}]`))
+	server.awaitScrape(t, "up", 1) // gauges last one window, so scraping must have begun
+	pod := harness.Pod(t, c.Sender("shop", 0), fleet.Format{})
+	for range 3 {
+		pod.Record(t.Context(), duration, "s", 2, customer("big"))
+	}
+	report(t, pod, []float64{2}, customer("small"))
+
+	const name = "http_server_request_duration"
+	for expression, want := range map[string]int{
+		name + `_quantile_seconds{job="shop", quantile="0.5"}`: 2,
+		name + "_quantile_lower_bound_seconds":                 2,
+		name + "_quantile_upper_bound_seconds":                 2,
+		name + "_summary_seconds_count":                        4,
+		`top_customers{customer_id="big"}`:                     3,
+		`top_customers_lower_bound{customer_id="big"}`:         3,
+		"top_customers_total":                                  4,
+		"top_customers_unlisted_max":                           1,
+	} {
+		server.awaitScrape(t, "last_over_time("+expression+"[5m])", want)
+	}
+	server.awaitScrape(t, "histogram_count("+name+`_seconds) * on (job, instance) target_info{deployment_environment_name="production"}`, 4)
+}

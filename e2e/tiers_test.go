@@ -115,6 +115,37 @@ func TestMetricTiersEqualOneCollectorAcrossAGatewayRestart(t *testing.T) {
 	}
 }
 
+func TestOneRankingOverAllServicesCrossesTheTiers(t *testing.T) {
+	t.Parallel()
+	ts := startTiers(t,
+		[]string{example(t, "tiers/metrics-agent.yaml"), shortWindows, `
+processors:
+  sketch:
+    top_k: [{name: agent.top, metrics: ["*"], attributes: [customer.id], k: 100}]
+  transform/fleet:
+    metric_statements:
+      - set(resource.attributes["service.name"], "fleet") where resource.attributes["service.name"] == nil
+service: {pipelines: {metrics: {processors: [sketch, transform/fleet]}}}`},
+		func() []string {
+			return []string{
+				example(t, "tiers/metrics-gateway.yaml"), oneWindow, storageIn(t),
+				sketch("top_k: [{name: top, metrics: [agent.top], attributes: [customer.id]}]"),
+			}
+		})
+	truth := map[string]float64{}
+	for _, agent := range ts.agents {
+		for id, count := range sendCustomers(t, agent, 3) {
+			truth[id] += count
+		}
+	}
+	ts.stop()
+
+	require.Len(t, ts.points().Named("top.total"), 1)
+	assertRanking(t, ts.points(), "top", "customer.id", truth)
+	assert.Equal(t, exact.Top(truth, 5), exact.Top(ts.points().Named("top").TotalBy("customer.id"), 5))
+	assert.Empty(t, ts.points().Named("agent.top"), "the agents' lists end at the gateway")
+}
+
 func TestSessionTiers(t *testing.T) {
 	t.Parallel()
 	run := func(t *testing.T, agentOverrides ...string) (fleet.Visits, []backend.Item) {

@@ -12,6 +12,8 @@ import (
 	sdklog "go.opentelemetry.io/otel/sdk/log"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/otelsketch/otelsketch/sampler/sdksampler"
 )
 
 // maxPending is how many spans, and how many log records, a service takes between flushes.
@@ -24,7 +26,7 @@ type Service struct {
 	logs   *sdklog.LoggerProvider
 }
 
-// NewService starts a service's SDK. A nil sampler means the SDK's default.
+// NewService starts a service's SDK. The sampler is one from sdksampler, or nil for the SDK's default.
 func NewService(ctx context.Context, sender Sender, sampler sdktrace.Sampler) (*Service, error) {
 	spans, err := otlptracehttp.New(ctx,
 		otlptracehttp.WithEndpointURL(sender.url("traces")), otlptracehttp.WithHeaders(sender.headers()), otlptracehttp.WithHTTPClient(newClient()))
@@ -38,8 +40,12 @@ func NewService(ctx context.Context, sender Sender, sampler sdktrace.Sampler) (*
 	}
 	traces := sdktrace.NewTracerProvider(sdktrace.WithResource(sender.resource()), sdktrace.WithSampler(sampler),
 		sdktrace.WithBatcher(spans, sdktrace.WithBatchTimeout(time.Hour), sdktrace.WithMaxQueueSize(maxPending), sdktrace.WithMaxExportBatchSize(maxPending)))
-	logs := sdklog.NewLoggerProvider(sdklog.WithResource(sender.resource()), sdklog.WithProcessor(
-		sdklog.NewBatchProcessor(records, sdklog.WithExportInterval(time.Hour), sdklog.WithMaxQueueSize(maxPending), sdklog.WithExportMaxBatchSize(maxPending))))
+	options := []sdklog.LoggerProviderOption{sdklog.WithResource(sender.resource())}
+	if sampler != nil {
+		options = append(options, sdklog.WithProcessor(sdksampler.LogProcessor{}))
+	}
+	logs := sdklog.NewLoggerProvider(append(options, sdklog.WithProcessor(
+		sdklog.NewBatchProcessor(records, sdklog.WithExportInterval(time.Hour), sdklog.WithMaxQueueSize(maxPending), sdklog.WithExportMaxBatchSize(maxPending))))...)
 	return &Service{Tracer: traces.Tracer(scopeName), traces: traces, logs: logs}, nil
 }
 

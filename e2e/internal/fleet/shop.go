@@ -36,7 +36,7 @@ type Shop struct {
 type ShopConfig struct {
 	// Addresses are OTLP/HTTP receivers, shared out among the services.
 	Addresses []string
-	// Samplers replace the SDK's default.
+	// Samplers, from sdksampler, replace the SDK's default.
 	Samplers map[string]sdktrace.Sampler
 }
 
