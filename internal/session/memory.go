@@ -17,12 +17,15 @@ func (mask trace) of(id *pcommon.TraceID) trace {
 	return trace{mask.high ^ binary.LittleEndian.Uint64(id[:8]), mask.low ^ binary.LittleEndian.Uint64(id[8:])}
 }
 
+// pageSize is the number of entries by which the ring grows.
+const pageSize = 1 << 10
+
 // memory remembers the sessions of the latest traces, as many as its limit.
 //
 // Entries are numbered as they come and lie in a ring. Each hash bucket has the
 // number of its newest entry, and each entry that of the next older one. A chain
 // ends at a number that has left the ring, so forgetting takes no work, and
-// there is no pointer for the garbage collector to follow.
+// there is nothing for the garbage collector to scan.
 type memory struct {
 	limit int
 	// needed is the age, in seconds, up to which it is a loss to forget a trace.
@@ -30,13 +33,16 @@ type memory struct {
 	// now is the time in seconds, which the owner keeps current.
 	now uint32
 
-	ring    []entry
-	buckets []uint32
+	ring    []*[pageSize]entry
+	size    int
+	buckets []bucket
 	// next is the number of the next entry, and end its place in the ring.
 	next uint32
 	end  int
 	// forgotten counts the sessions that left the ring while still needed.
 	forgotten int64
+	// warmth means nothing. It keeps the compiler from removing warm's load.
+	warmth uint32
 }
 
 type entry struct {
@@ -46,16 +52,34 @@ type entry struct {
 	added   uint32
 }
 
+type bucket struct {
+	newest uint32
+	// filter has two bits set by each trace of the chain. It spares most new
+	// traces a visit to the ring, which would miss the cache.
+	filter uint32
+}
+
 func newMemory(limit int, needed time.Duration) memory {
 	m := memory{limit: limit, needed: uint32((needed + time.Second - 1) / time.Second)}
-	m.grow()
+	m.spread()
 	return m
+}
+
+// warm starts to load t's bucket. Called for many traces in a row, it lets their
+// cache misses overlap.
+func (m *memory) warm(t trace) {
+	b, _ := m.bucket(t)
+	m.warmth += b.newest
 }
 
 // find returns what was last added for t, or nil. It is valid until the next add.
 func (m *memory) find(t trace) *session {
+	b, filter := m.bucket(t)
+	if b.filter&filter != filter {
+		return nil
+	}
 	// Ages must rise along a chain, so one ends even after the numbers have wrapped.
-	for last, age := uint32(0), m.next-*m.bucket(t); age > last && int(age) <= len(m.ring); {
+	for last, age := uint32(0), m.next-b.newest; age > last && age <= uint32(m.size); {
 		e := m.aged(int(age))
 		if e.trace == t {
 			return &e.session
@@ -66,54 +90,70 @@ func (m *memory) find(t trace) *session {
 }
 
 // add remembers s for t. At the limit it forgets the oldest entry.
-func (m *memory) add(t trace, s session) {
-	if len(m.ring) < m.limit {
-		if len(m.ring) == cap(m.ring) {
-			m.grow()
-		}
-		m.ring = m.ring[:len(m.ring)+1]
+func (m *memory) add(t trace, s *session) {
+	if m.size < m.limit {
+		m.grow()
 	} else if m.end == m.limit {
 		m.end = 0
 	}
-	e, bucket := &m.ring[m.end], m.bucket(t)
+	e := m.at(m.end)
 	if e.session.known && m.now-e.added <= m.needed {
 		m.forgotten++
 	}
-	*e = entry{trace: t, session: s, older: *bucket, added: m.now}
-	*bucket = m.next
-	m.next++
+	e.trace, e.session, e.added = t, *s, m.now
+	m.link(e)
 	m.end++
 }
 
 // recent returns the number of entries that are still needed.
 func (m *memory) recent() int {
-	return sort.Search(len(m.ring), func(i int) bool { return m.now-m.aged(i+1).added > m.needed })
+	return sort.Search(m.size, func(i int) bool { return m.now-m.aged(i+1).added > m.needed })
+}
+
+// link gives e the next number, and makes it the newest of its chain.
+func (m *memory) link(e *entry) {
+	b, filter := m.bucket(e.trace)
+	if m.next-b.newest <= uint32(m.size) {
+		filter |= b.filter
+	}
+	e.older, *b = b.newest, bucket{newest: m.next, filter: filter}
+	m.next++
 }
 
 // aged returns the entry that is age-th from the newest, which has age 1.
 func (m *memory) aged(age int) *entry {
-	i := m.end - age
-	if i < 0 {
-		i += len(m.ring)
+	place := m.end - age
+	if place < 0 {
+		place += m.size
 	}
-	return &m.ring[i]
+	return m.at(place)
 }
 
-func (m *memory) bucket(t trace) *uint32 {
+func (m *memory) at(place int) *entry { return &m.ring[uint(place)/pageSize][uint(place)%pageSize] }
+
+// bucket returns t's bucket, and its bits in that bucket's filter.
+func (m *memory) bucket(t trace) (*bucket, uint32) {
 	high, low := bits.Mul64(t.high, t.low)
-	i, _ := bits.Mul64((high^low)*0x9e3779b97f4a7c15, uint64(len(m.buckets)))
-	return &m.buckets[i]
+	i, rest := bits.Mul64((high^low)*0x9e3779b97f4a7c15, uint64(len(m.buckets)))
+	return &m.buckets[i], 1<<(rest>>59) | 1<<(rest>>54&31)
 }
 
-// grow doubles a ring that has not yet wrapped.
+// grow adds a place to a ring that has not yet wrapped.
 func (m *memory) grow() {
-	size := min(max(2*cap(m.ring), 1024), m.limit)
-	m.ring = append(make([]entry, 0, size), m.ring...)
-	m.buckets = make([]uint32, 2*size)
+	if m.size%pageSize == 0 {
+		m.ring = append(m.ring, new([pageSize]entry))
+	}
+	if m.size == len(m.buckets) {
+		m.spread()
+	}
+	m.size++
+}
+
+// spread links the entries anew, from four times as many buckets.
+func (m *memory) spread() {
+	m.buckets = make([]bucket, min(max(4*len(m.buckets), pageSize), m.limit))
 	m.next = 1 // So 0, in an unused bucket, is older than every entry.
-	for i := range m.ring {
-		bucket := m.bucket(m.ring[i].trace)
-		m.ring[i].older, *bucket = *bucket, m.next
-		m.next++
+	for place := range m.size {
+		m.link(m.at(place))
 	}
 }

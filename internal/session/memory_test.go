@@ -22,7 +22,7 @@ func TestMemoryHasExactlyTheLatestEntries(t *testing.T) {
 				renumber(&m, math.MaxUint32-100)
 			}
 			added := someTrace()
-			m.add(added, session{randomness: sampler.Randomness(i)})
+			m.add(added, &session{randomness: sampler.Randomness(i)})
 			lastAdded[added] = i
 
 			asked := someTrace()
@@ -32,7 +32,7 @@ func TestMemoryHasExactlyTheLatestEntries(t *testing.T) {
 				require.Nil(t, m.find(asked))
 			}
 		}
-		require.Equal(t, limit, cap(m.ring))
+		require.Equal(t, limit, m.size)
 	}
 }
 
@@ -41,9 +41,9 @@ func renumber(m *memory, next uint32) {
 	shift := next - m.next
 	m.next = next
 	for i := range m.buckets {
-		m.buckets[i] += shift
+		m.buckets[i].newest += shift
 	}
-	for i := range m.ring {
-		m.ring[i].older += shift
+	for i := range m.size {
+		m.at(i).older += shift
 	}
 }

@@ -126,7 +126,7 @@ func (r *room) abandonNext(b *batch, reason Reason) {
 		delete(r.newest, h.trace)
 	}
 	if r.memory.find(h.trace) == nil {
-		r.memory.add(h.trace, session{}) // So that a key which comes now is known to be late.
+		r.memory.add(h.trace, &session{}) // So that a key which comes now is known to be late.
 	}
 	h.verdict.reason = reason
 	r.decide(h)

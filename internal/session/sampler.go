@@ -74,6 +74,9 @@ func (s *Sampler) share(mask trace, items []item) {
 	s.lock()
 	forgotten := s.memory.forgotten
 	for i := range items {
+		s.memory.warm(mask.of(&items[i].traceID))
+	}
+	for i := range items {
 		if it := &items[i]; it.session.known && !it.traceID.IsEmpty() {
 			s.learn(mask.of(&it.traceID), &it.session)
 		}
@@ -102,7 +105,7 @@ func (s *Sampler) learn(t trace, shown *session) {
 		return
 	}
 	shown.late = first != nil
-	s.memory.add(t, *shown)
+	s.memory.add(t, shown)
 	s.room.settle(t, shown)
 }
 
