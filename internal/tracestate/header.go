@@ -58,7 +58,7 @@ func (s State) Header(old string) string {
 	}
 
 	room := stockMembers
-	if strings.Count(old, ",") >= stockMembers {
+	if strings.Count(strings.TrimSuffix(old, ","), ",") >= stockMembers {
 		room = maxMembers
 	}
 	for rest := old; rest != "" && members < room; {

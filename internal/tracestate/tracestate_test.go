@@ -117,6 +117,7 @@ func TestHeaderStaysWithinLimits(t *testing.T) {
 		vendors(29, 1):        record + "," + vendors(29, 1),
 		vendors(31, 1):        record + "," + vendors(29, 1),
 		vendors(32, 1):        record + "," + vendors(30, 1),
+		vendors(31, 1) + ",":  record + "," + vendors(29, 1),
 		vendors(4, 250):       record + "," + vendors(3, 250),
 		vendors(5, 250):       record + "," + vendors(5, 250),
 		"ot=" + long + ";q:1": "ot=th:c;rv:d24ec4f1a98c6e;q:1,otelsketch=c",
