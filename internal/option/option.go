@@ -61,6 +61,15 @@ func (w *Word) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// Words is a list of choices.
+type Words []Word
+
+// UnmarshalText implements encoding.TextUnmarshaler, for a list written without brackets.
+func (words *Words) UnmarshalText(text []byte) error {
+	*words = split[Word](strings.ToLower(string(text)))
+	return nil
+}
+
 // OneOf reports a field whose value is not among the choices.
 func OneOf(field string, value Word, choices ...Word) error {
 	if slices.Contains(choices, value) {
@@ -91,6 +100,19 @@ func AtLeast(field string, value, least time.Duration) error {
 
 // Names is a list of attribute or metric names.
 type Names []Name
+
+// UnmarshalText implements encoding.TextUnmarshaler, for a list written without brackets.
+func (names *Names) UnmarshalText(text []byte) error {
+	*names = split[Name](string(text))
+	return nil
+}
+
+func split[T ~string](text string) (items []T) {
+	for item := range strings.SplitSeq(text, ",") {
+		items = append(items, T(strings.TrimSpace(item)))
+	}
+	return items
+}
 
 // Name is an attribute or metric name, without the spaces around it.
 type Name string

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/collector/consumer/consumererror"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 )
 
 // Reason says why a point is refused. The zero value, None, accepts it.
@@ -75,5 +77,6 @@ func (t *Tally) Err() error {
 	if causes == nil {
 		return nil
 	}
-	return consumererror.NewPermanent(fmt.Errorf("sketch accepted the request but for these points: %s", strings.Join(causes, ". ")))
+	// With this status the OTLP receiver answers 400. Without, it answers 500, which some senders retry.
+	return consumererror.NewPermanent(status.Error(codes.InvalidArgument, "sketch accepted the request but for these points: "+strings.Join(causes, ". ")))
 }

@@ -49,6 +49,8 @@ type history struct {
 	exponential *histogram.ExponentialTotal
 	explicit    *histogram.ExplicitTotal
 	fleet       *level.Fleet
+	// lastLevel is kept for inspection.
+	lastLevel float64
 }
 
 // cell is what one series got in one window.

@@ -198,7 +198,7 @@ func (w *writer) writeLevel(s *series, c *cell) {
 	}
 	if reading.Present || s.liveLevel {
 		write(&f.main, reading.Last, reading.Present).SetStartTimestamp(pcommon.Timestamp(s.born))
-		s.liveLevel = reading.Present
+		s.liveLevel, s.lastLevel = reading.Present, reading.Last
 	}
 	if f.rule.Extremes && (reading.Seen || s.liveDerived) {
 		write(&f.low, reading.Min, reading.Seen)

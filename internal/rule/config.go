@@ -45,7 +45,7 @@ type MergeConfig struct {
 	GroupBy    *option.Names  `mapstructure:"group_by"`
 	Drop       option.Names   `mapstructure:"drop"`
 	Unit       string         `mapstructure:"unit"`
-	Outputs    []option.Word  `mapstructure:"outputs"`
+	Outputs    option.Words   `mapstructure:"outputs"`
 	Quantiles  []option.Float `mapstructure:"quantiles"`
 	Bounds     []option.Float `mapstructure:"bounds"`
 	MaxBuckets option.Int     `mapstructure:"max_buckets"`
@@ -59,7 +59,7 @@ type MergeConfig struct {
 // Unmarshal implements confmap.Unmarshaler, to apply the defaults.
 func (c *MergeConfig) Unmarshal(conf *confmap.Conf) error {
 	*c = MergeConfig{
-		Outputs:   []option.Word{ExponentialHistogram, Quantiles},
+		Outputs:   option.Words{ExponentialHistogram, Quantiles},
 		Quantiles: []option.Float{0.5, 0.9, 0.95, 0.99},
 		Collapse:  "uniform",
 	}
