@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otelsketch/otelsketch/internal/attr"
+	"github.com/otelsketch/otelsketch/internal/inspect"
 	"github.com/otelsketch/otelsketch/internal/option"
 	"github.com/otelsketch/otelsketch/internal/outbox"
 	"github.com/otelsketch/otelsketch/internal/pool"
@@ -60,6 +61,7 @@ type Engine struct {
 	warnings *zap.Logger
 	tenants  *tenant.Table
 	counts   counts
+	offers   inspect.Offers
 
 	identity
 	stagers *pool.Of[stage.Stager]
@@ -128,6 +130,7 @@ func (e *Engine) Start(ctx context.Context, host component.Host) error {
 		}
 	}
 	e.counts.ready.Store(true)
+	e.offer(host)
 
 	flusherCtx, cancel := context.WithCancel(context.Background())
 	e.stop, e.done, e.cancel = make(chan struct{}), make(chan error, 1), cancel
@@ -163,6 +166,7 @@ func (e *Engine) Shutdown(ctx context.Context) error {
 	if e.cancel == nil {
 		return nil
 	}
+	e.offers.Withdraw()
 	cancel := e.cancel
 	e.cancel = nil
 	defer cancel()

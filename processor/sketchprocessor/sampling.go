@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/processor"
 
+	"github.com/otelsketch/otelsketch/internal/inspect"
 	"github.com/otelsketch/otelsketch/internal/session"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor/internal/metadata"
 )
@@ -75,14 +76,16 @@ func newSamplingInstance[Next, Data any](
 	if err != nil {
 		return samplingInstance{}, nil, err
 	}
-	lane := newLane(sampler, next)
+	lane, offers := newLane(sampler, next), &inspect.Offers{}
 	return samplingInstance{
-		StartFunc: func(context.Context, component.Host) error {
+		StartFunc: func(_ context.Context, host component.Host) error {
 			lane.Start()
+			offers.Make(host, inspect.Component{Kind: component.KindProcessor, ID: set.ID, Role: "sampling", Sampler: sampler})
 			return nil
 		},
 		ShutdownFunc: func(ctx context.Context) error {
 			defer leave()
+			offers.Withdraw()
 			return lane.Shutdown(ctx)
 		},
 		mutates: true,
