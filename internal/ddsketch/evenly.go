@@ -6,13 +6,18 @@ package ddsketch
 // It leaves Stats to the caller, who knows more of the observations.
 func (s *Sketch) AddEvenly(negative bool, first, last int32, count uint64) {
 	side := s.room(negative, span{first, last})
-	shift, have := shiftTo(s.Scale), side.span()
+	side.addEvenly(shiftTo(s.Scale), first, last, count)
+}
+
+func (b *Buckets) addEvenly(shift uint32, first, last int32, count uint64) {
+	shift &= 31
+	have := span{b.Offset, b.Last()}
 	from, to := have.clamp(first>>shift), have.clamp(last>>shift)
-	bins := side.Counts[from-side.Offset : to-side.Offset+1]
+	bins := b.Counts[from-b.Offset : to-b.Offset+1]
 
 	var placed uint64
 	if len(bins) > 1 {
-		density := float64(count) / float64(last-first+1)
+		density := float64(int64(count)) / float64(last-first+1)
 		covered := (from+1)<<shift - first
 		for i := range bins[:len(bins)-1] {
 			upTo := min(uint64(int64(float64(covered)*density+0.5)), count)
@@ -68,7 +73,7 @@ func (s *Sketch) refine(negative bool, other *Buckets, scale int32, least, great
 	for i, n := range other.Counts {
 		if n > 0 {
 			first := (other.Offset + int32(i)) << widen
-			s.AddEvenly(negative, all.clamp(first), all.clamp(first+1<<widen-1), n)
+			side.addEvenly(shiftTo(s.Scale), all.clamp(first), all.clamp(first+1<<widen-1), n)
 		}
 	}
 }
