@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"go.opentelemetry.io/collector/confmap"
+
 	"github.com/otelsketch/otelsketch/internal/engine"
 	"github.com/otelsketch/otelsketch/internal/option"
 	"github.com/otelsketch/otelsketch/internal/rule"
@@ -19,6 +21,9 @@ type Config struct {
 	Values option.Names  `mapstructure:"values"`
 	Limits engine.Limits `mapstructure:"limits"`
 }
+
+// Unmarshal implements confmap.Unmarshaler.
+func (c *Config) Unmarshal(conf *confmap.Conf) error { return option.Decode(conf, c) }
 
 // Validate reports the first fault, with its field and how to mend it.
 func (c *Config) Validate() error {

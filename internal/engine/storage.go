@@ -67,8 +67,8 @@ func (e *Engine) restoreSaved(ctx context.Context, saved *state.Saved, now time.
 	header := saved.Header
 	stored := identity{instance: header.Text(), seed: attr.Seed(header.Fixed())}
 	since, windowStart := int64(header.Fixed()), int64(header.Fixed())
-	if saved.Damage = header.Err(); saved.Damage != nil {
-		return false, nil
+	if header.Err() != nil {
+		return false, nil //nolint:nilerr // Damage is set aside, and does not stop the start.
 	}
 	e.build(stored, time.Unix(0, since))
 	e.windowStart = windowStart

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"go.opentelemetry.io/collector/confmap"
 )
 
 // Int is a whole number, quoted or not.
@@ -142,4 +144,20 @@ func Within(path string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s::%w", path, err)
+}
+
+// Decode decodes conf over the defaults in into. An option that is written with
+// no value keeps its default, where the decoder alone would zero it. That would be a
+// guess for the options named in ambiguous, which are refused.
+func Decode[T any](conf *confmap.Conf, into *T, ambiguous ...string) error {
+	for _, key := range conf.AllKeys() {
+		if conf.Get(key) != nil {
+			continue
+		}
+		if slices.Contains(ambiguous, key) {
+			return fmt.Errorf("%s has no value: fill it in, or remove it", key)
+		}
+		conf.Delete(key)
+	}
+	return conf.Unmarshal(into)
 }

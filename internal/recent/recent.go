@@ -10,10 +10,10 @@ import (
 // Set remembers an ID for at least its span, or until at least its capacity of
 // later ones have come. It is not safe for concurrent use.
 type Set struct {
-	capacity int
-	span     time.Duration
-	started  time.Time
-	old, new generation
+	capacity   int
+	span       time.Duration
+	started    time.Time
+	old, young generation
 }
 
 type generation struct {
@@ -29,25 +29,22 @@ func New(capacity int, span time.Duration) *Set {
 
 // Has reports whether id is remembered.
 func (s *Set) Has(id attr.ID) bool {
-	_, inNew := s.new.members[id]
+	_, inYoung := s.young.members[id]
 	_, inOld := s.old.members[id]
-	return inNew || inOld
+	return inYoung || inOld
 }
 
 // Add remembers id.
 func (s *Set) Add(id attr.ID, now time.Time) {
-	if _, ok := s.new.members[id]; ok {
+	if _, ok := s.young.members[id]; ok {
 		return
 	}
-	if s.new.members == nil || len(s.new.order) >= s.capacity || now.Sub(s.started) >= s.span {
-		s.old, s.new, s.started = s.new, generation{members: map[attr.ID]struct{}{}}, now
+	if s.young.members == nil || len(s.young.order) >= s.capacity || now.Sub(s.started) >= s.span {
+		s.old, s.young, s.started = s.young, generation{members: map[attr.ID]struct{}{}}, now
 	}
-	s.new.members[id] = struct{}{}
-	s.new.order = append(s.new.order, id)
+	s.young.members[id] = struct{}{}
+	s.young.order = append(s.young.order, id)
 }
 
-// Len returns the number of IDs remembered.
-func (s *Set) Len() int { return len(s.old.order) + len(s.new.order) }
-
 // Snapshot returns the members, oldest first. It may be read while the set changes.
-func (s *Set) Snapshot() [2][]attr.ID { return [2][]attr.ID{s.old.order, s.new.order} }
+func (s *Set) Snapshot() [2][]attr.ID { return [2][]attr.ID{s.old.order, s.young.order} }

@@ -41,10 +41,11 @@ func (es *exemplars) offer(e *batch.Exemplar, factor float64) {
 	if len(kept) < maxExemplars {
 		kept = slices.Grow(kept, 1)[:len(kept)+1]
 	}
-	labels := kept[len(kept)-1].Labels[:0]
+	labels := kept[len(kept)-1].Labels
+	labels = append(labels[:0], e.Labels...)
 	copy(kept[at+1:], kept[at:])
 	kept[at] = *e
-	kept[at].Value, kept[at].Labels = value, append(labels, e.Labels...)
+	kept[at].Value, kept[at].Labels = value, labels
 	*es = kept
 }
 

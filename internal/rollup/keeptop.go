@@ -20,10 +20,11 @@ type folder struct {
 	slots []*candidate
 	index map[candidateKey]*candidate
 
-	// The flusher's view of the window that has closed.
-	closed  []*candidate
+	// winners gives the slot of each winner of the closed window. It changes only under the table's lock.
 	winners map[string]int
-	stored  wire.Writer
+	// The flusher's.
+	closed []*candidate
+	stored wire.Writer
 }
 
 type candidate struct {
@@ -88,7 +89,12 @@ func (t *Table) compete(other *series, key []byte, run *batch.Run, p *batch.Poin
 		return &c.cell
 	}
 
-	if t.usage.Candidates >= t.settings.MaxSeries {
+	// The last winners have as much room again, so that passers-by cannot crowd them out.
+	room := t.settings.MaxSeries
+	if _, won := fd.winners[string(key)]; won {
+		room *= 2
+	}
+	if t.usage.Candidates >= room {
 		t.usage.CandidateHits++
 		return folded
 	}

@@ -63,14 +63,7 @@ func (c *MergeConfig) Unmarshal(conf *confmap.Conf) error {
 		Quantiles: []option.Float{0.5, 0.9, 0.95, 0.99},
 		Collapse:  "uniform",
 	}
-	if err := conf.Unmarshal(c); err != nil {
-		return err
-	}
-	// It could mean "keep nothing" or "not set", which keeps everything.
-	if conf.IsSet("group_by") && conf.Get("group_by") == nil {
-		return errors.New("group_by has no value: list the attributes to keep, write [] to keep none, or remove it to keep all")
-	}
-	return nil
+	return option.Decode(conf, c, "group_by", "keep_top")
 }
 
 // Check reports the first fault in c.
@@ -165,7 +158,7 @@ type KeepTopConfig struct {
 // Unmarshal implements confmap.Unmarshaler, to apply the defaults.
 func (c *KeepTopConfig) Unmarshal(conf *confmap.Conf) error {
 	*c = KeepTopConfig{K: 100, Weight: weightCount, Other: "_other"}
-	return conf.Unmarshal(c)
+	return option.Decode(conf, c)
 }
 
 func (c *KeepTopConfig) check(drop option.Names) error {
@@ -194,7 +187,7 @@ type TopKConfig struct {
 // Unmarshal implements confmap.Unmarshaler, to apply the defaults.
 func (c *TopKConfig) Unmarshal(conf *confmap.Conf) error {
 	*c = TopKConfig{K: 10, Weight: weightCount}
-	return conf.Unmarshal(c)
+	return option.Decode(conf, c)
 }
 
 // Check reports the first fault in c.

@@ -10,8 +10,9 @@ import (
 const (
 	// A life that began this shortly before its first point has had no time to be counted elsewhere.
 	youth = int64(5 * time.Minute)
-	// Points of one source that are this far apart belong to different exports.
-	exportGap = uint64(250 * time.Millisecond)
+	// Points of one source that are this far apart belong to different exports,
+	// even if no stream has been seen in both.
+	exportGap = int64(5 * time.Second)
 	// After this many exports we have seen every stream that a source had.
 	watchedExports = 3
 	// New streams are real if they add up to no more than this allowance, plus
@@ -22,6 +23,7 @@ const (
 
 // watch counts the exports of a source.
 type watch struct {
+	// time is when the current export began.
 	time    int64
 	exports uint32
 	seen    seconds
@@ -44,11 +46,20 @@ func (v *visit) watchSource(source *batch.Source) {
 	if w == nil {
 		return
 	}
-	if uint64(max(w.time, source.Time))-uint64(min(w.time, source.Time)) >= exportGap {
-		w.time = source.Time
-		w.exports++
+	if apart(source.Time, w.time) || source.Time-w.time >= exportGap {
+		w.next(source.Time)
 	}
-	w.seen, v.export = v.now, w.exports
+	w.seen, v.watch = v.now, w
+}
+
+func (w *watch) next(time int64) { w.time, w.exports = time, w.exports+1 }
+
+// moved notes that a stream has gone from one time to another. If the first was
+// in the current export, the second is in the next.
+func (w *watch) moved(from, to int64) {
+	if w != nil && from >= w.time && to > from {
+		w.next(to)
+	}
 }
 
 // note returns the watch or pace under key, making it unless there are twice as many as streams may be.
@@ -83,15 +94,15 @@ func (v *visit) judgeFirst(p *batch.Point, restart bool) {
 // judgeNewcomers lets the run's undecided first points count, if they are too
 // small to be the lifetime totals of a source that we have been watching.
 func (v *visit) judgeNewcomers(metric attr.ID, increase float64) {
-	if v.export == 0 {
+	if v.watch == nil {
 		return
 	}
 	m := note(v.Tracker, v.paces, metric)
 	if m == nil {
 		return
 	}
-	if m.export != v.export {
-		m.export, m.increase, m.newcomers = v.export, 0, 0
+	if m.export != v.watch.exports {
+		m.export, m.increase, m.newcomers = v.watch.exports, 0, 0
 	}
 	m.seen = v.now
 	m.grow(increase)
@@ -101,7 +112,7 @@ func (v *visit) judgeNewcomers(metric attr.ID, increase float64) {
 		total += v.run.Amount(p)
 	}
 	m.newcomers += total
-	if v.export > watchedExports && m.newcomers <= newcomerAllowance+newcomerMultiple*m.largest {
+	if v.watch.exports > watchedExports && m.newcomers <= newcomerAllowance+newcomerMultiple*m.largest {
 		for _, p := range v.newcomers {
 			p.Outcome = batch.Counted
 		}

@@ -10,9 +10,13 @@ import (
 	"github.com/otelsketch/otelsketch/internal/histogram"
 )
 
-// leap is the distance at which one of two timestamps must be wrong, so that
-// neither can be called the later.
-const leap = uint64(24 * time.Hour)
+const (
+	// leap is the distance at which one of two timestamps must be wrong, so that
+	// neither can be called the later.
+	leap = uint64(24 * time.Hour)
+	// skew is how far a sound clock may be ahead of ours.
+	skew = int64(time.Minute)
+)
 
 // life is a stream from one start to the next. A stream's latest life is kept
 // under the stream's ID, and its others under lifeKey.
@@ -158,11 +162,12 @@ func (v *visit) advance(key attr.ID, l *life, p *batch.Point) {
 	v.preserve(key, l)
 	v.see(l)
 	previous, known := l.time, startIsKnown(p)
-	if !l.accepts(p, l.compare(p, v.run.Kind), known) {
+	if !l.accepts(p, l.compare(p, v.run.Kind), known, v.now) {
 		p.Outcome = batch.Stale
 		return
 	}
 	l.known = known
+	v.watch.moved(previous, p.Time)
 
 	var step histogram.Step
 	if v.run.Kind == batch.Histogram {
@@ -190,7 +195,7 @@ func (v *visit) advance(key attr.ID, l *life, p *batch.Point) {
 }
 
 // accepts reports whether p is newer than the life's last point, and takes its time if so.
-func (l *life) accepts(p *batch.Point, order int, known bool) bool {
+func (l *life) accepts(p *batch.Point, order int, known bool, now seconds) bool {
 	switch {
 	case apart(p.Time, l.time):
 		l.time = p.Time
@@ -199,8 +204,10 @@ func (l *life) accepts(p *batch.Point, order int, known bool) bool {
 		l.time = p.Time
 		return true
 	default:
-		// Within one life a greater total is a later one, whatever the clock says.
-		return order > 0 && (known || p.Time == l.time)
+		// Within one life a greater total is a later one, whatever the clock says. With no start
+		// time it could be from before a restart, unless the last point was dated in our future.
+		future := int64(now)*int64(time.Second) + skew
+		return order > 0 && (known || p.Time == l.time || l.time > future && p.Time <= future)
 	}
 }
 

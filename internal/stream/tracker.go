@@ -144,8 +144,8 @@ type visit struct {
 	batch *batch.Batch
 	run   *batch.Run
 	owner uint32
-	// export numbers the source's current export, from 1. It is 0 if the source is not watched.
-	export uint32
+	// watch is nil if the source is not watched.
+	watch *watch
 }
 
 // lookahead is the number of streams that are looked up before any is read, so

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 
+	"go.opentelemetry.io/collector/confmap"
+
 	"github.com/otelsketch/otelsketch/internal/engine"
 	"github.com/otelsketch/otelsketch/internal/option"
 	"github.com/otelsketch/otelsketch/internal/session"
@@ -24,6 +26,9 @@ type Limits struct {
 	Merge    engine.Limits  `mapstructure:",squash"`
 	Sampling session.Limits `mapstructure:",squash"`
 }
+
+// Unmarshal implements confmap.Unmarshaler.
+func (c *Config) Unmarshal(conf *confmap.Conf) error { return option.Decode(conf, c, "sampling") }
 
 // Validate reports the first fault, with its field and how to mend it.
 func (c *Config) Validate() error {
