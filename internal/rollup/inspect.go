@@ -119,7 +119,7 @@ func (t *Table) distribution(s *series, question inspect.Question) inspect.Distr
 		d.Quantiles = append(d.Quantiles, inspect.Quantile{Q: inspect.Number(q), Estimate: estimate(result.Quantile(q), lower, upper)})
 	}
 	for _, v := range question.Under {
-		lower, upper := 0.0, 1.0
+		lower, upper := result.RankBounds(v)
 		d.Shares = append(d.Shares, inspect.Share{Under: inspect.Number(v), Estimate: estimate(result.Rank(v), lower, upper)})
 	}
 	for bin := range result.Bins() {

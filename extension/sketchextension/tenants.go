@@ -1,0 +1,96 @@
+package sketchextension
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/otelsketch/otelsketch/internal/inspect"
+	"github.com/otelsketch/otelsketch/internal/option"
+	"github.com/otelsketch/otelsketch/internal/tenant"
+)
+
+// tenantNames names tenants without giving away metadata that may be credentials.
+type tenantNames struct {
+	shown option.Names
+	// secret keeps anyone from testing guesses against a key.
+	secret string
+}
+
+func newTenantNames(shown option.Names) tenantNames {
+	return tenantNames{shown: shown, secret: rand.Text()}
+}
+
+// key is empty for requests without metadata.
+func (n tenantNames) key(id tenant.ID) string {
+	if id == "" {
+		return ""
+	}
+	mac := hmac.New(sha256.New, []byte(n.secret))
+	mac.Write([]byte(id))
+	return hex.EncodeToString(mac.Sum(nil)[:8])
+}
+
+func (n tenantNames) label(id tenant.ID) string {
+	var parts []string
+	metadata := id.Metadata()
+	for _, key := range slices.Sorted(maps.Keys(metadata)) {
+		value := "(hidden)"
+		if slices.ContainsFunc(n.shown, func(shown option.Name) bool { return strings.EqualFold(string(shown), key) }) {
+			value = strings.Join(metadata[key], ",")
+		}
+		parts = append(parts, key+"="+value)
+	}
+	return strings.Join(parts, " ")
+}
+
+type tenantInfo struct {
+	Key   string `json:"key"`
+	Label string `json:"label"`
+	inspect.Holdings
+}
+
+func (a *api) listTenants(r *request) (none inspect.Page[tenantInfo], _ error) {
+	paging, filter := r.paging(), r.filter()
+	engine, err := a.engine(r)
+	if err = cmp.Or(r.err, err); err != nil {
+		return none, err
+	}
+	census, err := engine.Census(r.ctx)
+	if err != nil {
+		return none, err
+	}
+
+	// Filter and order go by what is shown, or they would give away what is not.
+	var tenants []tenantInfo
+	for id, holdings := range census.ByTenant {
+		if t := (tenantInfo{a.tenants.key(id), a.tenants.label(id), *holdings}); filter.Matches([]byte(t.Label + " " + t.Key)) {
+			tenants = append(tenants, t)
+		}
+	}
+	slices.SortFunc(tenants, func(a, b tenantInfo) int { return cmp.Or(cmp.Compare(a.Label, b.Label), cmp.Compare(a.Key, b.Key)) })
+	return inspect.PageOf(tenants, paging, func(t tenantInfo) tenantInfo { return t }), nil
+}
+
+// tenant returns the tenant that a request names.
+func (a *api) tenant(r *request, engine inspect.Engine) (tenant.ID, error) {
+	key := r.text("tenant")
+	if key == "" {
+		return "", nil
+	}
+	census, err := engine.Census(r.ctx)
+	if err != nil {
+		return "", err
+	}
+	for id := range census.ByTenant {
+		if a.tenants.key(id) == key {
+			return id, nil
+		}
+	}
+	return "", notFound("the tenant has nothing in the last window, or its key is from before a restart: choose one from the list of tenants")
+}
