@@ -16,7 +16,7 @@ VERSION := $(shell sed -n 's/^  version: //p' builder-config.yaml)
 
 # Folders are listed too, so that removing a file rebuilds.
 SOURCES := go.mod $(shell find $(wildcard connector extension internal processor sampler) \
-	-name testdata -prune -o ! -name '*_test.go' ! -name '*.md' -print)
+	\( -name testdata -o -name testkit \) -prune -o ! -name '*_test.go' ! -name '*.md' -print)
 
 # $(call ocb,CONFIG,BINARY) builds in a folder of its own and moves the result into place, so two builds
 # can run at once. The binary is dated from the start, so an edit made meanwhile still counts as new.
@@ -49,7 +49,7 @@ test-e2e: build bin/otelcol-test ## Test the built collector
 test-install: bin/ocb ## Build other people's collectors and programs from this module
 	cd e2e && go test -count=1 -timeout=30m ./install
 
-test-bench: build ## Test the benchmarks' own code
+test-bench: build bin/otelcol-bench ## Test the benchmarks' own code
 	cd bench && go test ./...
 
 lint: bin/golangci-lint ## Lint every module and check its formatting
@@ -70,7 +70,7 @@ fuzz: ## Run each fuzz test for FUZZTIME
 		go -C $$(dirname $$file) test -run='^$$' -fuzz="^$$name\$$" -fuzztime=$(FUZZTIME) . || exit; \
 	done
 
-bench: build ## Compare speed and memory with the stock components (ARGS=... for flags)
+bench: build bin/otelcol-bench ## Compare speed and memory with the stock components (ARGS=... for flags)
 	cd bench && go run ./cmd/compare $(ARGS)
 
 soak: build ## Watch the collector's memory under churn (ARGS=... for flags)
@@ -96,6 +96,10 @@ bin/otelcol-sketch: builder-config.yaml bin/ocb $(SOURCES)
 
 bin/otelcol-test: e2e/builder-config.yaml bin/ocb $(SOURCES)
 	@echo "Building $@, a collector with the stock components that only tests need."
+	@$(call ocb,$<,$@)
+
+bin/otelcol-bench: bench/builder-config.yaml bin/ocb $(SOURCES)
+	@echo "Building $@, a collector with the stock components that we are measured against."
 	@$(call ocb,$<,$@)
 
 bin/ocb: tools/go.mod

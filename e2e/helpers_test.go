@@ -20,10 +20,10 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/otelsketch/otelsketch/e2e/internal/backend"
-	"github.com/otelsketch/otelsketch/e2e/internal/collector"
 	"github.com/otelsketch/otelsketch/e2e/internal/exact"
 	"github.com/otelsketch/otelsketch/e2e/internal/fleet"
 	"github.com/otelsketch/otelsketch/e2e/internal/harness"
+	"github.com/otelsketch/otelsketch/internal/testkit/collector"
 )
 
 const (

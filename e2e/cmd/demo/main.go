@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/otelsketch/otelsketch/e2e/internal/backend"
-	"github.com/otelsketch/otelsketch/e2e/internal/collector"
+	"github.com/otelsketch/otelsketch/internal/testkit/collector"
 )
 
 //go:embed collector.yaml

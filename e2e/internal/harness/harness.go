@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otelsketch/otelsketch/e2e/internal/backend"
-	"github.com/otelsketch/otelsketch/e2e/internal/collector"
 	"github.com/otelsketch/otelsketch/e2e/internal/fleet"
+	"github.com/otelsketch/otelsketch/internal/testkit/collector"
 )
 
 // Pipelines sends all three signals through the processor `sketch`. With no queue and no retry
