@@ -29,6 +29,9 @@ connectors:
     path: .
 
 extensions:
+  - gomod: github.com/otelsketch/otelsketch v0.0.0
+    import: github.com/otelsketch/otelsketch/extension/sketchextension
+    path: .
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/headerssetterextension v0.164.1
