@@ -22,8 +22,7 @@ import (
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor"
 )
 
-// byEndpoint is the grouping that every merging contender is asked for.
-const byEndpoint = "group_by: [service.name, http.route, http.response.status_code]"
+const byEndpoint = workload.ByEndpoint
 
 type stages = []pipeline.Stage
 

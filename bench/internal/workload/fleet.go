@@ -12,6 +12,9 @@ import (
 // Metric is the name of a fleet's one metric.
 const Metric = "http.server.request.duration"
 
+// ByEndpoint is the option of a merge rule that gives a fleet's Series.
+const ByEndpoint = "group_by: [service.name, http.route, http.response.status_code]"
+
 // heavyCustomers get a tenth of a fleet's points between them.
 const heavyCustomers = 100
 
