@@ -121,6 +121,12 @@ func (b *Buckets) add(other *Buckets, shift int32) {
 // AddCounts adds each of counts to its place in dst, which is at least as long.
 func AddCounts(dst, counts []uint64) {
 	dst = dst[:len(counts)]
+	for ; len(counts) >= 4 && len(dst) >= 4; dst, counts = dst[4:], counts[4:] {
+		dst[0] += counts[0]
+		dst[1] += counts[1]
+		dst[2] += counts[2]
+		dst[3] += counts[3]
+	}
 	for i, n := range counts {
 		dst[i] += n
 	}

@@ -2,11 +2,9 @@ package histogram
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
-	"github.com/otelsketch/otelsketch/internal/wire"
 )
 
 // Step says how a cumulative point relates to the one before.
@@ -99,6 +97,7 @@ func (b *Baseline) unpack(scratch []uint64) Point {
 
 // Advance makes p the previous point. If the stream Rose, it rewrites p as the
 // increase, whose Min and Max are exact only if they moved; otherwise p is untouched.
+// It may use the Reader that p came from.
 func (b *Baseline) Advance(p *Point) Step {
 	before := b.stats
 	switch {
@@ -168,10 +167,9 @@ func unswap(words []uint32, counts []uint64) {
 // swapAligned stores p, and if no bucket is lower leaves their increase in it,
 // at the coarser scale and the wider zero threshold of the two.
 func (b *Baseline) swapAligned(p *Point) bool {
-	var scratch [2][sdkBuckets]uint64
-	before := b.unpack(scratch[0][:0])
+	before := b.unpack(p.reader.take(len(b.words))[:0])
 	b.Set(p)
-	now := b.unpack(scratch[1][:0])
+	now := b.unpack(p.reader.take(len(b.words))[:0])
 
 	now.Downscale(before.Scale)
 	before.Downscale(now.Scale)
@@ -184,14 +182,9 @@ func (b *Baseline) swapAligned(p *Point) bool {
 	if now.Zero < before.Zero || !subtract(&now.Positive, &before.Positive) || !subtract(&now.Negative, &before.Negative) {
 		return false
 	}
-	p.Scale, p.Zero = now.Scale, now.Zero-before.Zero
-	p.Positive.Offset, p.Positive.Counts = now.Positive.Offset, append(p.Positive.Counts[:0], now.Positive.Counts...)
-	p.Negative.Offset, p.Negative.Counts = now.Negative.Offset, append(p.Negative.Counts[:0], now.Negative.Counts...)
+	p.Scale, p.Zero, p.Positive, p.Negative = now.Scale, now.Zero-before.Zero, now.Positive, now.Negative
 	return true
 }
-
-// sdkBuckets is the default limit of OpenTelemetry's SDKs.
-const sdkBuckets = 160
 
 // widenLike moves to before's zero bucket what now's wider one has swallowed: the
 // buckets under its threshold, and what is missing from the one that it lies in.
@@ -229,54 +222,4 @@ func subtract(now, before *ddsketch.Buckets) bool {
 		counts[i] -= n
 	}
 	return true
-}
-
-// Encode appends b: whether it is explicit, then its bounds, stats and buckets,
-// or its zero threshold and exponential histogram.
-func (b *Baseline) Encode(w *wire.Writer) {
-	var scratch [sdkBuckets]uint64
-	p := b.unpack(scratch[:0])
-	w.Bool(p.layout != nil)
-	if p.layout == nil {
-		w.Float(p.zeroThreshold)
-		p.Histogram.Encode(w)
-		return
-	}
-	w.Len(len(p.layout.bounds))
-	for _, bound := range p.layout.bounds {
-		// Round numbers end in zero bytes, which a varint drops from the front.
-		w.Uint(bits.ReverseBytes64(math.Float64bits(bound)))
-	}
-	p.Stats.Encode(w)
-	p.Positive.Encode(w)
-}
-
-// Decoder lets decoded baselines share equal bounds. The zero value is ready.
-type Decoder struct{ layouts layoutCache }
-
-// Decode reads what Encode wrote. On bad input it fails r and leaves b empty.
-func (b *Baseline) Decode(r *wire.Reader, shared *Decoder) {
-	var p Point
-	if explicit := r.Bool(); explicit {
-		p.layout = shared.layouts.get(r.Len(), func(int) float64 { return math.Float64frombits(bits.ReverseBytes64(r.Uint())) })
-		p.Stats.Decode(r)
-		if p.Positive.Decode(r) != p.Count || p.layout == nil || p.Positive.Offset < 0 || int(p.Positive.Last()) > len(p.layout.bounds) {
-			r.Fail()
-		}
-	} else {
-		p.zeroThreshold = decodeThreshold(r)
-		p.Histogram.Decode(r)
-	}
-	if r.Err() != nil {
-		p = Point{}
-	}
-	b.Set(&p)
-}
-
-func decodeThreshold(r *wire.Reader) float64 {
-	threshold := r.Float()
-	if !validThreshold(threshold) {
-		r.Fail()
-	}
-	return threshold
 }

@@ -31,11 +31,11 @@ func (e *estimate) addLayer(l *layer) {
 	stats := l.unit.stats(*l.sourceStats())
 	e.zero.include(thresholds{l.unit.value(l.zero.narrowest), l.unit.value(l.zero.widest)}, e.stats.Count == 0)
 	e.measured[max(l.measuredScale(), usualScale)] += stats.Count
-	e.offGrid = e.offGrid || l.layout != nil || l.factor != 1
+	e.offGrid = e.offGrid || l.layout != nil || l.factor != 1 || l.shifted
 	switch {
 	case l.layout != nil:
 		e.addExplicit(l, &stats)
-	case l.factor == 1 && l.sketch.Scale >= e.sketch.Scale:
+	case l.factor == 1 && !l.shifted && l.sketch.Scale >= e.sketch.Scale:
 		e.sketch.Merge(&l.sketch.Histogram)
 	default:
 		e.addCoarse(l, &stats)
@@ -75,7 +75,7 @@ func (e *estimate) addCoarse(l *layer, stats *ddsketch.Stats) {
 	if !stats.LooseMax && takeOutermost(rest, &rest.Positive, &rest.Negative) {
 		e.sketch.Add(stats.Max, 1)
 	}
-	if l.factor == 1 && rest.Scale >= usualScale {
+	if l.factor == 1 && rest.Scale >= min(usualScale, e.sketch.Scale) {
 		e.sketch.Refine(rest)
 		return
 	}

@@ -11,21 +11,19 @@ type resolution struct {
 	layout *layout
 	factor float64
 	scale  int32
+	// shifted marks points that shift has brought to the output's unit.
+	shifted bool
 }
 
 func (p *Point) resolution(factor float64, o *Options) resolution {
-	switch {
-	case p.layout != nil:
+	if p.layout != nil {
 		return resolution{layout: p.layout, factor: factor}
-	case factor != 1:
-		// Converted buckets straddle the output's. Halving them halves that error.
-		return resolution{factor: factor, scale: min(p.Scale, o.Scale+1)}
 	}
-	return resolution{factor: 1, scale: min(p.Scale, o.Scale)}
+	return resolution{factor: factor, scale: min(p.Scale, o.Scale)}
 }
 
 func (r *resolution) same(other *resolution) bool {
-	return r.scale == other.scale && r.factor == other.factor && r.layout.same(other.layout)
+	return r.scale == other.scale && r.factor == other.factor && r.shifted == other.shifted && r.layout.same(other.layout)
 }
 
 // layer is the part of a window that was measured at one resolution.
@@ -58,12 +56,9 @@ func (l *layer) init(r *resolution, o *Options) {
 
 // open readies an empty layer for use.
 func (l *layer) open(o *Options) {
-	switch {
-	case l.layout != nil:
+	if l.layout != nil {
 		l.sketch.Reset(o.Scale, o.BinLimit, o.Collapse)
-	case l.scale > o.Scale:
-		l.sketch.Reset(l.scale, 2*o.BinLimit, o.Collapse)
-	default:
+	} else {
 		l.sketch.Reset(l.scale, o.BinLimit, o.Collapse)
 	}
 }

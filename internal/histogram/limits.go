@@ -38,9 +38,12 @@ func (m *limits) addLayer(l *layer) {
 		}
 		return
 	}
+	slack := math.Exp2(math.Ldexp(maxShiftError, -int(l.scale)))
 	for bin := range l.sketch.Bins() {
 		if bin = l.sketch.Reach(bin); bin.Lower == 0 && bin.Upper == 0 {
 			bin.Lower, bin.Upper = 0-l.zero.widest, l.zero.widest
+		} else if l.shifted {
+			bin.Lower, bin.Upper = min(bin.Lower/slack, bin.Lower*slack), max(bin.Upper/slack, bin.Upper*slack)
 		}
 		m.add(ddsketch.Bin{Lower: l.unit.value(bin.Lower), Upper: l.unit.value(bin.Upper), Count: bin.Count}, bin.Lower > 0, &stats)
 	}
@@ -50,7 +53,7 @@ func (m *limits) addLayer(l *layer) {
 func (m *limits) add(b ddsketch.Bin, open bool, stats *ddsketch.Stats) {
 	lower := edge{value: b.Lower, count: b.Count, open: open && b.Lower < b.Upper}
 	if lower.open {
-		lower.value = math.Nextafter(b.Lower, b.Upper)
+		lower.value = math.Nextafter(b.Lower, math.MaxFloat64)
 	}
 	if stats.Min > lower.value {
 		lower.value, lower.open = min(stats.Min, b.Upper), false

@@ -36,6 +36,8 @@ type Point struct {
 	// layout is nil for an exponential point.
 	layout        *layout
 	zeroThreshold float64
+	// reader owns the counts, and lends scratch space.
+	reader *Reader
 }
 
 // Total returns the sum of the observations, estimated if the source gave none.

@@ -54,7 +54,7 @@ func (r *Reader) Explicit(dst *Point, dp pmetric.HistogramDataPoint) refusal.Rea
 	case n != end+1 && n != bounds.Len()+1 && n+bounds.Len() > 0:
 		return refusal.BucketCount
 	}
-	*dst = Point{layout: r.layout(bounds, first, end)}
+	*dst = Point{reader: r, layout: r.layout(bounds, first, end)}
 	if dst.layout == nil {
 		return refusal.Bounds
 	}
@@ -84,10 +84,10 @@ func (r *Reader) Exponential(dst *Point, dp pmetric.ExponentialHistogramDataPoin
 		!validThreshold(threshold):
 		return refusal.OutOfRange
 	}
-	*dst = Point{zeroThreshold: threshold}
+	*dst = Point{reader: r, zeroThreshold: threshold}
 	dst.Scale, dst.Zero, dst.Count = min(scale, ddsketch.MaxScale), dp.ZeroCount(), dp.ZeroCount()
 	if n == 0 && dst.Zero == 0 && dp.Count() > 0 {
-		*dst = Point{layout: r.layouts.get(0, nil)}
+		*dst = Point{reader: r, layout: r.layouts.get(0, nil)}
 		r.withoutBuckets(dst, dp.Count())
 	} else if !r.side(dst, &dst.Positive, positive, scale) || !r.side(dst, &dst.Negative, negative, scale) {
 		return refusal.OutOfRange
@@ -167,7 +167,15 @@ func hasBounds(known []float64, bounds pcommon.Float64Slice, first, end int) boo
 func (r *Reader) copy(counts pcommon.UInt64Slice) (own []uint64, total uint64) {
 	own = r.take(counts.Len())
 	var anyBits uint64
-	for i := range own {
+	i := 0
+	for ; i+4 <= len(own); i += 4 {
+		a, b, c, d := counts.At(i), counts.At(i+1), counts.At(i+2), counts.At(i+3)
+		four := own[i : i+4 : i+4]
+		four[0], four[1], four[2], four[3] = a, b, c, d
+		total += a + b + c + d
+		anyBits |= a | b | c | d
+	}
+	for ; i < len(own); i++ {
 		n := counts.At(i)
 		own[i] = n
 		total += n

@@ -61,7 +61,7 @@ func (r *Result) Sum() float64 { return r.estimate.stats.Sum }
 func (r *Result) Quantile(q float64) float64 {
 	sketch := &r.estimate.sketch
 	v := sketch.Quantile(q)
-	if r.Count() == 0 || !r.estimate.offGrid {
+	if r.Count() == 0 || !r.estimate.offGrid && sketch.Scale == r.options.Scale {
 		return v
 	}
 	lower, upper, exact := r.limitsOf(q)
@@ -81,9 +81,11 @@ func (r *Result) QuantileBounds(q float64) (lower, upper float64) {
 	}
 	from, to, _ := r.limitsOf(q)
 	if from.open {
-		return math.Nextafter(from.value, math.Inf(-1)), to.value
+		from.value = math.Nextafter(from.value, math.Inf(-1))
 	}
-	return from.value, to.value
+	// A source's min or max can cut into the bin whose middle is the estimate.
+	v := r.Quantile(q)
+	return min(from.value, v), max(to.value, v)
 }
 
 func (r *Result) limitsOf(q float64) (lower, upper edge, exact bool) {
@@ -102,6 +104,16 @@ func (r *Result) limitsOf(q float64) (lower, upper edge, exact bool) {
 // Rank estimates the share of the observations at or under v. It is exact at a
 // bound that all sources share, and NaN if there are none.
 func (r *Result) Rank(v float64) float64 { return float64(r.atOrUnder(v)) / float64(r.Count()) }
+
+// RankBounds returns the least and the greatest share of the observations that
+// the source buckets allow at or under v. Both are NaN if there are none.
+func (r *Result) RankBounds(v float64) (lower, upper float64) {
+	if r.Count() == 0 {
+		return math.NaN(), math.NaN()
+	}
+	fewest, most := r.guaranteed().atOrUnder(v)
+	return float64(fewest) / float64(r.Count()), float64(most) / float64(r.Count())
+}
 
 func (r *Result) atOrUnder(v float64) uint64 {
 	if r.Count() == 0 {

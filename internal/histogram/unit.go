@@ -49,3 +49,24 @@ func (u unit) bounds(bounds []float64) []float64 {
 	}
 	return converted
 }
+
+// maxShiftError is how far, in a sketch's bins, shift may leave a bucket from its
+// true place. Any point finer than the sketch comes that close.
+const maxShiftError = 0.25
+
+// shift converts an exponential point by moving it a whole number of buckets, which
+// loses less than sharing each between two bins. It reports false, and spoils p,
+// if that is too rough for a sketch of this scale or leaves the range of float64.
+func (p *Point) shift(factor float64, scale int32) bool {
+	exact := math.Ldexp(math.Log2(factor), int(p.Scale))
+	u, by := unitOf(factor), int32(math.Round(exact))
+	if p.Scale == scale && math.Abs(exact-float64(by)) > maxShiftError {
+		return false
+	}
+	p.Stats, p.zeroThreshold = u.stats(p.Stats), u.value(p.zeroThreshold)
+	move := func(b *ddsketch.Buckets) bool {
+		b.Offset += by
+		return len(b.Counts) == 0 || ddsketch.Holds(int64(b.Offset), int64(b.Last()), p.Scale)
+	}
+	return move(&p.Positive) && move(&p.Negative)
+}

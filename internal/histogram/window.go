@@ -8,7 +8,7 @@ import (
 )
 
 // maxLayers is how many resolutions a window keeps apart, beside the sketch's own.
-const maxLayers = 16
+const maxLayers = 32
 
 // Window is one series' observations in one window. The zero value is empty. It
 // ignores whatever would take its count past ddsketch.MaxCount.
@@ -42,6 +42,11 @@ func (w *Window) Add(p *Point, factor float64, o *Options) {
 		p = &estimated
 	}
 	r := p.resolution(factor, o)
+	if factor != 1 && p.layout == nil && p.Scale >= o.Scale {
+		if converted := *p; converted.shift(factor, o.Scale) {
+			p, r = &converted, resolution{factor: 1, scale: o.Scale, shifted: true}
+		}
+	}
 	if l := w.layer(&r, o); l != nil {
 		l.add(p)
 	} else {

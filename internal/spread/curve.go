@@ -11,7 +11,7 @@ const (
 	octave = 1 << ddsketch.MaxScale
 	// piece is the width within which observations are shared evenly.
 	piece     = octave / 8
-	maxPieces = 128
+	maxPieces = 32
 	// tail is how far an open bucket reaches, and an outer bucket wider than
 	// vast counts as open: its far edge says nothing of the data.
 	tail = 10 * octave
@@ -37,6 +37,13 @@ func (g *segment) secant() float64 { return (g.to - g.from) / g.width() }
 // logarithm of the magnitude. Latencies lie close to a straight line there.
 type curve struct {
 	segments []segment
+	parts    []part
+}
+
+// part is observations to be shared evenly among the positions from first to last.
+type part struct {
+	first, last int32
+	count       uint64
 }
 
 func (c *curve) spread(dst *ddsketch.Sketch, negative bool, buckets []ddsketch.Bin, mean float64) {
@@ -45,8 +52,16 @@ func (c *curve) spread(dst *ddsketch.Sketch, negative bool, buckets []ddsketch.B
 	}
 	c.place(buckets, mean)
 	c.fit()
+	c.parts = c.parts[:0]
 	for i := range c.segments {
-		c.segments[i].deposit(dst, negative)
+		c.parts = c.segments[i].appendParts(c.parts)
+	}
+	// With both ends in first, dst grows no further.
+	last := len(c.parts) - 1
+	c.parts[0], c.parts[last] = c.parts[last], c.parts[0]
+	c.parts[min(1, last)], c.parts[last] = c.parts[last], c.parts[min(1, last)]
+	for _, p := range c.parts {
+		dst.AddEvenly(negative, p.first, p.last, p.count)
 	}
 }
 
@@ -110,25 +125,38 @@ func (c *curve) fit() {
 	}
 }
 
-// deposit shares the segment's observations among its pieces.
-func (g *segment) deposit(dst *ddsketch.Sketch, negative bool) {
+// appendParts shares the segment's observations among its pieces.
+func (g *segment) appendParts(parts []part) []part {
+	if g.last-g.first < piece {
+		return append(parts, part{g.first, g.last, g.count})
+	}
 	stride := int32(piece)
 	for g.last-g.first > stride*maxPieces {
 		stride *= 2
 	}
+	// The levels come first, since no one of them waits for another.
+	var levels [maxPieces + 1]float64
+	start := g.first&-stride + stride
+	cuts := levels[:(g.last-start)/stride+1]
+	for i := range cuts {
+		cuts[i] = g.level(float64(start + int32(i)*stride - g.first))
+	}
+	low := g.level(0)
+	perLevel := 1 / (g.level(g.width()) - low)
+
 	first, placed := g.first, uint64(0)
-	if g.last-g.first >= piece {
-		low, high := g.level(0), g.level(g.width())
-		for next := first&-stride + stride; next <= g.last && placed < g.count; first, next = next, next+stride {
-			if upTo := portion(g.count, (g.level(float64(next-g.first))-low)/(high-low)); upTo > placed {
-				dst.AddEvenly(negative, first, next-1, upTo-placed)
-				placed = upTo
-			}
+	for i, level := range cuts {
+		next := start + int32(i)*stride
+		if upTo := portion(g.count, (level-low)*perLevel); upTo > placed {
+			parts = append(parts, part{first, next - 1, upTo - placed})
+			placed = upTo
 		}
+		first = next
 	}
 	if placed < g.count {
-		dst.AddEvenly(negative, first, g.last, g.count-placed)
+		parts = append(parts, part{first, g.last, g.count - placed})
 	}
+	return parts
 }
 
 // level returns the running total at x from the lower edge, on a scale of its own.
