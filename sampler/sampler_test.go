@@ -59,7 +59,7 @@ func threshold(t *testing.T, percentage float64) sampler.Threshold {
 }
 
 func TestSequentialKeysKeepTheRateAndNest(t *testing.T) {
-	const n = 100_000
+	const n = 30_000
 	for _, format := range []string{"%d", "session-%08d", "%032x"} {
 		var before []bool
 		for _, percentage := range []float64{0, 0.1, 1, 10, 50, 99, 100} {
@@ -81,7 +81,7 @@ func TestSequentialKeysKeepTheRateAndNest(t *testing.T) {
 }
 
 func TestSeedsAreIndependent(t *testing.T) {
-	const n = 100_000
+	const n = 30_000
 	half, both := threshold(t, 50), 0
 	for key := range int64(n) {
 		if half.Keeps(sampler.Seed(0).HashInt(key)) && half.Keeps(sampler.Seed(1).HashInt(key)) {

@@ -11,24 +11,28 @@ import (
 // finder picks out the attributes that bear on sampling, in one pass.
 type finder struct {
 	keys option.Names
-	seed sampler.Seed
+	// hasState says that the attributes hold the item's record of sampling.
+	hasState bool
 	// lengths has bit n%64 set if a name of interest is n bytes long.
 	lengths uint64
 }
 
 // findings is what one attribute map holds.
 type findings struct {
-	// rank is the place in keys of the first key present, or len(keys).
-	rank       int
-	randomness sampler.Randomness
-	priority   tracestate.Priority
-	fields     tracestate.Fields
+	// key is the first key present, and rank its place in keys, or len(keys).
+	key      pcommon.Value
+	rank     int
+	priority tracestate.Priority
+	fields   tracestate.Fields
 }
 
-func newFinder(cfg *Config) finder {
-	f := finder{keys: cfg.Keys, seed: sampler.Seed(cfg.HashSeed)}
-	fixed := option.Names{tracestate.PriorityAttribute, tracestate.ThresholdAttribute, tracestate.RandomnessAttribute, tracestate.MarkAttribute}
-	for _, name := range append(fixed, cfg.Keys...) {
+func newFinder(keys option.Names, hasState bool) finder {
+	f := finder{keys: keys, hasState: hasState}
+	names := append(option.Names{tracestate.PriorityAttribute}, keys...)
+	if hasState {
+		names = append(names, tracestate.ThresholdAttribute, tracestate.RandomnessAttribute, tracestate.MarkAttribute)
+	}
+	for _, name := range names {
 		f.lengths |= 1 << (len(name) & 63)
 	}
 	return f
@@ -38,52 +42,57 @@ func (f *finder) find(attributes pcommon.Map, found *findings) {
 	*found = findings{rank: len(f.keys)}
 	lengths := f.lengths
 	attributes.Range(func(name string, value pcommon.Value) bool {
-		if lengths>>(len(name)&63)&1 != 0 {
-			f.note(name, value, found)
+		if lengths>>(len(name)&63)&1 == 0 {
+			return true
+		}
+		for rank, key := range f.keys[:found.rank] {
+			if name == string(key) && isKey(value) {
+				found.rank, found.key = rank, value
+				return true
+			}
+		}
+		switch {
+		case name == tracestate.PriorityAttribute:
+			found.priority = priorityOf(value)
+		case !f.hasState:
+		case name == tracestate.ThresholdAttribute:
+			found.fields.Threshold = value.Str()
+		case name == tracestate.RandomnessAttribute:
+			found.fields.Randomness = value.Str()
+		case name == tracestate.MarkAttribute:
+			found.fields.Mark = value.Str()
 		}
 		return true
 	})
 }
 
-func (f *finder) note(name string, value pcommon.Value, found *findings) {
-	switch name {
-	case tracestate.PriorityAttribute:
-		found.priority = priorityOf(value)
-	case tracestate.ThresholdAttribute:
-		found.fields.Threshold = value.Str()
-	case tracestate.RandomnessAttribute:
-		found.fields.Randomness = value.Str()
-	case tracestate.MarkAttribute:
-		found.fields.Mark = value.Str()
-	}
-	for rank, key := range f.keys[:found.rank] {
-		if name != string(key) {
-			continue
-		}
-		if randomness, ok := f.hash(value); ok {
-			found.rank, found.randomness = rank, randomness
-		}
-		return
+// apply gives an item what its own attributes say of it.
+func (found *findings) apply(it *item) {
+	it.priority = found.priority
+	if f := &found.fields; f.Threshold != "" || f.Randomness != "" || f.Mark != "" {
+		it.state = f.State()
 	}
 }
 
-// hash reports false for a value that is no key: an empty one, or one of another type.
-func (f *finder) hash(value pcommon.Value) (sampler.Randomness, bool) {
-	switch value.Type() {
-	case pcommon.ValueTypeStr:
-		return f.seed.Hash(value.Str()), value.Str() != ""
-	case pcommon.ValueTypeInt:
-		return f.seed.HashInt(value.Int()), true
-	case pcommon.ValueTypeBytes:
-		var buffer [64]byte // AsRaw would allocate.
-		key := buffer[:0]
-		for i, bytes := 0, value.Bytes(); i < bytes.Len(); i++ {
-			key = append(key, bytes.At(i))
-		}
-		return f.seed.HashBytes(key), len(key) > 0
-	default:
-		return 0, false
+// isKey reports false for an empty value, or one of another type.
+func isKey(value pcommon.Value) bool {
+	return value.Str() != "" || value.Type() == pcommon.ValueTypeInt || value.Type() == pcommon.ValueTypeBytes && value.Bytes().Len() > 0
+}
+
+// hash returns the randomness of a value that isKey.
+func hash(seed sampler.Seed, key pcommon.Value) sampler.Randomness {
+	if text := key.Str(); text != "" {
+		return seed.Hash(text)
 	}
+	if key.Type() == pcommon.ValueTypeInt {
+		return seed.HashInt(key.Int())
+	}
+	var buffer [64]byte // AsRaw would allocate.
+	raw := buffer[:0]
+	for i, bytes := 0, key.Bytes(); i < bytes.Len(); i++ {
+		raw = append(raw, bytes.At(i))
+	}
+	return seed.HashBytes(raw)
 }
 
 func priorityOf(value pcommon.Value) tracestate.Priority {

@@ -55,17 +55,13 @@ type Override struct {
 // Unmarshal implements confmap.Unmarshaler. It applies the defaults, which a
 // factory cannot do for a section that is optional.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
-	if err := conf.Unmarshal(c); err != nil {
+	*c = Config{Wait: 30 * time.Second, MissingKey: missingByTraceID}
+	if err := option.Decode(conf, c); err != nil {
 		return withMend(err)
 	}
-	// Afterwards, because the decoder zeroes an option that is written with no value.
-	if conf.Get("keys") == nil {
+	if c.Keys == nil { // The decoder would merge a list into a default one.
 		c.Keys = option.Names{"session.id"}
 	}
-	if conf.Get("wait") == nil {
-		c.Wait = 30 * time.Second
-	}
-	c.MissingKey = cmp.Or(c.MissingKey, missingByTraceID)
 	return nil
 }
 

@@ -23,7 +23,6 @@ type Lane[D any] struct {
 type request struct {
 	// items has the request's spans or records, in their order.
 	items         []item
-	own, resource findings
 	decisions     Decisions
 	kept, waiting int
 }
@@ -46,8 +45,7 @@ func newLane[D any](s *Sampler, stats *SignalStats, sig signal[D], route outbox.
 func (l *Lane[D]) Consume(ctx context.Context, data D) error {
 	r := l.requests.Get().(*request)
 	defer l.requests.Put(r)
-	*r = request{items: r.items[:0]}
-	l.signal.read(data, r)
+	*r = request{items: l.signal.read(data, r.items[:0])}
 	id := l.judge(ctx, r)
 
 	var err error

@@ -19,6 +19,7 @@ type logTree = tree[plog.Logs, plog.ResourceLogsSlice, plog.ResourceLogs, plog.S
 func (s *Sampler) Logs(next consumer.Logs) *Lane[plog.Logs] {
 	t := &logTree{
 		policy:    &s.policy,
+		finder:    newFinder(s.policy.keys, true),
 		empty:     plog.NewLogs,
 		resources: plog.Logs.ResourceLogs,
 		scopes:    plog.ResourceLogs.ScopeLogs,
@@ -37,14 +38,11 @@ func (s *Sampler) Logs(next consumer.Logs) *Lane[plog.Logs] {
 	return newLane(s, &s.stats.Logs, t, route)
 }
 
-func describeRecord(record plog.LogRecord, f *finder, it *item, found *findings) {
-	f.find(record.Attributes(), found)
+func describeRecord(record plog.LogRecord, it *item) pcommon.Map {
 	it.traceID = record.TraceID()
 	it.start = int64(cmp.Or(record.Timestamp(), record.ObservedTimestamp()))
 	it.failed = record.SeverityNumber() >= plog.SeverityNumberError
-	if found.fields != (tracestate.Fields{}) {
-		it.state = found.fields.State()
-	}
+	return record.Attributes()
 }
 
 func writeRecord(record plog.LogRecord, state tracestate.State) {

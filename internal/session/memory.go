@@ -65,11 +65,14 @@ func newMemory(limit int, needed time.Duration) memory {
 	return m
 }
 
-// warm starts to load t's bucket. Called for many traces in a row, it lets their
-// cache misses overlap.
-func (m *memory) warm(t trace) {
-	b, _ := m.bucket(t)
-	m.warmth += b.newest
+// warm loads the buckets of traces in a loop so short that their cache misses overlap.
+func (m *memory) warm(traces []trace) {
+	warmth := uint32(0)
+	for _, t := range traces {
+		b, _ := m.bucket(t)
+		warmth += b.newest
+	}
+	m.warmth = warmth
 }
 
 // find returns what was last added for t, or nil. It is valid until the next add.

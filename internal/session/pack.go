@@ -44,44 +44,66 @@ func (t *tree[D, Rs, R, Ss, S, Is, I]) pack(data D, items []item, mask trace, b 
 	return failure
 }
 
-func (t *tree[D, Rs, R, Ss, S, Is, I]) unpack(items []*held, decisions *Decisions) (D, error) {
-	data := t.empty()
-	resources, scopes := map[*origin]R{}, map[*origin]S{}
-	var found findings
+// parcel is a request that is being put together from held items.
+type parcel[D, R, S any] struct {
+	data      D
+	resources map[*origin]R
+	scopes    map[*origin]S
+}
+
+func (t *tree[D, Rs, R, Ss, S, Is, I]) unpack(items []*held) (D, unpacked) {
+	p := parcel[D, R, S]{data: t.empty(), resources: map[*origin]R{}, scopes: map[*origin]S{}}
+	var (
+		result unpacked
+		found  findings
+	)
 	for _, h := range items {
-		resource, ok := resources[h.scope.resource]
-		if !ok {
-			f, err := t.open(h.scope.resource.body)
-			if err != nil {
-				return data, err
-			}
-			resource = t.resources(data).AppendEmpty()
-			moveResource(f.resource, resource)
-			resources[h.scope.resource] = resource
-		}
-		scope, ok := scopes[h.scope]
-		if !ok {
-			f, err := t.open(h.scope.body)
-			if err != nil {
-				return data, err
-			}
-			scope = t.scopes(resource).AppendEmpty()
-			moveScope(f.scope, scope)
-			scopes[h.scope] = scope
-		}
+		var scope S
 		f, err := t.open(h.body)
+		if err == nil {
+			scope, err = t.scopeIn(&p, h.scope)
+		}
 		if err != nil {
-			return data, err
+			result.failure = err
+			continue
 		}
 		it := item{session: h.session, verdict: h.verdict}
-		t.describe(f.item, &t.policy.finder, &it, &found)
+		t.finder.find(t.describe(f.item, &it), &found)
+		found.apply(&it)
 		t.record(f.item, &it)
-		if it.losesCount() {
-			decisions.ForeignRandomness++
-		}
 		f.item.MoveTo(t.items(scope).AppendEmpty())
+		result.items++
+		if it.losesCount() {
+			result.decisions.ForeignRandomness++
+		}
 	}
-	return data, nil
+	return p.data, result
+}
+
+// scopeIn returns a held scope's place in p, and adds it and its resource if need be.
+func (t *tree[D, Rs, R, Ss, S, Is, I]) scopeIn(p *parcel[D, R, S], o *origin) (S, error) {
+	scope, ok := p.scopes[o]
+	if ok {
+		return scope, nil
+	}
+	withScope, err := t.open(o.body)
+	if err != nil {
+		return scope, err
+	}
+	resource, ok := p.resources[o.resource]
+	if !ok {
+		withResource, err := t.open(o.resource.body)
+		if err != nil {
+			return scope, err
+		}
+		resource = t.resources(p.data).AppendEmpty()
+		moveResource(withResource.resource, resource)
+		p.resources[o.resource] = resource
+	}
+	scope = t.scopes(resource).AppendEmpty()
+	moveScope(withScope.scope, scope)
+	p.scopes[o] = scope
+	return scope, nil
 }
 
 func (t *tree[D, Rs, R, Ss, S, Is, I]) open(body []byte) (f frame[D, R, S, I], err error) {

@@ -11,7 +11,8 @@ import (
 
 // policy is the part of sampling that has no state.
 type policy struct {
-	finder     finder
+	keys       option.Names
+	seed       sampler.Seed
 	schedule   schedule
 	always     map[sampler.Randomness]bool
 	wait       time.Duration
@@ -21,7 +22,8 @@ type policy struct {
 
 func newPolicy(cfg *Config) policy {
 	p := policy{
-		finder:     newFinder(cfg),
+		keys:       cfg.Keys,
+		seed:       sampler.Seed(cfg.HashSeed),
 		schedule:   newSchedule(cfg),
 		always:     map[sampler.Randomness]bool{},
 		wait:       cfg.Wait,
@@ -29,7 +31,7 @@ func newPolicy(cfg *Config) policy {
 		keepErrors: bool(cfg.KeepErrors),
 	}
 	for _, key := range cfg.AlwaysKeep {
-		p.always[p.finder.seed.Hash(key)] = true
+		p.always[p.seed.Hash(key)] = true
 	}
 	if p.schedule.keepsAll(math.MinInt64, math.MaxInt64) {
 		p.wait = 0
@@ -39,20 +41,20 @@ func newPolicy(cfg *Config) policy {
 
 // identify gives an item the session that it shows by itself, if any.
 func (p *policy) identify(it *item, own, resource *findings) {
+	own.apply(it)
 	if it.start == 0 && p.schedule.overrides != nil {
 		it.start = time.Now().UnixNano()
 	}
-	it.priority = own.priority
 	it.session.threshold = p.schedule.at(it.start)
 
 	if resource.rank < own.rank {
 		own = resource
 	}
 	switch {
-	case own.rank < len(p.finder.keys):
+	case own.rank < len(p.keys):
 		it.ownKey = true
-		it.session.known, it.session.randomness = true, own.randomness
-		it.session.always = len(p.always) > 0 && p.always[own.randomness]
+		it.session.known, it.session.randomness = true, hash(p.seed, own.key)
+		it.session.always = len(p.always) > 0 && p.always[it.session.randomness]
 	case it.state.Marked():
 		it.session.known, it.session.randomness = true, it.state.Session()
 	}

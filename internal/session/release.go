@@ -13,6 +13,7 @@ import (
 )
 
 // releaseBytes bounds one released request, well below gRPC's usual 4 MiB.
+// An item that is larger goes alone.
 const releaseBytes = 1 << 20
 
 // releaser sends a lane's held items on, once they have been kept.
@@ -30,8 +31,10 @@ type releaser[D any] struct {
 	// sending guards what follows. It is taken before the sampler's lock.
 	sending sync.Mutex
 	outbox  *outbox.Outbox[D]
-	// parked and dropped are the outbox's counts of items, as last published.
-	parked, dropped int64
+	// unreadable counts the items that never reached the outbox.
+	unreadable int64
+	// parked counts the items in the outbox and lost those given up, as last published.
+	parked, lost int64
 }
 
 func newReleaser[D any](s *Sampler, stats *SignalStats, sig signal[D], route outbox.Route[D]) *releaser[D] {
@@ -156,11 +159,14 @@ func (r *releaser[D]) take(id tenant.ID) []*held {
 	}
 	ready, n := r.queue.ready[id], 0
 	counted := map[*origin]bool{}
-	for size := 0; n < len(ready) && size < releaseBytes; n++ {
+	for size := 0; n < len(ready); n++ {
 		size += len(ready[n].body)
 		for o := ready[n].scope; o != nil && !counted[o]; o = o.resource {
 			counted[o] = true
 			size += len(o.body)
+		}
+		if size > releaseBytes && n > 0 {
+			break
 		}
 	}
 	if r.queue.ready[id] = ready[n:]; n == len(ready) {
@@ -170,17 +176,15 @@ func (r *releaser[D]) take(id tenant.ID) []*held {
 }
 
 func (r *releaser[D]) send(id tenant.ID, items []*held) {
-	var decisions Decisions
-	data, err := r.signal.unpack(items, &decisions)
-	if err == nil {
-		r.outbox.Send(r.ctx, id, data, len(items))
-		r.sampler.count(r.queue, &decisions)
-	} else {
-		r.sampler.logger.Error("Held items could not be read back, and are dropped.", zap.Int("items", len(items)), zap.Error(err))
-		r.sampler.mu.Lock()
-		r.queue.stats.Lost += int64(len(items))
-		r.sampler.mu.Unlock()
+	data, got := r.signal.unpack(items)
+	if got.failure != nil {
+		r.sampler.logger.Error("Held items could not be read back, and are dropped. Flatten their attributes before sketch.", zap.Error(got.failure))
+		r.unreadable += int64(len(items) - got.items)
 	}
+	if got.items > 0 {
+		r.outbox.Send(r.ctx, id, data, got.items)
+	}
+	r.sampler.count(r.queue, &got.decisions)
 	r.publish(items)
 }
 
@@ -203,8 +207,9 @@ func (r *releaser[D]) publish(taken []*held) {
 	s.room.bytes += stats.Bytes - q.backlog
 	s.room.undelivered += stats.Bytes - q.backlog
 	q.stats.Undelivered += parked - r.parked
-	q.stats.Lost += stats.Dropped - r.dropped
-	q.backlog, r.parked, r.dropped = stats.Bytes, parked, stats.Dropped
+	lost := stats.Dropped + r.unreadable
+	q.stats.Lost += lost - r.lost
+	q.backlog, r.parked, r.lost = stats.Bytes, parked, lost
 }
 
 // discard gives up on everything undelivered, and returns the number of items.

@@ -9,7 +9,6 @@ package session
 import (
 	"errors"
 	"math/rand/v2"
-	"sync"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -18,6 +17,9 @@ import (
 	"github.com/otelsketch/otelsketch/internal/tenant"
 	"github.com/otelsketch/otelsketch/internal/warn"
 )
+
+// lockStride is the number of traces that a request looks up each time it has the lock.
+const lockStride = 32
 
 var errNoRoom = errors.New("sketch cannot hold more for now: the next consumer is not taking the items that it has released. Send the request again later")
 
@@ -30,7 +32,7 @@ type Sampler struct {
 	born    time.Time
 	maxHeld int64
 
-	mu     sync.Mutex
+	mu     eagerMutex
 	memory memory
 	room   room
 	stats  Stats
@@ -56,11 +58,14 @@ func New(cfg *Config, limits Limits, tenants tenant.Config, tenantTTL time.Durat
 }
 
 // lock takes s.mu, and sets the memory's clock.
-func (s *Sampler) lock() {
-	now := uint32(time.Since(s.born) / time.Second)
+func (s *Sampler) lock() { s.lockAt(s.seconds()) }
+
+func (s *Sampler) lockAt(seconds uint32) {
 	s.mu.Lock()
-	s.memory.now = max(s.memory.now, now)
+	s.memory.now = max(s.memory.now, seconds)
 }
+
+func (s *Sampler) seconds() uint32 { return uint32(time.Since(s.born) / time.Second) }
 
 func (s *Sampler) mask(id tenant.ID) trace {
 	hash := xxh3.HashString128Seed(string(id), s.secret)
@@ -71,27 +76,44 @@ func (s *Sampler) mask(id tenant.ID) trace {
 // gives the rest those that it knows. It is harmless to repeat, so it need not
 // wait to see whether the next consumer takes the request.
 func (s *Sampler) share(mask trace, items []item) {
-	s.lock()
-	forgotten := s.memory.forgotten
-	for i := range items {
-		s.memory.warm(mask.of(&items[i].traceID))
-	}
-	for i := range items {
-		if it := &items[i]; it.session.known && !it.traceID.IsEmpty() {
-			s.learn(mask.of(&it.traceID), &it.session)
-		}
-	}
-	for i := range items {
-		if it := &items[i]; !it.session.known && !it.traceID.IsEmpty() {
-			if known := s.memory.find(mask.of(&it.traceID)); known != nil && known.known {
-				it.session = *known
+	now, forgotten := s.seconds(), int64(0)
+	// visit calls f with the items that have a trace, and either show a session or do not.
+	visit := func(shown bool, f func(trace, *session)) {
+		var (
+			traces   [lockStride]trace
+			sessions [lockStride]*session
+		)
+		for next := 0; next < len(items); {
+			n := 0
+			for ; next < len(items) && n < lockStride; next++ {
+				if it := &items[next]; it.session.known == shown && !it.traceID.IsEmpty() {
+					traces[n], sessions[n] = mask.of(&it.traceID), &it.session
+					n++
+				}
 			}
+			if n == 0 {
+				return
+			}
+			s.lockAt(now)
+			forgotten -= s.memory.forgotten
+			s.memory.warm(traces[:n])
+			for i := range n {
+				f(traces[i], sessions[i])
+			}
+			forgotten += s.memory.forgotten
+			s.mu.Unlock()
 		}
 	}
-	forgotten = s.memory.forgotten - forgotten
-	s.mu.Unlock()
+	visit(true, s.learn)
+	visit(false, s.recall)
 	if forgotten > 0 {
 		s.logger.Warn("Traces are forgotten before their wait is over, so their late items may be parted from their sessions. Raise limits::max_traces, or spread the traces over more collectors.")
+	}
+}
+
+func (s *Sampler) recall(t trace, unknown *session) {
+	if first := s.memory.find(t); first != nil && first.known {
+		*unknown = *first
 	}
 }
 
@@ -104,7 +126,9 @@ func (s *Sampler) learn(t trace, shown *session) {
 		shown.threshold, shown.always, shown.late = first.threshold, first.always, first.late
 		return
 	}
-	shown.late = first != nil
+	if first != nil {
+		shown.late = true
+	}
 	s.memory.add(t, shown)
 	s.room.settle(t, shown)
 }

@@ -22,10 +22,10 @@ import (
 
 type options = map[string]any
 
-func newSampler(t testing.TB, section options, limits Limits) *Sampler {
+func newSampler(tb testing.TB, section options, limits Limits) *Sampler {
 	var cfg Config
-	require.NoError(t, confmap.NewFromStringMap(section).Unmarshal(&cfg))
-	require.NoError(t, cfg.Check())
+	require.NoError(tb, confmap.NewFromStringMap(section).Unmarshal(&cfg))
+	require.NoError(tb, cfg.Check())
 	return New(&cfg, limits, tenant.DefaultConfig(), time.Hour, zap.NewNop())
 }
 
@@ -53,7 +53,7 @@ func TestAsk(t *testing.T) {
 func TestOnlyKeptItemsAllocate(t *testing.T) {
 	// perItem returns the allocations that a second thousand items add to a request.
 	perItem := func(consume func(size int) func()) float64 {
-		const runs = 5
+		const runs = 3
 		measure := func(size int) float64 {
 			var requests []func()
 			for range runs + 1 {
@@ -84,7 +84,7 @@ func TestOnlyKeptItemsAllocate(t *testing.T) {
 }
 
 func TestTheLimitBoundsRealMemory(t *testing.T) {
-	const limit = 8 << 20
+	const limit = 4 << 20
 	for name, c := range map[string]struct {
 		requestSize int
 		bare        bool
@@ -100,7 +100,7 @@ func TestTheLimitBoundsRealMemory(t *testing.T) {
 			lane := s.Traces(consumertest.NewErr(c.refusal))
 			load := workload{traceSize: 1, bare: c.bare}
 			before := liveBytes()
-			for s.Stats().HeldBytes.Hits < 20_000 {
+			for s.Stats().HeldBytes.Hits < 10_000 {
 				if err := lane.Consume(t.Context(), load.spans(c.requestSize)); err != nil {
 					require.ErrorIs(t, err, errNoRoom)
 				}

@@ -5,6 +5,7 @@ import (
 
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/otelsketch/otelsketch/internal/outbox"
@@ -17,6 +18,7 @@ type spanTree = tree[ptrace.Traces, ptrace.ResourceSpansSlice, ptrace.ResourceSp
 func (s *Sampler) Traces(next consumer.Traces) *Lane[ptrace.Traces] {
 	t := &spanTree{
 		policy:    &s.policy,
+		finder:    newFinder(s.policy.keys, false),
 		empty:     ptrace.NewTraces,
 		resources: ptrace.Traces.ResourceSpans,
 		scopes:    ptrace.ResourceSpans.ScopeSpans,
@@ -35,14 +37,14 @@ func (s *Sampler) Traces(next consumer.Traces) *Lane[ptrace.Traces] {
 	return newLane(s, &s.stats.Spans, t, route)
 }
 
-func describeSpan(span ptrace.Span, f *finder, it *item, found *findings) {
-	f.find(span.Attributes(), found)
+func describeSpan(span ptrace.Span, it *item) pcommon.Map {
 	it.traceID = span.TraceID()
 	it.start = int64(span.StartTimestamp())
 	it.failed = span.Status().Code() == ptrace.StatusCodeError
 	if header := span.TraceState().AsRaw(); header != "" {
 		it.state = tracestate.Parse(header)
 	}
+	return span.Attributes()
 }
 
 func writeSpan(span ptrace.Span, state tracestate.State) {

@@ -115,7 +115,7 @@ type Answer struct {
 // Ask tells how the session with this key fares. An integer key is given in
 // decimal, and a binary one in lower-case hex.
 func (s *Sampler) Ask(key string) Answer {
-	randomness, threshold := s.policy.finder.seed.Hash(key), s.policy.schedule.at(time.Now().UnixNano())
+	randomness, threshold := s.policy.seed.Hash(key), s.policy.schedule.at(time.Now().UnixNano())
 	always := s.policy.always[randomness]
 	return Answer{
 		Kept:       always || threshold.Keeps(randomness),

@@ -9,8 +9,8 @@ import (
 // signal does all that touches a request's pdata. Each list of items is in the
 // order of the request's spans or records.
 type signal[D any] interface {
-	// read describes each span or record in r.items.
-	read(data D, r *request)
+	// read appends an item for each span or record.
+	read(data D, items []item) []item
 	// filter leaves only the kept items in data, with their sampling recorded.
 	filter(data D, items []item)
 	// copyKept is filter into a new request.
@@ -20,7 +20,15 @@ type signal[D any] interface {
 	// pack puts the waiting items in b, as bytes.
 	pack(data D, items []item, mask trace, b *batch) error
 	// unpack makes a request of held items, with their sampling recorded.
-	unpack(items []*held, decisions *Decisions) (D, error)
+	unpack(items []*held) (D, unpacked)
+}
+
+// unpacked counts the items of a request that unpack made.
+type unpacked struct {
+	items     int
+	decisions Decisions
+	// failure says why items were left out: pdata writes deeper nesting than it reads.
+	failure error
 }
 
 // What traces and logs have in common: a request has resources, a resource has
@@ -54,6 +62,7 @@ type (
 // tree implements signal, given the few things in which traces and logs differ.
 type tree[D root[D], Rs slice[R], R resourceNode, Ss slice[S], S scopeNode, Is slice[I], I leaf[I]] struct {
 	policy *policy
+	finder finder
 
 	empty     func() D
 	resources func(D) Rs
@@ -62,8 +71,8 @@ type tree[D root[D], Rs slice[R], R resourceNode, Ss slice[S], S scopeNode, Is s
 	marshal   func(D) ([]byte, error)
 	unmarshal func([]byte) (D, error)
 
-	// describe fills in an item's trace id, start, state and failure, and what its attributes hold.
-	describe func(I, *finder, *item, *findings)
+	// describe fills in an item's trace id, start, failure and tracestate, and returns its attributes.
+	describe func(I, *item) pcommon.Map
 	write    func(I, tracestate.State)
 
 	// retryPart and withRetryPart read and set the part of a request that an error asks for again.
@@ -71,24 +80,41 @@ type tree[D root[D], Rs slice[R], R resourceNode, Ss slice[S], S scopeNode, Is s
 	withRetryPart func(error, D) error
 }
 
-func (t *tree[D, Rs, R, Ss, S, Is, I]) read(data D, r *request) {
-	finder := &t.policy.finder
+func (t *tree[D, Rs, R, Ss, S, Is, I]) read(data D, items []item) []item {
+	var found findings
 	resources := t.resources(data)
 	for i := range resources.Len() {
-		finder.find(resources.At(i).Resource().Attributes(), &r.resource)
+		t.finder.find(resources.At(i).Resource().Attributes(), &found)
 		scopes := t.scopes(resources.At(i))
 		for j := range scopes.Len() {
 			leaves := t.items(scopes.At(j))
-			first := len(r.items)
-			r.items = append(r.items, make([]item, leaves.Len())...)
-			for k := range r.items[first:] {
-				it := &r.items[first+k]
-				t.describe(leaves.At(k), finder, it, &r.own)
-				t.policy.identify(it, &r.own, &r.resource)
-			}
+			first := len(items)
+			items = append(items, make([]item, leaves.Len())...)
+			t.readScope(leaves, items[first:], &found)
 		}
 	}
-	r.own, r.resource = findings{}, findings{} // They point into the request.
+	return items
+}
+
+// readScope takes each step for several items before the next, so that their cache misses overlap.
+func (t *tree[D, Rs, R, Ss, S, Is, I]) readScope(leaves Is, items []item, resource *findings) {
+	const stride = 16
+	var (
+		attributes [stride]pcommon.Map
+		found      [stride]findings
+	)
+	for first := 0; first < len(items); first += stride {
+		some := items[first:min(first+stride, len(items))]
+		for i := range some {
+			attributes[i] = t.describe(leaves.At(first+i), &some[i])
+		}
+		for i := range some {
+			t.finder.find(attributes[i], &found[i])
+		}
+		for i := range some {
+			t.policy.identify(&some[i], &found[i], resource)
+		}
+	}
 }
 
 func (t *tree[D, Rs, R, Ss, S, Is, I]) filter(data D, items []item) {

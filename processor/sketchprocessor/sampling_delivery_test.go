@@ -102,10 +102,44 @@ func TestSamplingReleasesSpansAsTheyCame(t *testing.T) {
 	})
 }
 
+func TestSamplingReleasesInBoundedRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sink := new(consumertest.TracesSink)
+		instance := samplingPipelines(t, "sampling: {percentage: 10, missing_key: keep}", sink)[0]
+		probes := probeBulk(1, 300, "")
+		probes[50].attributes = map[string]any{"bulk": strings.Repeat("x", 3<<20)}
+		require.NoError(t, instance.ConsumeTraces(t.Context(), probeSpans(probes...)))
+		require.NoError(t, instance.Shutdown(t.Context()))
+		assert.Equal(t, 300, sink.SpanCount())
+		for _, data := range sink.AllTraces() {
+			if data.SpanCount() > 1 {
+				assert.LessOrEqual(t, new(ptrace.ProtoMarshaler).TracesSize(data), 1<<20)
+			}
+		}
+	})
+}
+
+func TestSamplingAnUnreadableItemCostsNoOther(t *testing.T) {
+	deep := map[string]any{}
+	for range 11_000 {
+		deep = map[string]any{"in": deep}
+	}
+	samplingSignals(t, samplingTenth, func(t *testing.T, r *samplingRig) {
+		r.send(probe{name: "before", trace: 1}, probe{trace: 1, attributes: deep}, probe{trace: 1, resource: deep}, probe{name: "after", trace: 1})
+		r.send(probe{name: "root", trace: 1, key: probeIn})
+		assert.Equal(t, []string{"after", "before", "root"}, r.takeNames())
+		assert.Equal(t, 2, r.metric("sampling_lost_items"))
+		assert.Zero(t, r.metric("sampling_held_size"))
+	})
+}
+
 func TestSamplingARetriedRequestCountsOnce(t *testing.T) {
 	decided := []probe{
-		{name: "kept", trace: 1, key: probeIn}, {name: "halved", trace: 1, state: "ot=th:8"}, {name: "dropped", trace: 2, key: probeOut},
-		{name: "foreign", trace: 1, state: "ot=th:0;rv:00000000000001"}, {name: "marked", trace: 4, state: probeRecord(probeIn)},
+		{name: "kept", trace: 1, key: probeIn},
+		{name: "halved", trace: 1, state: "ot=th:8"},
+		{name: "dropped", trace: 2, key: probeOut},
+		{name: "foreign", trace: 1, state: "ot=th:0;rv:00000000000001"},
+		{name: "marked", trace: 4, state: probeRecord(probeIn)},
 	}
 	for name, probes := range map[string][]probe{"all decided": decided, "one waits": append(slices.Clip(decided), probe{name: "waits", trace: 3})} {
 		for _, sameObject := range []bool{false, true} {
@@ -343,6 +377,18 @@ func TestSamplingInTwoPipelinesOfOneSignal(t *testing.T) {
 	})
 }
 
+// sendUntilTaken sends small requests, and repeats each one that is refused, as the same object or as a new one.
+func (r *samplingRig) sendUntilTaken(signal string, probes []probe, random *rand.Rand) {
+	for chunk := range slices.Chunk(probes, 7) {
+		for send := r.request(signal, chunk...); send() != nil; {
+			if random.IntN(2) == 0 {
+				send = r.request(signal, chunk...)
+			}
+		}
+		time.Sleep(time.Duration(random.IntN(2)) * time.Second)
+	}
+}
+
 // Senders of both signals and of two tenants, whose trace ids collide, race each
 // other and retry in both ways, while the next consumer refuses a third of all calls.
 func TestSamplingUnderFaultsKeepsEachSessionWholeAndOnce(t *testing.T) {
@@ -373,16 +419,7 @@ func TestSamplingUnderFaultsKeepsEachSessionWholeAndOnce(t *testing.T) {
 					}
 				}
 				signal := map[bool]string{false: "traces", true: "logs"}[role == "log"]
-				senders.Go(func() {
-					for chunk := range slices.Chunk(probes, 7) {
-						for send := r.request(signal, chunk...); send() != nil; {
-							if random.IntN(2) == 0 {
-								send = r.request(signal, chunk...)
-							}
-						}
-						time.Sleep(time.Duration(random.IntN(2)) * time.Second)
-					}
-				})
+				senders.Go(func() { r.sendUntilTaken(signal, probes, random) })
 			}
 			senders.Wait()
 			time.Sleep(time.Minute)

@@ -369,7 +369,7 @@ func TestSamplingConfigFaultsNameTheFieldAndTheMend(t *testing.T) {
 		"{percentage: 150}":                          "sampling::percentage is 150: set it between 0 and 100",
 		"{percentage: .nan}":                         "sampling::percentage is NaN: set it between",
 		"{percentage: 10%}":                          `"10%" is not a number`,
-		"{percentage: 1, precentage: 1}":             "invalid keys: precentage",
+		"{percentage: 1, percent: 1}":                "invalid keys: percent",
 		"{percentage: 1, keys: []}":                  "sampling::keys is empty: name",
 		`{percentage: 1, keys: [""]}`:                "sampling::keys has an empty entry: remove it",
 		"{percentage: 1, wait: 30}":                  "sampling::wait is 30ns: set it to 0s, or between 1ms and 24h, with a unit",

@@ -26,9 +26,9 @@ import (
 // At 25%, "a" is kept with this record, and "abc" is dropped.
 const recordOfA = "ot=th:c;rv:d24ec4f1a98c6e,otelsketch=c"
 
-func newSampler(t testing.TB, cfg sdksampler.Config) sdktrace.Sampler {
+func newSampler(tb testing.TB, cfg sdksampler.Config) sdktrace.Sampler {
 	s, err := sdksampler.New(cfg)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	return s
 }
 
@@ -38,13 +38,13 @@ func newCollector(t *testing.T, section map[string]any) *session.Sampler {
 	return session.New(&cfg, session.DefaultLimits(), tenant.DefaultConfig(), time.Hour, zap.NewNop())
 }
 
-func parent(t testing.TB, flags trace.TraceFlags, header, bag string) context.Context {
+func parent(tb testing.TB, flags trace.TraceFlags, header, bag string) context.Context {
 	state, err := trace.ParseTraceState(header)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	members, err := baggage.Parse(bag)
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	remote := trace.NewSpanContext(trace.SpanContextConfig{TraceID: trace.TraceID{1}, SpanID: trace.SpanID{1}, TraceFlags: flags, TraceState: state})
-	return trace.ContextWithRemoteSpanContext(baggage.ContextWithBaggage(t.Context(), members), remote)
+	return trace.ContextWithRemoteSpanContext(baggage.ContextWithBaggage(tb.Context(), members), remote)
 }
 
 func TestDecidesAndRecordsAsTheCollectorDoes(t *testing.T) {
