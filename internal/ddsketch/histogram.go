@@ -33,10 +33,9 @@ func (h *Histogram) WidenZero(threshold float64) float64 {
 
 // CopyFrom makes h a copy of other, in h's own storage.
 func (h *Histogram) CopyFrom(other *Histogram) {
-	positive := append(h.Positive.Counts[:0], other.Positive.Counts...)
-	negative := append(h.Negative.Counts[:0], other.Negative.Counts...)
-	*h = *other
-	h.Positive.Counts, h.Negative.Counts = positive, negative
+	h.Stats, h.Scale, h.Zero = other.Stats, other.Scale, other.Zero
+	h.Positive = Buckets{other.Positive.Offset, append(h.Positive.Counts[:0], other.Positive.Counts...)}
+	h.Negative = Buckets{other.Negative.Offset, append(h.Negative.Counts[:0], other.Negative.Counts...)}
 }
 
 // Encode appends h.

@@ -3,7 +3,6 @@ package ddsketch
 import (
 	"iter"
 	"math"
-	"slices"
 )
 
 // Bin is a range of values and the number of observations in it.
@@ -83,8 +82,9 @@ func (b *Buckets) totalFrom(first int32) uint64 {
 // to 0. A bin holds its edge of greater magnitude and not the other.
 func (h *Histogram) Bins() iter.Seq[Bin] {
 	return func(yield func(Bin) bool) {
-		for i, n := range slices.Backward(h.Negative.Counts) {
-			index := h.Negative.Offset + int32(i)
+		// Ranging over slices.Backward here would move every caller's h to the heap.
+		for index := h.Negative.Last(); index >= h.Negative.Offset; index-- {
+			n := h.Negative.Counts[index-h.Negative.Offset]
 			if n > 0 && !yield(Bin{-Edge(index+1, h.Scale), -Edge(index, h.Scale), n}) {
 				return
 			}

@@ -15,7 +15,7 @@ func (b *Baseline) Encode(w *wire.Writer) {
 	w.Bool(p.layout != nil)
 	if p.layout == nil {
 		w.Float(p.zeroThreshold)
-		p.Histogram.Encode(w)
+		p.Encode(w)
 		return
 	}
 	w.Len(len(p.layout.bounds))
@@ -41,7 +41,7 @@ func (b *Baseline) Decode(r *wire.Reader, shared *Decoder) {
 		}
 	} else {
 		p.zeroThreshold = decodeThreshold(r)
-		p.Histogram.Decode(r)
+		p.Decode(r)
 	}
 	if r.Err() != nil {
 		p = Point{}

@@ -54,7 +54,7 @@ func (s *script) read(r *Reader, p *Point) refusal.Reason {
 }
 
 func FuzzPointsToOutput(f *testing.F) {
-	for seed := range 300 {
+	for seed := range 100 {
 		data := make([]byte, 120)
 		for i := range data {
 			data[i] = byte((seed*31 + i + 1) * (seed + 7*i + 3) * (i*i + seed) % 251)

@@ -91,10 +91,10 @@ func tryRead[P explicitPoint | exponentialPoint](r *Reader, p *Point, dp P) refu
 	return r.Exponential(p, any(dp).(exponentialPoint))
 }
 
-func read[P explicitPoint | exponentialPoint](t testing.TB, dp P) *Point {
-	t.Helper()
+func read[P explicitPoint | exponentialPoint](tb testing.TB, dp P) *Point {
+	tb.Helper()
 	var p Point
-	require.Equal(t, refusal.None, tryRead(new(Reader), &p, dp))
+	require.Equal(tb, refusal.None, tryRead(new(Reader), &p, dp))
 	return &p
 }
 

@@ -49,6 +49,8 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 				w.Add(&p, 0.001, defaults)
 				w.AddValue(float64(i), 2, defaults)
 				b.Advance(&p)
+				p.Sum = math.NaN()
+				w.Add(&p, 1, defaults)
 			}
 			other.Merge(&w, defaults)
 			result.Resolve(&other, defaults)
