@@ -8,6 +8,7 @@ import (
 
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/config/confignet"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/otelsketch/otelsketch/internal/option"
 )
@@ -22,6 +23,11 @@ type Config struct {
 	ShownMetadataKeys option.Names `mapstructure:"shown_metadata_keys"`
 }
 
+// Unmarshal implements confmap.Unmarshaler.
+func (c *Config) Unmarshal(conf *confmap.Conf) error {
+	return option.Decode(conf, c, "tls", "auth", "shown_metadata_keys")
+}
+
 // Validate reports the first fault in c.
 func (c *Config) Validate() error {
 	if address := c.Server.NetAddr; address.Transport != confignet.TransportTypeUnix {
@@ -32,9 +38,9 @@ func (c *Config) Validate() error {
 		return errors.New("endpoint is empty: write the path of the socket")
 	}
 	for _, host := range c.AllowedHosts {
-		if hostname(string(host)) == "" || strings.ContainsAny(string(host), "/* ") {
+		if hostname(string(host)) == "" || strings.ContainsAny(string(host), "/*, ") {
 			return fmt.Errorf("allowed_hosts has %q: write a whole host name and nothing else, such as collector.example.com", host)
 		}
 	}
-	return nil
+	return c.ShownMetadataKeys.Check("shown_metadata_keys")
 }

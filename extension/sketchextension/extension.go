@@ -30,16 +30,17 @@ type viewer struct {
 
 var _ inspect.Viewer = (*viewer)(nil)
 
-func (v *viewer) Start(ctx context.Context, host component.Host) error {
-	page, err := fs.Sub(embedded, "page")
-	if err != nil {
-		return err
-	}
+func (v *viewer) handler() http.Handler {
+	// Sub fails only for a malformed name.
+	page, _ := fs.Sub(embedded, "page")
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(page))
 	newAPI(&v.registry, v.config).route(mux)
+	return guard(v.config, mux)
+}
 
-	server, err := v.config.Server.ToServer(ctx, host.GetExtensions(), v.telemetry, guard(v.config, mux))
+func (v *viewer) Start(ctx context.Context, host component.Host) error {
+	server, err := v.config.Server.ToServer(ctx, host.GetExtensions(), v.telemetry, v.handler())
 	if err != nil {
 		return err
 	}
