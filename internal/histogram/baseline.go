@@ -2,6 +2,7 @@ package histogram
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
@@ -26,30 +27,32 @@ type Baseline struct {
 	zero          uint64
 	zeroThreshold float64
 	layout        *layout
-	// words holds the low halves of the positive and then the negative counts.
-	// Their high halves follow once the total needs them.
-	words                          []uint32
+	// words holds the positive and then the negative counts, each in as many
+	// words as the largest needs, the low word first.
+	words                          []uint16
 	positiveOffset, negativeOffset int32
 	positives                      int32
 	scale                          int8
+	wordsPerCount                  uint8
 }
 
 // Count returns the previous point's count.
 func (b *Baseline) Count() uint64 { return b.stats.Count }
 
-func (b *Baseline) wide() bool { return b.stats.Count > math.MaxUint32 }
-
 // Set makes p the previous point.
 func (b *Baseline) Set(p *Point) {
 	b.setShape(p)
-	n := len(p.Positive.Counts) + len(p.Negative.Counts)
-	if b.wide() {
-		b.resize(2 * n)
-		pack(b.words[n:], p, 32)
-	} else {
-		b.resize(n)
+	var anyBits uint64
+	for _, counts := range [...][]uint64{p.Positive.Counts, p.Negative.Counts} {
+		for _, n := range counts {
+			anyBits |= n
+		}
 	}
-	pack(b.words, p, 0)
+	width := max(bits.Len64(anyBits)+wordBits-1, wordBits) / wordBits
+	b.wordsPerCount = uint8(width)
+	b.resize(width * (len(p.Positive.Counts) + len(p.Negative.Counts)))
+	pack(b.words, p.Positive.Counts, width)
+	pack(b.words[width*len(p.Positive.Counts):], p.Negative.Counts, width)
 }
 
 // setShape stores all of p but its buckets' counts.
@@ -61,33 +64,17 @@ func (b *Baseline) setShape(p *Point) {
 
 func (b *Baseline) resize(n int) {
 	if n > cap(b.words) || n < cap(b.words)/4 {
-		b.words = slices.Grow([]uint32(nil), n) // with the slack of its size class
+		b.words = slices.Grow([]uint16(nil), n) // with the slack of its size class
 	}
 	b.words = b.words[:n]
 }
 
-func pack(words []uint32, p *Point, shift uint) {
-	for i, n := range p.Positive.Counts {
-		words[i] = uint32(n >> shift)
-	}
-	for i, n := range p.Negative.Counts {
-		words[len(p.Positive.Counts)+i] = uint32(n >> shift)
-	}
-}
-
 // unpack returns the previous point, with its counts in scratch if they fit.
 func (b *Baseline) unpack(scratch []uint64) Point {
-	n := len(b.words)
-	if b.wide() {
-		n /= 2
-	}
+	width := max(int(b.wordsPerCount), 1)
+	n := len(b.words) / width
 	counts := slices.Grow(scratch, n)[:n]
-	for i := range counts {
-		counts[i] = uint64(b.words[i])
-	}
-	for i, high := range b.words[n:] {
-		counts[i] |= uint64(high) << 32
-	}
+	unpack(counts, b.words, width)
 	return Point{layout: b.layout, zeroThreshold: b.zeroThreshold, Histogram: ddsketch.Histogram{
 		Stats: b.stats, Scale: int32(b.scale), Zero: b.zero,
 		Positive: ddsketch.Buckets{Offset: b.positiveOffset, Counts: counts[:b.positives:b.positives]},
@@ -125,43 +112,26 @@ func (b *Baseline) Advance(p *Point) Step {
 	return Rose
 }
 
-// swapInPlace is the usual step: the same buckets as before, and none lower. It
-// stores p and leaves the buckets' increase in it, or changes nothing.
+// swapInPlace is the usual step: the same buckets as before, none lower or too large.
+// It stores p and leaves the buckets' increase in it, or changes nothing.
 func (b *Baseline) swapInPlace(p *Point) bool {
 	positive, negative := p.Positive.Counts, p.Negative.Counts
-	if p.Count > math.MaxUint32 || p.Scale != int32(b.scale) || p.zeroThreshold != b.zeroThreshold || p.Zero < b.zero ||
-		len(positive) != int(b.positives) || len(positive)+len(negative) != len(b.words) ||
+	width := int(b.wordsPerCount)
+	if width > 2 || p.Scale != int32(b.scale) || p.zeroThreshold != b.zeroThreshold || p.Zero < b.zero ||
+		len(positive) != int(b.positives) || width*(len(positive)+len(negative)) != len(b.words) ||
 		p.Positive.Offset != b.positiveOffset || p.Negative.Offset != b.negativeOffset {
 		return false
 	}
-	if signs := swap(b.words, positive) | swap(b.words[len(positive):], negative); int64(signs) < 0 {
-		unswap(b.words, positive)
-		unswap(b.words[len(positive):], negative)
+	negativeWords := b.words[width*len(positive):]
+	if (swap(b.words, positive, width)|swap(negativeWords, negative, width))>>(width*wordBits) != 0 {
+		unswap(b.words, positive, width)
+		unswap(negativeWords, negative, width)
 		return false
 	}
 	zero := p.Zero - b.zero
 	b.setShape(p)
 	p.Zero = zero
 	return true
-}
-
-// swap stores counts in words and leaves the differences in counts. It returns
-// their bits together, of which the top one tells of a fall.
-func swap(words []uint32, counts []uint64) (signs uint64) {
-	words = words[:len(counts)]
-	for i, n := range counts {
-		increase := n - uint64(words[i])
-		words[i], counts[i] = uint32(n), increase
-		signs |= increase
-	}
-	return signs
-}
-
-func unswap(words []uint32, counts []uint64) {
-	for i, increase := range counts {
-		counts[i] = uint64(words[i])
-		words[i] -= uint32(increase)
-	}
 }
 
 // swapAligned stores p, and if no bucket is lower leaves their increase in it,

@@ -62,20 +62,26 @@ func TestLifetimeLimitsAreAWindowsOnlyIfTheyMoved(t *testing.T) {
 	assert.Equal(t, []float64{70, 100}, []float64{dp.Max(), dp.Sum()})
 }
 
-func TestCountsPast32Bits(t *testing.T) {
+func TestCountsOutgrowEachWidth(t *testing.T) {
 	var b Baseline
-	b.Set(read(t, exponential(0, 0, 1<<31, 5)))
-	b.Advance(read(t, exponential(0, 0, 1<<40, 5)))
-	b = storedAgain(t, &b)
-	p := read(t, exponential(0, 0, 1<<40+3, 6))
-	require.Equal(t, Rose, b.Advance(p))
-	assert.Equal(t, []uint64{3, 1}, p.Positive.Counts)
+	var before uint64
+	for _, n := range []uint64{1, 1<<16 - 1, 1 << 16, 1<<17 + 5, 1<<32 - 1, 1 << 32, 1 << 40, 1<<48 + 1, 1 << 51} {
+		dp := exponential(0, 0, n, 0, n)
+		dp.Negative().BucketCounts().FromRaw([]uint64{n})
+		p := read(t, dp)
+		require.Equal(t, Rose, b.Advance(p), n)
+		assert.Equal(t, []uint64{n - before, 0, n - before, n - before}, slices.Concat(p.Positive.Counts, p.Negative.Counts))
+		assert.Equal(t, Fell, advance(read(t, exponential(0, 0, n+1, n)), read(t, exponential(0, 0, n, n+1))), n)
+		b, before = storedAgain(t, &b), n
+	}
 }
 
 func TestBaselineIsSmall(t *testing.T) {
-	var b Baseline
-	b.Set(read(t, exponential(3, 0, slices.Repeat([]uint64{1000}, 70)...)))
-	assert.LessOrEqual(t, int(reflect.TypeFor[Baseline]().Size())+4*cap(b.words), 400)
+	for count, bytes := range map[uint64]int{60_000: 248, 4e9: 392} {
+		var b Baseline
+		b.Set(read(t, exponential(3, 0, slices.Repeat([]uint64{count}, 70)...)))
+		assert.LessOrEqual(t, int(reflect.TypeFor[Baseline]().Size())+2*cap(b.words), bytes)
+	}
 }
 
 func TestBaselineKeepsItsStoredFormat(t *testing.T) {

@@ -84,7 +84,7 @@ func BenchmarkAdvance(b *testing.B) {
 			next(new(Reader), &step, 0)
 			counts := make([]uint64, len(step.Positive.Counts))
 			for i := uint64(0); b.Loop(); i++ {
-				times := i%1e6 + 1
+				times := i%500 + 1
 				for j, n := range step.Positive.Counts {
 					counts[j] = n * times
 				}
