@@ -57,8 +57,8 @@ func (b *builder) field(key string) (string, bool) {
 }
 
 func (b *builder) flag(key string) bool {
-	_, set := b.field(key)
-	return set
+	text, _ := b.field(key)
+	return text == "true"
 }
 
 func (b *builder) numbers(text string) []float64 {
