@@ -61,19 +61,21 @@ func (e *estimate) addExplicit(l *layer, stats *ddsketch.Stats) {
 			e.addBucket(ddsketch.Bin{Lower: lower, Upper: upper, Count: n - l.pinned[i]}, stats)
 		}
 	}
-	e.spreader.Into(&e.sketch, e.buckets, (stats.Sum-l.sketch.Sum)/float64(stats.Count-l.sketch.Count))
+	e.spreader.Into(&e.sketch, e.buckets, stats.Sum-l.sketch.Sum)
 }
 
 // addCoarse adds an exponential layer whose buckets are not single bins. Its
 // exact limits go in as they are, so that the outermost bins hold them.
 func (e *estimate) addCoarse(l *layer, stats *ddsketch.Stats) {
-	rest := &e.rest
+	rest, sum := &e.rest, stats.Sum
 	rest.CopyFrom(&l.sketch.Histogram)
 	if !stats.LooseMin && takeOutermost(rest, &rest.Negative, &rest.Positive) {
 		e.sketch.Add(stats.Min, 1)
+		sum -= stats.Min
 	}
 	if !stats.LooseMax && takeOutermost(rest, &rest.Positive, &rest.Negative) {
 		e.sketch.Add(stats.Max, 1)
+		sum -= stats.Max
 	}
 	if l.factor == 1 && rest.Scale >= min(usualScale, e.sketch.Scale) {
 		e.sketch.Refine(rest)
@@ -87,7 +89,7 @@ func (e *estimate) addCoarse(l *layer, stats *ddsketch.Stats) {
 			e.addBucket(ddsketch.Bin{Lower: l.unit.value(bin.Lower), Upper: l.unit.value(bin.Upper), Count: bin.Count}, stats)
 		}
 	}
-	e.spreader.Into(&e.sketch, e.buckets, stats.Sum/float64(stats.Count))
+	e.spreader.Into(&e.sketch, e.buckets, sum)
 }
 
 func (e *estimate) addBucket(b ddsketch.Bin, stats *ddsketch.Stats) {

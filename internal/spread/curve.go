@@ -16,6 +16,8 @@ const (
 	// vast counts as open: its far edge says nothing of the data.
 	tail = 10 * octave
 	vast = 20 * octave
+	// huge is where the upper edge of a vast bucket stands for infinity.
+	huge = 1 << 30
 	// nat is the width of a factor of e.
 	nat = octave / math.Ln2
 )
@@ -25,6 +27,8 @@ type segment struct {
 	first, last          int32
 	count                uint64
 	openBelow, openAbove bool
+	// mean is that of its observations if the sum tells it, and otherwise 0.
+	mean float64
 	// from and to are the logits of the running total at the two edges, and
 	// slopeFrom and slopeTo the curve's slopes there.
 	from, to, slopeFrom, slopeTo float64
@@ -46,11 +50,12 @@ type part struct {
 	count       uint64
 }
 
-func (c *curve) spread(dst *ddsketch.Sketch, negative bool, buckets []ddsketch.Bin, mean float64) {
+func (c *curve) spread(dst *ddsketch.Sketch, negative bool, buckets []ddsketch.Bin, sum float64) {
 	if len(buckets) == 0 {
 		return
 	}
-	c.place(buckets, mean)
+	c.place(buckets)
+	c.aim(sum)
 	c.fit()
 	c.parts = c.parts[:0]
 	for i := range c.segments {
@@ -66,21 +71,17 @@ func (c *curve) spread(dst *ddsketch.Sketch, negative bool, buckets []ddsketch.B
 }
 
 // place gives each bucket its positions.
-func (c *curve) place(buckets []ddsketch.Bin, mean float64) {
+func (c *curve) place(buckets []ddsketch.Bin) {
 	c.segments = c.segments[:0]
 	for i, b := range buckets {
 		g := segment{count: b.Count, last: position(b.Upper)}
 		g.first = min(position(math.Nextafter(b.Lower, math.Inf(1))), g.last)
 		if g.last-g.first > vast {
-			g.openBelow, g.openAbove = b.Lower == 0 || i == 0 && b.Lower < 1, math.IsInf(b.Upper, 1) || i == len(buckets)-1 && b.Upper > 1<<30
+			g.openBelow = i == 0 && b.Lower < 1
+			g.openAbove = i == len(buckets)-1 && b.Upper > huge
 		}
 		switch {
-		case g.openBelow && g.openAbove:
-			if !(mean > 0) {
-				mean = 1
-			}
-			g.first = min(max(position(mean), g.first), g.last)
-			g.last, g.openBelow, g.openAbove = g.first, false, false
+		case g.openBelow && g.openAbove: // only the sum can place it
 		case g.openBelow:
 			g.first = g.last - tail
 		case g.openAbove:
@@ -135,28 +136,33 @@ func (g *segment) appendParts(parts []part) []part {
 		stride *= 2
 	}
 	// The levels come first, since no one of them waits for another.
-	var levels [maxPieces + 1]float64
-	start := g.first&-stride + stride
-	cuts := levels[:(g.last-start)/stride+1]
-	for i := range cuts {
-		cuts[i] = g.level(float64(start + int32(i)*stride - g.first))
+	var scratch [maxPieces + 2]float64
+	start := g.first & -stride
+	levels, low := scratch[:(g.last-start)/stride+1], g.level(0)
+	for i := range levels {
+		levels[i] = g.level(float64(min(start+int32(i+1)*stride, g.last+1)-g.first)) - low
 	}
-	low := g.level(0)
-	perLevel := 1 / (g.level(g.width()) - low)
+	if g.mean > 0 {
+		g.tilt(levels, start, stride)
+	}
 
-	first, placed := g.first, uint64(0)
-	for i, level := range cuts {
-		next := start + int32(i)*stride
-		if upTo := portion(g.count, (level-low)*perLevel); upTo > placed {
-			parts = append(parts, part{first, next - 1, upTo - placed})
-			placed = upTo
+	perLevel, placed := 1/levels[len(levels)-1], uint64(0)
+	for i, level := range levels {
+		upTo := portion(g.count, level*perLevel)
+		if i == len(levels)-1 {
+			upTo = g.count
 		}
-		first = next
-	}
-	if placed < g.count {
-		parts = append(parts, part{first, g.last, g.count - placed})
+		if upTo > placed {
+			first, last := g.piece(start+int32(i)*stride, stride)
+			parts, placed = append(parts, part{first, last, upTo - placed}), upTo
+		}
 	}
 	return parts
+}
+
+// piece returns the segment's positions among stride of them from first.
+func (g *segment) piece(first, stride int32) (int32, int32) {
+	return max(first, g.first), min(first+stride-1, g.last)
 }
 
 // level returns the running total at x from the lower edge, on a scale of its own.

@@ -19,9 +19,9 @@ type Spreader struct {
 
 // Into adds the observations of filled, ascending buckets to dst's bins, and
 // leaves dst's Stats to the caller. The outermost edges may be infinite; a first
-// bucket with no lower end holds no negative values unless it has to. mean is
+// bucket with no lower end holds no negative values unless it has to. sum is
 // that of the observations.
-func (s *Spreader) Into(dst *ddsketch.Sketch, buckets []ddsketch.Bin, mean float64) {
+func (s *Spreader) Into(dst *ddsketch.Sketch, buckets []ddsketch.Bin, sum float64) {
 	s.positive, s.negative = s.positive[:0], s.negative[:0]
 	for _, b := range buckets {
 		if math.IsInf(b.Lower, -1) && b.Upper >= 0 {
@@ -39,8 +39,11 @@ func (s *Spreader) Into(dst *ddsketch.Sketch, buckets []ddsketch.Bin, mean float
 		}
 	}
 	slices.Reverse(s.negative)
-	s.curve.spread(dst, false, s.positive, mean)
-	s.curve.spread(dst, true, s.negative, -mean)
+	if len(s.positive) > 0 && len(s.negative) > 0 {
+		sum = 0 // it tells nothing of either side
+	}
+	s.curve.spread(dst, false, s.positive, sum)
+	s.curve.spread(dst, true, s.negative, -sum)
 }
 
 // splitAtZero shares a bucket that holds both signs by the lengths of its parts.

@@ -9,10 +9,10 @@ import (
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
 )
 
-func spreadOf(mean float64, buckets ...ddsketch.Bin) *ddsketch.Sketch {
+func spreadOf(sum float64, buckets ...ddsketch.Bin) *ddsketch.Sketch {
 	var s ddsketch.Sketch
 	s.Reset(6, 2048, ddsketch.CollapseUniform)
-	new(Spreader).Into(&s, buckets, mean)
+	new(Spreader).Into(&s, buckets, sum)
 	s.Stats = ddsketch.Stats{Min: math.Inf(-1), Max: math.Inf(1), LooseMin: true, LooseMax: true}
 	for bin := range s.Bins() {
 		s.Count += bin.Count
@@ -28,7 +28,7 @@ func TestLogLogisticIsRecoveredAndCountsStayInTheirBuckets(t *testing.T) {
 	for i, upper := range bounds[1:] {
 		buckets = append(buckets, ddsketch.Bin{Lower: bounds[i], Upper: upper, Count: atOrUnder(upper) - atOrUnder(bounds[i])})
 	}
-	s := spreadOf(100, buckets...)
+	s := spreadOf(0, buckets...)
 	for _, bound := range bounds {
 		assert.Equal(t, atOrUnder(bound), s.Rank(bound), bound)
 	}
@@ -45,5 +45,22 @@ func TestBucketAcrossZeroIsSharedByLength(t *testing.T) {
 func TestVastBucketsDoNotCoarsenTheSketch(t *testing.T) {
 	s := spreadOf(7, ddsketch.Bin{Upper: 8, Count: 1000}, ddsketch.Bin{Lower: 8, Upper: math.MaxFloat64, Count: 1000})
 	assert.EqualValues(t, 6, s.Scale)
-	assert.InEpsilon(t, 7, spreadOf(7, ddsketch.Bin{Upper: math.Inf(1), Count: 9}).Quantile(0.5), 0.01)
+	assert.InEpsilon(t, 7, spreadOf(63, ddsketch.Bin{Upper: math.Inf(1), Count: 9}).Quantile(0.5), 0.01)
+}
+
+func TestTheSumPlacesObservationsThatShareOneBucket(t *testing.T) {
+	for mean, bucket := range map[float64]ddsketch.Bin{
+		0.05: {Upper: 5},
+		3:    {Upper: 5},
+		40:   {Lower: 10, Upper: math.Inf(1)},
+		120:  {Lower: 100, Upper: 250},
+		220:  {Lower: 100, Upper: 250},
+	} {
+		bucket.Count = 100_000
+		var sum float64
+		for bin := range spreadOf(mean*100_000, bucket).Bins() {
+			sum += bin.Upper * float64(bin.Count)
+		}
+		assert.InEpsilon(t, mean, sum/100_000, 0.03)
+	}
 }
