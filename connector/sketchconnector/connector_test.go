@@ -37,8 +37,8 @@ func TestDurationsAreGroupedByNameKindAndStatus(t *testing.T) {
 
 func TestDurationsConvertToTheRulesUnitAndBounds(t *testing.T) {
 	withTraffic(t, func(_ *testing.T, r *traffic) {
-		for _, ms := range []time.Duration{5, 40, 41, 300} {
-			r.span(ms*time.Millisecond, nil)
+		for _, ms := range []int{5, 40, 41, 300} {
+			r.span(time.Duration(ms)*time.Millisecond, nil)
 		}
 		r.sendSpans("{temporality: delta, merge: [{metrics: [span.duration], group_by: [], unit: ms, outputs: [explicit_histogram], bounds: [10, 100]}]}", 1)
 		r.expect("delta span.duration[ms] bounds=10,100 counts=1,2,1 sum=386 min=5 max=300")

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 )
@@ -37,7 +36,9 @@ func Request(tb testing.TB, points ...Point) pmetric.Metrics {
 			b.describe(m)
 		}
 		b.addTo(m)
-		require.Empty(tb, b.unread, "fields that mean nothing in %v", p)
+		if len(b.unread) > 0 {
+			tb.Fatalf("%v means nothing in %v", b.unread, p)
+		}
 		last = b
 	}
 	return md
@@ -48,6 +49,12 @@ type builder struct {
 	Point
 	tb     testing.TB
 	unread map[string]string
+}
+
+func (b *builder) check(err error) {
+	if err != nil {
+		b.tb.Fatalf("%v in %v", err, b.Point)
+	}
 }
 
 func (b *builder) field(key string) (string, bool) {
@@ -65,7 +72,7 @@ func (b *builder) numbers(text string) []float64 {
 	var numbers []float64
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ':' }) {
 		v, err := strconv.ParseFloat(item, 64)
-		require.NoError(b.tb, err, "in %v", b.Point)
+		b.check(err)
 		numbers = append(numbers, v)
 	}
 	return numbers
@@ -85,7 +92,7 @@ func (b *builder) optional(key string, set func(float64)) {
 func (b *builder) attributes(dst pcommon.Map, list []string) {
 	for _, attribute := range list {
 		key, value, _ := strings.Cut(attribute, "=")
-		require.NoError(b.tb, setValue(dst.PutEmpty(key), value))
+		b.check(setValue(dst.PutEmpty(key), value))
 	}
 }
 

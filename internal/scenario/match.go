@@ -43,7 +43,7 @@ func Diff(want, got []Point) string {
 }
 
 func (p Point) matches(got Point) bool {
-	if p.Series() != got.Series() || p.Is("ended") != got.Is("ended") || p.Is("updown") != got.Is("updown") {
+	if p.Name != got.Name || p.Series() != got.Series() || p.Is("ended") != got.Is("ended") || p.Is("updown") != got.Is("updown") {
 		return false
 	}
 	for key, want := range p.Fields {

@@ -146,10 +146,9 @@ func (r *reader) histogram(dp histogramPoint, buckets []Bucket) *Point {
 	p.set("min", List(dp.Min()), dp.HasMin())
 	p.set("max", List(dp.Max()), dp.HasMax())
 	p.readExemplars(dp.Exemplars())
-	if p.Is("ended") || r.writer == "" {
-		return p
+	if merged := r.writer != ""; merged {
+		require.Equal(r.tb, dp.Count(), p.UpTo(math.Inf(1)), "count against the bucket total of %v", p)
 	}
-	require.Equal(r.tb, dp.Count(), p.UpTo(math.Inf(1)), "count against the bucket total of %v", p)
 	return p
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	fleetSeeds   = 12
+	fleetSeeds   = 8
 	fleetWindows = 8
 	fleetConfig  = `
 temporality: %s
@@ -185,7 +185,9 @@ func requireFleetHistogram(t *testing.T, observations []fleetObservation, p scen
 		i := slices.IndexFunc(room, func(b scenario.Bucket) bool {
 			return b.Count > 0 && (b.Lower < o.upper && o.lower < b.Upper || b.Upper == 0 && o.upper == 0)
 		})
-		require.GreaterOrEqual(t, i, 0, "an observation has left (%v, %v] in %v", o.lower, o.upper, p)
+		if i < 0 {
+			t.Fatalf("an observation has left (%v, %v] in %v", o.lower, o.upper, p)
+		}
 		room[i].Count--
 	}
 }

@@ -65,8 +65,9 @@ func (truth rankingTruth) check(t *testing.T, flush []scenario.Point) {
 			if !listed {
 				upper = figures["top.unlisted_max"][""]
 			}
-			require.LessOrEqual(t, weight, upper, customer)
-			require.GreaterOrEqual(t, weight, figures["top.lower_bound"][customer], customer)
+			if lower := figures["top.lower_bound"][customer]; weight < lower || weight > upper {
+				t.Fatalf("%s weighs %v, outside [%v, %v]", customer, weight, lower, upper)
+			}
 		}
 		require.Equal(t, map[string]float64{"": total}, figures["top.total"])
 	}

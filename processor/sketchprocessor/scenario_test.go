@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otelsketch/otelsketch/internal/scenario"
+	"github.com/otelsketch/otelsketch/internal/testkit"
 )
 
 // TestScenarios runs the files in testdata/scenarios, whose README describes their format.
@@ -39,6 +41,12 @@ type scenarioCase struct {
 
 // scenarioStep is one line, or a run of input or output lines.
 type scenarioStep struct{ place, verb, text string }
+
+func (s scenarioStep) number(t *testing.T) float64 {
+	v, err := strconv.ParseFloat(s.text, 64)
+	require.NoError(t, err, s.place)
+	return v
+}
 
 func readScenarioFile(t *testing.T, path string) []*scenarioCase {
 	text, err := os.ReadFile(path)
@@ -99,18 +107,26 @@ func inForm(form, verb string, points []scenario.Point) []scenario.Point {
 
 func (c *scenarioCase) run(t *testing.T, form string) {
 	p := startMerger(t, c.config)
-	var refusal error
+	var (
+		refusal error
+		release func() error
+	)
+	allocatedBefore := allocatedMiB()
 	for _, step := range c.steps {
 		if step.verb != "refused" {
 			require.NoError(t, refusal, "before %s", step.place)
 		}
 		switch step.verb {
 		case "at":
-			second, err := strconv.ParseFloat(step.text, 64)
-			require.NoError(t, err, step.place)
-			p.at(second)
+			p.at(step.number(t))
 		case ">":
 			refusal = p.ConsumeMetrics(t.Context(), scenario.Request(t, inForm(form, ">", scenario.Points(t, step.text))...))
+		case "hold":
+			release = p.hold(inForm(form, ">", scenario.Points(t, step.text)))
+		case "release":
+			refusal = release()
+		case "allocated":
+			require.Less(t, allocatedMiB()-allocatedBefore, step.number(t), step.place)
 		case "<":
 			want := inForm(form, "<", scenario.Points(t, strings.TrimPrefix(step.text, "nothing")))
 			if diff := scenario.Diff(want, p.take()); diff != "" {
@@ -134,6 +150,30 @@ func (c *scenarioCase) run(t *testing.T, form string) {
 	}
 	require.NoError(t, refusal)
 	require.Empty(t, p.take(), "output that no step looks at")
+}
+
+func allocatedMiB() float64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return float64(stats.TotalAlloc) / (1 << 20)
+}
+
+// hold sends points beside a summary, which the next consumer does not accept until the release.
+func (p *runningMerger) hold(points []scenario.Point) (release func() error) {
+	md := scenario.Request(p.t, append(points, linePoint(p.t, "summary held"))...)
+	released, done := make(chan struct{}), make(chan error)
+	p.Sink.Answer(func(testkit.Request) error {
+		<-released
+		return nil
+	})
+	go func() { done <- p.ConsumeMetrics(p.t.Context(), md) }()
+	synctest.Wait()
+	return func() error {
+		close(released)
+		err := <-done
+		p.expect("summary held")
+		return err
+	}
 }
 
 // requireOwn checks every series of one of the processor's own metrics.
