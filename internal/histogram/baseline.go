@@ -39,7 +39,7 @@ type Baseline struct {
 // Count returns the previous point's count.
 func (b *Baseline) Count() uint64 { return b.stats.Count }
 
-// Set makes p the previous point.
+// Set makes p the previous point, and marks p as cumulative.
 func (b *Baseline) Set(p *Point) {
 	b.setShape(p)
 	var anyBits uint64
@@ -57,6 +57,7 @@ func (b *Baseline) Set(p *Point) {
 
 // setShape stores all of p but its buckets' counts.
 func (b *Baseline) setShape(p *Point) {
+	p.cumulative = true
 	b.stats, b.zero, b.zeroThreshold, b.scale = p.Stats, p.Zero, p.zeroThreshold, int8(p.Scale)
 	b.positiveOffset, b.negativeOffset, b.positives = p.Positive.Offset, p.Negative.Offset, int32(len(p.Positive.Counts))
 	b.layout = p.layout
@@ -83,7 +84,7 @@ func (b *Baseline) unpack(scratch []uint64) Point {
 }
 
 // Advance makes p the previous point. If the stream Rose, it rewrites p as the
-// increase, whose Min and Max are exact only if they moved; otherwise p is untouched.
+// increase, whose Min and Max are exact only if they moved; otherwise p keeps its values.
 // It may use the Reader that p came from.
 func (b *Baseline) Advance(p *Point) Step {
 	before := b.stats

@@ -97,3 +97,20 @@ func TestBaselineKeepsItsStoredFormat(t *testing.T) {
 		assert.Equal(t, want, hex.EncodeToString(w))
 	}
 }
+
+func TestSkippedExportsDoNotChangeTheResult(t *testing.T) {
+	values := []float64{40, 60, 30, 90, 12, 200, 45, 11, 240}
+	exports := func(lengths ...int) *Result {
+		var b Baseline
+		var points []*Point
+		for _, n := range lengths {
+			p := read(t, explicitOf(otelBounds, values[:n]))
+			require.Equal(t, Rose, b.Advance(p))
+			points = append(points, p)
+		}
+		return merged(points...)
+	}
+	assert.Equal(t, written(exports(9)), written(exports(2, 4, 6, 9)))
+	nextTier := written(merged(read(t, written(exports(9)))))
+	assert.Equal(t, []float64{11, 240}, []float64{nextTier.Min(), nextTier.Max()})
+}

@@ -1,6 +1,8 @@
 package histogram
 
 import (
+	"slices"
+
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
 	"github.com/otelsketch/otelsketch/internal/spread"
 )
@@ -61,7 +63,25 @@ func (e *estimate) addExplicit(l *layer, stats *ddsketch.Stats) {
 			e.addBucket(ddsketch.Bin{Lower: lower, Upper: upper, Count: n - l.pinned[i]}, stats)
 		}
 	}
-	e.spreader.Into(&e.sketch, e.buckets, stats.Sum-l.sketch.Sum)
+	// A limit that came from a cumulative point is pinned here, once a window, so
+	// that the outermost bins hold it.
+	sum, pins := stats.Sum-l.sketch.Sum, &l.sketch.Stats
+	if len(e.buckets) > 0 && !stats.LooseMin && e.buckets[0].Lower == stats.Min && (pins.Count == 0 || stats.Min < pins.Min) {
+		sum -= e.pin(0, stats.Min)
+	}
+	if last := len(e.buckets) - 1; last >= 0 && !stats.LooseMax && e.buckets[last].Upper == stats.Max && (pins.Count == 0 || stats.Max > pins.Max) {
+		sum -= e.pin(last, stats.Max)
+	}
+	e.spreader.Into(&e.sketch, e.buckets, sum)
+}
+
+// pin adds one observation of a bucket as v, and returns v.
+func (e *estimate) pin(bucket int, v float64) float64 {
+	e.sketch.Add(v, 1)
+	if e.buckets[bucket].Count--; e.buckets[bucket].Count == 0 {
+		e.buckets = slices.Delete(e.buckets, bucket, bucket+1)
+	}
+	return v
 }
 
 // addCoarse adds an exponential layer whose buckets are not single bins. Its

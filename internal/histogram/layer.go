@@ -31,7 +31,7 @@ type layer struct {
 	resolution
 	// sketch holds an exponential layer's observations, in the source's unit.
 	// For an explicit layer it holds the pinned ones, in the output's: those
-	// whose values are known, since they were a point's min or max.
+	// whose values are known, since they were a delta point's min or max.
 	sketch ddsketch.Sketch
 	zero   thresholds
 	unit   unit
@@ -89,6 +89,9 @@ func (l *layer) add(p *Point) {
 	ddsketch.AddCounts(l.counts[p.Positive.Offset:], p.Positive.Counts)
 	if len(l.bounds) == 0 {
 		l.pin(0, p.Clamp(p.Sum/float64(p.Count)), p.Count)
+		return
+	}
+	if p.cumulative {
 		return
 	}
 	if !p.LooseMin {

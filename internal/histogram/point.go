@@ -36,6 +36,9 @@ type Point struct {
 	// layout is nil for an exponential point.
 	layout        *layout
 	zeroThreshold float64
+	// cumulative marks a point that has been through a Baseline. Which of a stream's
+	// limits are seen depends on the order of arrival, so they are not pinned.
+	cumulative bool
 	// reader owns the counts, and lends scratch space.
 	reader *Reader
 }

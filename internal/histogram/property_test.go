@@ -58,6 +58,9 @@ func randomSource(t *testing.T, rng *rand.Rand, signed bool, layouts [][]float64
 		s.point = read(t, dp)
 		s.buckets = slices.Collect(s.point.Bins())
 	}
+	if rng.IntN(3) == 0 {
+		new(Baseline).Set(s.point) // the first point of a cumulative stream
+	}
 	for i, b := range s.buckets {
 		s.buckets[i].Lower, s.buckets[i].Upper = unitOf(s.factor).value(b.Lower), unitOf(s.factor).value(b.Upper)
 	}

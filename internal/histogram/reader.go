@@ -92,6 +92,11 @@ func (r *Reader) Exponential(dst *Point, dp pmetric.ExponentialHistogramDataPoin
 	} else if !r.side(dst, &dst.Positive, positive, scale) || !r.side(dst, &dst.Negative, negative, scale) {
 		return refusal.OutOfRange
 	}
+	if dst.zeroThreshold > 0 {
+		// Buckets wholly under the threshold hold zeros.
+		first := ddsketch.Index(threshold, dst.Scale)
+		dst.Zero += dst.Positive.CutBelow(first) + dst.Negative.CutBelow(first)
+	}
 	return finish(dst, optional(dp.Sum(), dp.HasSum()), optional(dp.Min(), dp.HasMin()), optional(dp.Max(), dp.HasMax()))
 }
 

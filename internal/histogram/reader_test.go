@@ -96,3 +96,9 @@ func TestBoundsConvertToWhatAPersonWouldType(t *testing.T) {
 	assert.Equal(t, []float64{0.003, 1}, convert(1e-9, 3e6, 1e9))
 	assert.Equal(t, []float64{0x1p-30}, convert(0x1p-30, 1))
 }
+
+func TestBucketsUnderTheZeroThresholdHoldZeros(t *testing.T) {
+	dp := exponential(0, 0, 1, 2, 4)
+	dp.SetZeroThreshold(5)
+	assert.Equal(t, []Bin{{Count: 3}, {Lower: 4, Upper: 8, Count: 4}}, slices.Collect(read(t, dp).Bins()))
+}
