@@ -16,10 +16,11 @@ func Middle(lower, upper float64) float64 {
 	if lower == upper {
 		return lower
 	}
-	if upper <= 0 {
-		return -Middle(-upper, -lower)
+	near, far := lower, upper
+	if math.Abs(near) > math.Abs(far) {
+		near, far = far, near
 	}
-	return lower * (2 / (1 + lower/upper))
+	return near * (2 / (1 + near/far))
 }
 
 // Quantile estimates the observation of rank floor(q(Count-1)). It is NaN if h is empty.

@@ -53,7 +53,7 @@ func (p *Point) Total() float64 {
 
 func (p *Point) estimateSum() (sum float64) {
 	add := func(lower, upper float64, count uint64) {
-		lower, upper = max(lower, p.Min), min(upper, p.Max)
+		lower, upper = p.Clamp(lower), p.Clamp(upper)
 		switch {
 		case math.IsInf(lower, -1) && upper >= 0:
 			lower = 0
