@@ -30,7 +30,7 @@ const (
 	Logs
 )
 
-// TempDir, in a Stage's YAML, stands for a new directory.
+// TempDir stands for a new directory in a Stage's YAML.
 const TempDir = "<directory>"
 
 // Stage is a processor, a connector to metrics or an extension, with its configuration.

@@ -71,7 +71,8 @@ func (c *Collector) config(setup Setup) string {
 		ids = append(ids, fmt.Sprintf("%s/%d", p.Type, i))
 		processors = append(processors, ids[i]+": "+p.YAML)
 	}
-	exporter, exporterOptions := "otlp_http", fmt.Sprintf("endpoint: %q, compression: none", c.backend.URL)
+	// One consumer keeps the points of a cumulative series in order.
+	exporter, exporterOptions := "otlp_http", fmt.Sprintf("endpoint: %q, compression: none, sending_queue: {num_consumers: 1, block_on_overflow: true}", c.backend.URL)
 	if len(ids) == 0 {
 		exporter, exporterOptions = "nop", ""
 	}
@@ -105,7 +106,7 @@ func (c *Collector) receive(w http.ResponseWriter, r *http.Request) {
 // Send posts requests of metrics, one after another.
 func (c *Collector) Send(requests [][]byte) error {
 	for _, request := range requests {
-		if _, err := read(c.client.Post("http://"+c.otlp+"/v1/metrics", protobuf, bytes.NewReader(request))); err != nil { //nolint:bodyclose // read closes it.
+		if _, err := read(c.client.Post("http://"+c.otlp+"/v1/metrics", protobuf, bytes.NewReader(request))); err != nil {
 			return err
 		}
 	}

@@ -20,7 +20,7 @@ type Usage struct {
 
 // Usage scrapes the collector's own metrics.
 func (c *Collector) Usage() (Usage, error) {
-	page, err := read(c.client.Get("http://" + c.telemetry + "/metrics")) //nolint:bodyclose // read closes it.
+	page, err := read(c.client.Get("http://" + c.telemetry + "/metrics"))
 	if err != nil {
 		return Usage{}, err
 	}

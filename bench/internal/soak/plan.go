@@ -20,12 +20,12 @@ const (
 	// Flushes and TTLs are measured in exports.
 	exportsPerWindow, exportsPerTTL = 2, 3
 	// minTTL keeps a busy machine's pauses from ending streams.
-	minTTL = 5 * time.Second
+	minTTL = 9 * time.Second
 
-	// The small runs have a tenth of the streams, and go four times as fast.
-	smaller, quicker = 10, 4
+	// The small runs have a tenth of the streams, and go five times as fast.
+	smaller, quicker = 10, 5
 
-	minStreams = smaller * lifetime * pointsPerPod
+	minStreams = 20_000
 	minExports = 8
 	minPeriod  = 200 * time.Millisecond
 )
@@ -48,11 +48,11 @@ func (p Plan) Run(w io.Writer) error {
 	if err := os.Setenv("GODEBUG", "gctrace=1"); err != nil {
 		return err
 	}
-	large := run{binary: p.Binary, fleet: p.fleet(), merge: true}
+	large := run{binary: p.Binary, fleet: p.fleet(), grouping: workload.ByEndpoint}
 	small := large
 	small.fleet.Pods, small.fleet.Period = large.fleet.Pods/smaller, p.Period/quicker
-	unmerged := small
-	unmerged.merge = false
+	byNode := small
+	byNode.grouping = "group_by: [service.name, k8s.node.name, http.route, http.response.status_code]"
 
 	fmt.Fprintf(w, "\n### Soak\n\n%d cumulative streams of type %v, exported every %v; a tenth of the pods replaced each time.\n\n",
 		large.fleet.Streams(), large.fleet.Type, p.Period)
@@ -61,13 +61,13 @@ func (p Plan) Run(w io.Writer) error {
 	if err := large.execute(func(r reading) { writeReading(w, r) }); err != nil {
 		return err
 	}
-	for _, r := range []*run{&small, &unmerged} {
+	for _, r := range []*run{&small, &byNode} {
 		if err := r.execute(func(reading) {}); err != nil {
 			return err
 		}
 	}
-	writeSummary(w, &large, &small, &unmerged)
-	return errors.Join(large.wrong, small.wrong, unmerged.wrong)
+	writeSummary(w, &large, &small, &byNode)
+	return errors.Join(large.wrong, small.wrong, byNode.wrong)
 }
 
 func (p Plan) fleet() workload.Fleet {

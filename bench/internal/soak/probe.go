@@ -26,7 +26,7 @@ func (p *prober) run(ctx context.Context, c *remote.Collector, fleet workload.Fl
 	for export := 0; ; export++ {
 		for step := range fleet.Export(export) {
 			if time.Sleep(probeGap); ctx.Err() != nil {
-				return nil //nolint:nilerr // That is how probing ends.
+				return nil
 			}
 			start := time.Now()
 			if err := c.Send(step.Requests); err != nil {

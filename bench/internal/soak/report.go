@@ -28,7 +28,7 @@ func writeReading(w io.Writer, r reading) {
 
 func whole(n float64) string { return fmt.Sprintf("%.0f", n) }
 
-func writeSummary(w io.Writer, large, small, unmerged *run) {
+func writeSummary(w io.Writer, large, small, byNode *run) {
 	fmt.Fprintln(w)
 	measure.WriteHeader(w, "Figure", "Measured", "Target")
 	atMost := func(name string, ratio, target float64, detail string) {
@@ -42,7 +42,7 @@ func writeSummary(w io.Writer, large, small, unmerged *run) {
 	atMost("Live heap: the last quarter's peak over the third's", large.growth(live), growthTarget, "")
 	atMost("Resident memory: the same", large.growth(resident), growthTarget, "")
 	measure.WriteLine(w, "Live bytes for each further stream", whole((large.steady(live)-small.steady(live))/(large.steady(streams)-small.steady(streams))), "")
-	measure.WriteLine(w, "Live bytes for each further series", whole((unmerged.steady(live)-small.steady(live))/(unmerged.steady(series)-small.steady(series))), "")
+	measure.WriteLine(w, "Live bytes for each further series", whole((byNode.steady(live)-small.steady(live))/(byNode.steady(series)-small.steady(series))), "")
 	atMost("Ten times the streams: CPU", large.exportCPU().Seconds()/small.exportCPU().Seconds(), scalingTarget,
 		fmt.Sprintf(" (%.2f s and %.2f s an export)", large.exportCPU().Seconds(), small.exportCPU().Seconds()))
 	atMost("Ten times the streams: live heap", large.steady(live)/small.steady(live), scalingTarget,
@@ -55,7 +55,7 @@ func writeSummary(w io.Writer, large, small, unmerged *run) {
 		fmt.Sprintf("under %v: %s", stallTarget, measure.Met(longest > 0 && longest < stallTarget)))
 	measure.WriteLine(w, "Longest stall at other times", outside, "")
 
-	for _, r := range []*run{large, small, unmerged} {
+	for _, r := range []*run{large, small, byNode} {
 		outcome := fmt.Sprintf("%d in and out", r.total)
 		if r.wrong != nil {
 			outcome = r.wrong.Error()
@@ -81,7 +81,9 @@ func (r *run) secondHalf(figure func(reading) float64) (figures []float64) {
 	return figures
 }
 
-func (r *run) steady(figure func(reading) float64) float64 { return measure.Median(r.secondHalf(figure)) }
+func (r *run) steady(figure func(reading) float64) float64 {
+	return measure.Median(r.secondHalf(figure))
+}
 
 func (r *run) growth(figure func(reading) float64) float64 {
 	figures := r.secondHalf(figure)

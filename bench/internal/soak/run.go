@@ -20,8 +20,8 @@ import (
 type run struct {
 	binary string
 	fleet  workload.Fleet
-	// merge is by endpoint. Without it, each stream has a series.
-	merge bool
+	// grouping is the merge rule's.
+	grouping string
 	// probed has stalls measured.
 	probed bool
 
@@ -41,15 +41,13 @@ type reading struct {
 
 func (r *run) interval() time.Duration { return exportsPerWindow * r.fleet.Period }
 
+func (r *run) ttl() time.Duration { return max(minTTL, exportsPerTTL*r.fleet.Period) }
+
 func (r *run) setup(dir string) remote.Setup {
-	var grouping string
-	if r.merge {
-		grouping = ", " + workload.ByEndpoint
-	}
 	// The limits leave room for the streams of pods that have gone, until the TTL.
-	ttl, room := max(minTTL, exportsPerTTL*r.fleet.Period), 10*r.fleet.Streams()
-	options := fmt.Sprintf("{interval: %v, storage: file_storage, merge: [{metrics: [%s]%s}],"+
-		" limits: {max_streams: %d, max_series: %[4]d, stream_ttl: %v, series_ttl: %[5]v}}", r.interval(), workload.Metric, grouping, room, ttl)
+	room := 10 * r.fleet.Streams()
+	options := fmt.Sprintf("{interval: %v, storage: file_storage, merge: [{metrics: [%s], %s}],"+
+		" limits: {max_streams: %d, max_series: %[4]d, stream_ttl: %v, series_ttl: %[5]v}}", r.interval(), workload.Metric, r.grouping, room, r.ttl())
 	return remote.Setup{
 		Binary: r.binary, StorageDir: dir, Processors: []remote.Processor{{Type: "sketch", YAML: options}}, Want: truth.Metrics{Name: workload.Metric},
 	}
@@ -95,9 +93,13 @@ func (r *run) load(c *remote.Collector, report func(reading)) error {
 	var sent, logRead int
 	var live float64
 	for export := range r.fleet.Exports {
+		begun := time.Now()
 		for step := range r.fleet.Export(export) {
 			due := time.Duration(float64(r.fleet.Period) * float64(sent) / float64(r.fleet.Streams()))
 			time.Sleep(time.Until(r.fleet.Epoch.Add(due)))
+			if limit := r.ttl() - r.fleet.Period; time.Since(begun) > limit {
+				return fmt.Errorf("an export took over %v, so live streams could expire: use an idle machine, fewer streams or a longer period", limit)
+			}
 			if err := c.Send(step.Requests); err != nil {
 				return err
 			}

@@ -17,7 +17,7 @@ func TestSmallestSoakCountsEverything(t *testing.T) {
 }
 
 func TestProbesAreSortedByFlush(t *testing.T) {
-	at := func(ms int64) time.Time { return time.UnixMilli(ms) }
+	at := time.UnixMilli
 	got := sortProbes([]probe{
 		{at(900), at(901)},
 		{at(999), at(1001)},

@@ -50,16 +50,16 @@ func (s Suite) sketches() []measure.Contender {
 		values[i] = 0.05 * math.Exp(random.NormFloat64())
 	}
 	sorted := slices.Sorted(slices.Values(values))
-	check := func(count float64, quantile func(float64) float64) (string, error) {
+	check := func(count float64, quantile func(float64) float64) error {
 		if count != float64(laps*len(values)) {
-			return "", fmt.Errorf("%d went in and %.0f came out", laps*len(values), count)
+			return fmt.Errorf("%d went in and %.0f came out", laps*len(values), count)
 		}
 		for _, q := range []float64{0.01, 0.5, 0.9, 0.99} {
 			if exact := sorted[int(q*(count-1))/laps]; !(math.Abs(quantile(q)-exact) <= accuracy*exact) {
-				return "", fmt.Errorf("quantile %g is %g, not %g", q, quantile(q), exact)
+				return fmt.Errorf("quantile %g is %g, not %g", q, quantile(q), exact)
 			}
 		}
-		return "", nil
+		return nil
 	}
 
 	peer := func(name string, times float64, grid mapping.IndexMapping, err error) measure.Contender {
@@ -72,7 +72,7 @@ func (s Suite) sketches() []measure.Contender {
 				}
 			}
 			return add, func() (string, error) {
-				return check(sketch.GetCount(), func(q float64) float64 {
+				return "", check(sketch.GetCount(), func(q float64) float64 {
 					value, _ := sketch.GetValueAtQuantile(q) // NaN on failure.
 					return value
 				})
@@ -90,7 +90,7 @@ func (s Suite) sketches() []measure.Contender {
 					sketch.Add(v, 1)
 				}
 			}
-			return add, func() (string, error) { return check(float64(sketch.Count), sketch.Quantile) }
+			return add, func() (string, error) { return "", check(float64(sketch.Count), sketch.Quantile) }
 		}),
 		peer("sketches-go, logarithmic", 4, logarithmic, logarithmicErr),
 		peer("sketches-go, cubic", 2, cubic, cubicErr),
