@@ -67,7 +67,7 @@ tidy: ## Tidy every go.mod
 fuzz: ## Run each fuzz test for FUZZTIME
 	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' . | while IFS=': ' read -r file _ name; do \
 		echo "$$name ($$file)"; \
-		go -C $$(dirname $$file) test -run='^$$' -fuzz="^$$name\$$" -fuzztime=$(FUZZTIME) . || exit; \
+		go -C $$(dirname $$file) test -run='^$$' -fuzz="^$$name\$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=20x . || exit; \
 	done
 
 bench: build bin/otelcol-bench ## Compare speed and memory with the stock components (ARGS=... for flags)

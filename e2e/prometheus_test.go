@@ -108,13 +108,14 @@ func TestPrometheusAnswersRightlyAcrossAPodRestart(t *testing.T) {
 			report(t, steady, slices.Repeat([]float64{3}, 500))
 			report(t, restarting, slices.Repeat([]float64{0.001}, 500))
 			from := server.awaitScrape(t, total, 1000)
-			values := latencies(8, 8000)
+			// With a round number, a quantile's rank falls between two items, and rounding in Prometheus picks either.
+			values := latencies(8, 8001)
 			report(t, steady, values[:2000])
 			report(t, restarting, values[2000:4000])
 			server.awaitScrape(t, total, 5000)
 			report(t, harness.Pod(t, c.Sender("shop", 1), kind.format), values[4000:5000])
 			report(t, steady, values[5000:])
-			until := server.awaitScrape(t, total, 9000)
+			until := server.awaitScrape(t, total, 9001)
 
 			// A range from one scrape to another, to the millisecond, leaves next to nothing to extrapolate.
 			at := strconv.FormatFloat(until, 'f', 3, 64)
