@@ -60,9 +60,7 @@ func open(t *testing.T, address string) *browser {
 	}))
 	t.Cleanup(func() {
 		stop()
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		assert.Empty(t, b.faults)
+		assert.Empty(t, b.takeFaults())
 	})
 	require.NoError(t, chromedp.Do(b.ctx, chromedp.Navigate(origin)))
 	return b
@@ -72,6 +70,13 @@ func (b *browser) fault(format string, args ...any) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.faults = append(b.faults, fmt.Sprintf(format, args...))
+}
+
+func (b *browser) takeFaults() (faults []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	faults, b.faults = b.faults, nil
+	return faults
 }
 
 func run[T any](b *browser, action chromedp.Action[T]) T {

@@ -2,6 +2,9 @@ package page
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -34,7 +37,7 @@ func TestBusyCollector(t *testing.T) {
 		}))
 	}
 	step("overview", func(*testing.T) {
-		b.shows("#overview", "merge::0 * 0 68 series", "4 rankings", "bucket bounds are unsorted or NaN", "max_series 68 100,000 0")
+		b.shows("#overview", "merge::0 * – 68 series", "4 rankings", "bucket bounds are unsorted or NaN", "max_series 68 100,000 0")
 	})
 	step("paging", func(*testing.T) {
 		b.click("68 series")
@@ -61,6 +64,18 @@ func TestBusyCollector(t *testing.T) {
 		b.shows("#series .detail", "skew histogram", "33.33% of the observations are at or under 0 s, exactly.")
 		assert.Greater(t, b.count("#plot svg > rect"), 20)
 		assert.Zero(t, b.count("#plot [x=NaN], #plot [height=NaN], #plot [width=NaN]"))
+	})
+	step("extreme shapes", func(t *testing.T) {
+		for _, bins := range []string{
+			`[[0, 0]]`, `[[1, 1.01]]`, `[[-2, -1]]`, `[[-1, -0.9], [0, 0]]`, `[[5e-324, 1e-323], [1e308, "Infinity"]]`, `[["-Infinity", -1e308], [0, 0], [1e-300, 2e-300]]`,
+		} {
+			drawn := run(b, chromedp.Evaluate[string](`import("/plot.js").then(({plot}) => plot({
+				name: "x", unit: "", quantiles: [{q: 0.5, value: 0, lower: "-Infinity", upper: "Infinity"}],
+				bins: `+bins+`.map(([lower, upper]) => ({lower, upper, count: 5})),
+			}).outerHTML)`, chromedp.EvalAwaitPromise))
+			assert.Contains(t, drawn, "observation", bins)
+			assert.NotRegexp(t, `NaN|Infinity|(width|height)="-`, drawn, bins)
+		}
 	})
 	step("markup stays text", func(t *testing.T) {
 		b.enter("#series [name=filter]", "<img")
@@ -100,6 +115,24 @@ func TestBusyCollector(t *testing.T) {
 	})
 }
 
+func TestBlockedExporter(t *testing.T) {
+	blocked := make(chan struct{})
+	backend := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-blocked }))
+	unblock := sync.OnceFunc(func() { close(blocked) })
+	defer backend.Close()
+	defer unblock()
+
+	c, address := start(t, harness.Pipelines, rules, fmt.Sprintf("exporters: {otlp_http: {metrics_endpoint: %q}}", backend.URL))
+	b := open(t, address)
+	repeat(t, c, "acme", shop(2))
+	b.shows("#notice", "A flush is under way")
+	b.shows("#overview", "max_series 5 100,000")
+	b.click("Series")
+	b.shows("#series", "Waiting for the window.")
+	unblock()
+	b.shows("#series", "1–5 of 5")
+}
+
 func TestEmptyCollector(t *testing.T) {
 	c, address := start(t, harness.Pipelines, "processors: {sketch: {interval: 876000h, merge: [{metrics: [latency]}]}}")
 	b := open(t, address)
@@ -114,4 +147,8 @@ func TestEmptyCollector(t *testing.T) {
 	c.Restart("service: {pipelines: {metrics: {processors: []}, traces: {processors: []}, logs: {processors: []}}}")
 	b.shows("main", "No sketch component is running")
 	assert.Equal(t, 1, b.count("#notice[hidden]"))
+
+	// The browser itself refuses to make markup of a string, and reports it.
+	assert.True(t, run(b, chromedp.Evaluate[bool](`try { document.body.innerHTML = "<b>"; false } catch { true }`)))
+	harness.Await(t, "a report of the refusal", true, func() bool { return len(b.takeFaults()) > 0 })
 }

@@ -102,7 +102,7 @@ func TestMergedGroupsBoundEveryValue(t *testing.T) {
 	withProcessor(t, rankCustomers, func(t *testing.T, r *rig) {
 		const points = 20_000
 		zipf, truth := rand.NewZipf(rand.New(rand.NewPCG(3, 4)), 1.1, 1, 100_000), map[int]float64{}
-		r.send(counter("requests", points, func(i int) (float64, labels) {
+		r.send(counter(points, func(i int) (float64, labels) {
 			customer := int(zipf.Uint64())
 			truth[customer]++
 			return 1, labels{"customer": customer, "zone": i % 5}

@@ -70,7 +70,7 @@ top_k: [{name: top, metrics: [requests], attributes: [customer], group_by: [zone
 	defer done.Store(true)
 	senders.Go(func() {
 		for round := 0; !done.Load(); round++ {
-			r.send(latency([]float64{1}, 4, 6), gauge(1, labels{"n": round % 50}), counter("requests", 10, func(i int) (float64, labels) {
+			r.send(latency([]float64{1}, 4, 6), gauge(1, labels{"n": round % 50}), counter(10, func(i int) (float64, labels) {
 				return 1, labels{"customer": round % 400, "zone": i}
 			}))
 		}
@@ -111,7 +111,7 @@ func try[T any](r *rig, answer *T, path string) bool {
 func BenchmarkFullTable(b *testing.B) {
 	r := newRig(b, "")
 	r.startProcessor(mergeAll + "\ninterval: 876000h")
-	r.send(counter("requests", 100_000, func(i int) (float64, labels) {
+	r.send(counter(100_000, func(i int) (float64, labels) {
 		return float64(i * 7919 % 1000), labels{"service.name": "checkout", "http.route": fmt.Sprint("/api/", i%100), "code": 200, "customer.id": fmt.Sprint("c", i)}
 	}))
 	// Shutdown closes the one window, and a second showing keeps it in view.

@@ -176,8 +176,8 @@ func stamp(dp interface {
 }
 
 // counter returns a delta counter of n points.
-func counter(name string, n int, point func(i int) (float64, labels)) pmetric.Metrics {
-	md, m := newMetric(name)
+func counter(n int, point func(i int) (float64, labels)) pmetric.Metrics {
+	md, m := newMetric("requests")
 	m.SetEmptySum().SetIsMonotonic(true)
 	m.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityDelta)
 	for i := range n {
@@ -190,12 +190,12 @@ func counter(name string, n int, point func(i int) (float64, labels)) pmetric.Me
 }
 
 func requests(value float64, attributes labels) pmetric.Metrics {
-	return counter("requests", 1, func(int) (float64, labels) { return value, attributes })
+	return counter(1, func(int) (float64, labels) { return value, attributes })
 }
 
 // customers returns a counter in which customer ci has the weight i, from 1 to n.
 func customers(n int) pmetric.Metrics {
-	return counter("requests", n, func(i int) (float64, labels) { return float64(i + 1), labels{"customer": fmt.Sprint("c", i+1)} })
+	return counter(n, func(i int) (float64, labels) { return float64(i + 1), labels{"customer": fmt.Sprint("c", i+1)} })
 }
 
 func latency(bounds []float64, counts ...uint64) pmetric.Metrics {

@@ -40,7 +40,7 @@ func (a *api) sampling(r *request) (sampling, error) {
 	}
 	return sampling{
 		Percentage: sampler.Ask("").Percentage, Spans: signalOf(&stats.Spans), Logs: signalOf(&stats.Logs),
-		Limits: []inspect.Limit{limit("held_bytes", stats.HeldBytes), limit("max_traces", stats.Traces), limit("metadata_cardinality_limit", stats.Tenants)},
+		Limits: []inspect.Limit{limit("max_held_mib", stats.HeldBytes), limit("max_traces", stats.Traces), limit("sampling_tenants", stats.Tenants)},
 	}, nil
 }
 

@@ -73,12 +73,8 @@ func (r Row) View() int { return r.series.family.rule.View }
 
 // Describe implements inspect.Row.
 func (r Row) Describe() inspect.Series {
-	f, kind := r.series.family, "level"
-	if f.kind == batch.Histogram {
-		kind = "histogram"
-	} else if f.kind == batch.Counter {
-		kind = "counter"
-	}
+	f := r.series.family
+	kind := map[batch.Kind]string{batch.Histogram: "histogram", batch.Counter: "counter", batch.UpDown: "level", batch.Gauge: "level"}[f.kind]
 	return inspect.Series{
 		ID: r.series.shownID(), Rule: f.rule.View, Name: f.main.Name, Unit: f.main.Unit, Kind: kind,
 		Attributes: r.series.set.Describe(), Amount: inspect.Number(r.amount),

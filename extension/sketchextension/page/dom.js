@@ -20,15 +20,16 @@ export const el = (tag, attributes, ...children) => build(document.createElement
 
 export const svg = (tag, attributes, ...children) => build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-// fill leaves an unchanged node alone, and carries scrolling and focus over to a changed one.
+// fill leaves an unchanged node alone, and carries scrolling and focus over to a changed one. It tells which it was.
 export function fill(node, ...children) {
   const next = build(node.cloneNode(false), {}, children);
-  if (next.isEqualNode(node)) return;
+  if (next.isEqualNode(node)) return false;
   const controls = () => [...node.querySelectorAll("a, button")];
   const focused = controls().indexOf(document.activeElement), scrolled = $(".scroll", node)?.scrollTop ?? 0;
   node.replaceChildren(...next.childNodes);
   controls()[focused]?.focus({preventScroll: true});
   $(".scroll", node)?.scrollTo(0, scrolled);
+  return true;
 }
 
 export const quiet = (...text) => el("span", {class: "quiet"}, text);

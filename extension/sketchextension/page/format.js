@@ -1,4 +1,4 @@
-// Figures as people read them. The API sends NaN and the infinities as strings, which Number reads.
+// Figures as people read them, rounded. The API sends NaN and the infinities as strings, which Number reads.
 
 export function number(figure, digits = 4) {
   const v = Number(figure), size = Math.abs(v);
@@ -15,7 +15,7 @@ export const measure = (figure, unit) => `${number(figure)} ${unitOf(unit)}`.tri
 // percent never rounds a part up to the whole.
 export const percent = share => `${number(100 * share, share > 0.9999 && share < 1 ? 10 : 4)}%`;
 
-export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
+export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 export function bytes(n) {
   const step = Math.min(3, Math.floor(Math.log2(n || 1) / 10));

@@ -1,5 +1,5 @@
 import {$, el, fill, quiet} from "./dom.js";
-import {count, duration} from "./format.js";
+import {duration} from "./format.js";
 import {showOverview} from "./overview.js";
 import {rankings} from "./rankings.js";
 import {showSampling} from "./sampling.js";
@@ -39,7 +39,7 @@ async function showEngine(get, key) {
   const view = Object.hasOwn(views, place().view) ? place().view : "overview";
   fill($("#views"), Object.entries(views).map(([id, name]) => tab(link({view: id, id: undefined, rule: undefined}), id === view, name)));
   const every = duration(status.interval_seconds);
-  if (status.window_end) fill($("#window"), `Window of ${every}, closed at ${new Date(status.window_end).toLocaleTimeString()}`);
+  if (status.window_end) fill($("#window"), `Windows of ${every}; the last closed at ${new Date(status.window_end).toLocaleTimeString()}`);
   else fill($("#window"), status.flushing ? `Windows of ${every}` : `The first window closes within ${every}`);
   reveal(view);
 
@@ -61,7 +61,7 @@ async function showTenants(get) {
   const name = t => (t.label.includes("=(hidden)") ? `${t.label} #${t.key.slice(0, 6)}` : t.label || "No metadata");
   fill($("#tenant"),
     !items.some(t => t.key === chosen) && el("option", {value: chosen}, chosen ? `#${chosen.slice(0, 6)}` : "No metadata"),
-    items.map(t => el("option", {value: t.key}, `${name(t)} (${count(t.series, "series", "series")}, ${count(t.rankings, "ranking")})`)),
+    items.map(t => el("option", {value: t.key}, name(t))),
     total > items.length && el("option", {disabled: true}, `${total - items.length} more: find them by name`));
   $("#tenant").value = chosen;
   filter.hidden = !filter.value && total <= 20;

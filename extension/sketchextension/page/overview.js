@@ -22,11 +22,11 @@ export function showOverview(status) {
         ["Rule", "", rule => el("code", {}, rule.path)],
         ["Metrics", "", rule => el("bdi", {}, rule.metrics.join(", "))],
         ["Ranks", "", ranks],
-        ["Streams in", "number", rule => number(rule.streams)],
+        ["Streams in", "number", rule => (rule.streams === 0 && rule.out > 0 ? quiet("–") : number(rule.streams))],
         ["Out", "number", rule => output(rule, status.rules.indexOf(rule))],
         ["Refused", "number", rule => alarming(rule.refusals.reduce((sum, refusal) => sum + refusal.points, 0))],
       ], status.rules),
-      note("Streams are those remembered: cumulative ones and levels, each under the first rule that takes it. Deltas, spans and logs need none.")),
+      note("A stream is a cumulative series or a level from one sender, counted under the first rule that takes it. Deltas, spans and logs make none.")),
     refusals.length > 0 && card("Refusals", table([
       ["Rule", "", refusal => el("code", {}, refusal.rule.path)],
       ["Reason", "", refusal => el("code", {}, refusal.reason)],
@@ -47,7 +47,7 @@ function output(rule, index) {
 }
 
 export function limits(all) {
-  const amount = (limit, n) => (limit.name.endsWith("_bytes") ? bytes(n) : number(n));
+  const amount = (limit, n) => (["backlog_bytes", "max_held_mib"].includes(limit.name) ? bytes(n) : number(n));
   const fullness = limit => Math.min(1, limit.used / limit.capacity);
   return card("Limits",
     table([

@@ -62,18 +62,19 @@ export function plot(d) {
     return n > 0 && svg("rect", {x: margin + i * step, y: base - tall, width: step - 1, height: tall}, svg("title", {},
       `${measure(axis.value(i / columns), d.unit)} to ${measure(axis.value((i + 1) / columns), d.unit)}: about ${count(Math.round(n), "observation")}`));
   };
+  const marked = d.quantiles.filter(q => q.q > 0 && q.q < 1);
   let labelled = -Infinity;
   const mark = q => {
     const at = x(q.value), room = at - labelled > 34;
     if (room) labelled = at;
     return svg("g", {class: "mark"},
-      svg("rect", {x: x(q.lower), y: top, width: x(q.upper) - x(q.lower), height: base - top}),
       svg("line", {x1: at, x2: at, y1: top, y2: base}),
       room && svg("text", {x: at, y: top - 7}, quantileName(q.q)));
   };
   return svg("svg", {viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `The distribution of ${d.name}, on a logarithmic axis`},
+    svg("g", {class: "bounds"}, marked.map(q => svg("rect", {x: x(q.lower), y: top, width: x(q.upper) - x(q.lower), height: base - top}))),
     counts.map(column),
-    d.quantiles.filter(q => q.q > 0 && q.q < 1).map(mark),
+    marked.map(mark),
     svg("line", {x1: margin, x2: width - margin, y1: base, y2: base}),
     ticksOf(axis).map(v => [svg("line", {x1: x(v), x2: x(v), y1: base, y2: base + 5}), svg("text", {x: x(v), y: height - 5}, measure(v, d.unit))]));
 }

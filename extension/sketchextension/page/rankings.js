@@ -26,7 +26,10 @@ async function showDetail(get, id, {head, body, form}) {
       ["Any other value", sketch.untracked_max > 0 ? `at most ${weight(sketch.untracked_max)}` : "none"],
     ]));
   body.hidden = false;
-  fill($("#lookup"), r.ranked.map(name => el("label", {}, `Look up any ${name}`, el("input", {autocomplete: "off", spellcheck: "false"}))));
+  const fields = r.ranked.map(name => el("label", {}, `Look up any ${name}`, el("input", {autocomplete: "off", spellcheck: "false"})));
+  // What was typed for another rule's attributes has just been cleared, and so must its answer be.
+  if (fill($("#lookup"), fields) && asked.length > 0) refresh();
+  $("#merging").hidden = r.attributes.length === 0 && !form.elements.merged.checked;
   fill($("#found"), r.found?.map(found => verdict(found, weight, r.found.length > 1)));
   fill($("#weights"),
     r.values.total === 0 ? empty("No tracked value is in this range and filter.") : [

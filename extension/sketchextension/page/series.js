@@ -29,7 +29,8 @@ async function showDetail(get, id, {head, body, form}) {
       ["At most", "number", q => measure(q.upper, d.unit)],
       ["Off by at most", "number", doubt],
     ], d.quantiles),
-    note("The bounds, shaded in the plot, are what the senders' buckets guarantee. Within a wide bucket the shape is an estimate."));
+    note("The bounds, shaded in the plot, are what the senders' buckets guarantee. " +
+      "Within a wide bucket the shape is an estimate, and so is the sum where a sender gave none."));
 }
 
 function summary(d) {
