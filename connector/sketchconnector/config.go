@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.opentelemetry.io/collector/confmap"
 
@@ -39,6 +40,9 @@ func (c *Config) checkMetrics() error {
 	for _, value := range c.Values {
 		if slices.Contains(known, value) {
 			return fmt.Errorf("values has %q, which is a metric already: remove it", value)
+		}
+		if strings.Contains(string(value), "*") {
+			return fmt.Errorf("values has %q: name each attribute in full, without a wildcard", value)
 		}
 		known = append(known, value)
 	}

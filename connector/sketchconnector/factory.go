@@ -13,7 +13,9 @@ import (
 
 	"github.com/otelsketch/otelsketch/connector/sketchconnector/internal/metadata"
 	"github.com/otelsketch/otelsketch/internal/engine"
+	"github.com/otelsketch/otelsketch/internal/option"
 	"github.com/otelsketch/otelsketch/internal/stream"
+	"github.com/otelsketch/otelsketch/internal/tracestate"
 )
 
 // NewFactory returns the factory of the sketch connector.
@@ -48,8 +50,10 @@ func newConnector(signal pipeline.Signal, set connector.Settings, config compone
 	if options.InstanceID != "" {
 		options.InstanceID += "/" + signal.String()
 	}
+	// Each of these would make a series for every value or session.
+	unkept := append(option.Names{tracestate.ThresholdAttribute, tracestate.RandomnessAttribute, tracestate.MarkAttribute}, cfg.Values...)
 	c := &sketchConnector{telemetry: telemetry, Engine: engine.New(engine.Settings{
-		Config: &options, Limits: cfg.Limits, FirstPoint: stream.AlwaysCount, Values: cfg.Values,
+		Config: &options, Limits: cfg.Limits, FirstPoint: stream.AlwaysCount, Values: cfg.Values, Unkept: unkept,
 		Kind: component.KindConnector, ID: set.ID, Signal: signal.String(), Logger: set.Logger, Next: next,
 	})}
 	return c, c.Report(telemetry)

@@ -14,14 +14,15 @@ import (
 
 // scan reads m as a point's attributes under a view that ranks "ranked" and keeps the rest.
 func scan(t *testing.T, seed Seed, m pcommon.Map) (ID, Set, string) {
-	view := NewView(0, 1)
+	view := NewView(0, 1, AnyLength)
 	scanner := NewScanner(seed, Point, func(name string) []Role {
 		if name == "ranked" {
 			return []Role{Ranked}
 		}
 		return []Role{Kept}
 	})
-	scanner.Begin([]*View{view}, true)
+	scanner.Use([]*View{view}, true)
+	scanner.Begin()
 	scanner.Map(m)
 	id, fits := scanner.End()
 	require.True(t, fits)

@@ -41,14 +41,21 @@ const (
 	RuleName
 	Writer
 	Body
+	Fingerprint
 	keyDomain // and one more for each Level
 )
 
 // Text returns the ID of a string.
 func (s Seed) Text(domain Domain, text string) ID {
-	h := xxh3.HashString128Seed(text, uint64(s)^uint64(domain)*0x9e3779b97f4a7c15)
-	return ID{h.Hi * uint64(2*domain+1), h.Lo + uint64(domain)}
+	return domain.id(xxh3.HashString128Seed(text, s.in(domain)))
 }
+
+// Bytes is Text for bytes.
+func (s Seed) Bytes(domain Domain, b []byte) ID { return domain.id(xxh3.Hash128Seed(b, s.in(domain))) }
+
+func (s Seed) in(domain Domain) uint64 { return uint64(s) ^ uint64(domain)*0x9e3779b97f4a7c15 }
+
+func (d Domain) id(h xxh3.Uint128) ID { return ID{h.Hi * uint64(2*d+1), h.Lo + uint64(d)} }
 
 // Bind returns an ID for id taken together with two numbers. Unlike a sum, it
 // keeps them tied to this id when it is added to others.

@@ -23,12 +23,24 @@ const (
 	Ranked
 )
 
+// Lengths is a set of lengths of names. It lets a Scanner pass over most
+// attributes that nobody wants without reading their names.
+type Lengths uint64
+
+// AnyLength holds the length of every name.
+const AnyLength = ^Lengths(0)
+
+// LengthOf returns the set that holds the length of name.
+func LengthOf(name string) Lengths { return 1 << (len(name) & 63) }
+
 // key is what is worked out once for each attribute name.
 type key struct {
 	name    string
 	encoded []byte
 	id      ID
 	roles   []Role // by view
+	// set numbers the last set that had the key.
+	set uint64
 }
 
 // hash ties a value's hash to its key. The multipliers keep the result 128 bits
@@ -45,12 +57,16 @@ type Scanner struct {
 	roles func(name string) []Role
 	keys  map[string]*key
 	// inPlace holds the key last seen at each position: neighbours mostly list the same.
-	inPlace []*key
+	inPlace [64]*key
 	scratch []byte
 
 	views    []*View
 	identify bool
-	position int
+	lengths  Lengths
+
+	// The set under way.
+	set      uint64
+	position uint
 	bytes    int
 	id       ID
 }
@@ -60,11 +76,22 @@ func NewScanner(seed Seed, level Level, roles func(name string) []Role) *Scanner
 	return &Scanner{seed: seed, level: level, roles: roles, keys: map[string]*key{}}
 }
 
-// Begin starts a set of attributes, of which each view gets its share. Without
-// identify, attributes that no view uses are skipped, and End gives no whole ID.
-func (s *Scanner) Begin(views []*View, identify bool) {
-	s.views, s.identify, s.position, s.bytes, s.id = views, identify, 0, 0, ID{}
+// Use sets the views that get their share of the sets to come. Without identify,
+// attributes that no view uses are skipped, and End gives no whole ID.
+func (s *Scanner) Use(views []*View, identify bool) {
+	s.views, s.identify, s.lengths = views, identify, 0
+	if identify {
+		s.lengths = AnyLength
+	}
 	for _, v := range views {
+		s.lengths |= v.lengths
+	}
+}
+
+// Begin starts a set of attributes. Of a key that is repeated in it, the first value counts.
+func (s *Scanner) Begin() {
+	s.set, s.position, s.bytes, s.id = s.set+1, 0, 0, ID{}
+	for _, v := range s.views {
 		v.begin(s.level)
 	}
 }
@@ -78,11 +105,20 @@ func (s *Scanner) Map(m pcommon.Map) {
 		s.bytes = MaxBytes + 1
 		return
 	}
-	m.Range(s.add)
+	lengths := s.lengths
+	m.Range(func(name string, v pcommon.Value) bool {
+		return lengths&LengthOf(name) == 0 || s.add(name, v)
+	})
 }
 
-// String adds one attribute to the set.
+// String adds one attribute to the set, unless its value is empty.
 func (s *Scanner) String(name, value string) {
+	if s.lengths&LengthOf(name) != 0 && value != "" {
+		s.addNamed(name, value)
+	}
+}
+
+func (s *Scanner) addNamed(name, value string) {
 	if k := s.key(name); k != nil {
 		s.addString(k, value)
 	}
@@ -137,20 +173,21 @@ func (s *Scanner) addString(k *key, text string) bool {
 
 // key returns the key of the next attribute, or nil if it is to be skipped.
 func (s *Scanner) key(name string) *key {
-	if s.position == len(s.inPlace) {
-		s.inPlace = append(s.inPlace, nil)
-	}
-	k := s.inPlace[s.position]
+	slot := &s.inPlace[s.position%uint(len(s.inPlace))]
+	s.position++
+	k := *slot
 	if k == nil || k.name != name {
 		if len(name) > MaxBytes {
 			s.bytes = MaxBytes + 1
 			return nil
 		}
 		k = s.lookUp(name)
-		s.inPlace[s.position] = k
+		*slot = k
 	}
-	s.position++
-	if s.identify {
+	if k.set == s.set {
+		return nil
+	}
+	if k.set = s.set; s.identify {
 		return k
 	}
 	for _, view := range s.views {
@@ -167,6 +204,7 @@ func (s *Scanner) lookUp(name string) *key {
 	}
 	if len(s.keys) >= maxKeys {
 		clear(s.keys)
+		clear(s.inPlace[:])
 	}
 	k := &key{
 		name:    strings.Clone(name),

@@ -3,7 +3,8 @@ package attr
 // View collects one rule's share of the attributes that Scanners read. What it
 // returns stays valid until Reset.
 type View struct {
-	number int
+	number  int
+	lengths Lengths
 	// labels and keys are the arenas that Targets point into.
 	labels, keys []byte
 	levels       [Levels]share
@@ -32,9 +33,10 @@ type Origin struct{ resource, scope []byte }
 // Set returns a target's kept attributes in a form that outlives the view.
 func (o Origin) Set(t *Target) Set { return Set{Sorted(o.resource), Sorted(o.scope), Sorted(t.Labels)} }
 
-// NewView returns the view with the given number, which ranks that many attributes.
-func NewView(number, ranked int) *View {
-	v := &View{number: number}
+// NewView returns the view with the given number, which ranks that many
+// attributes and uses only names of the given lengths.
+func NewView(number, ranked int, lengths Lengths) *View {
+	v := &View{number: number, lengths: lengths}
 	for level := range v.levels {
 		v.levels[level].ranked = make([][]byte, ranked)
 	}

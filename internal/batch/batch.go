@@ -178,7 +178,7 @@ type Point struct {
 	Number    Number
 	Weight    uint64
 	Exemplars []Exemplar
-	Histogram histogram.Point
+	Histogram *histogram.Point
 }
 
 // Content returns a digest of a delta point's start and value.

@@ -45,6 +45,8 @@ type Settings struct {
 	FirstPoint stream.FirstPoint
 	// Values lists the attributes of spans and log records that are observations.
 	Values option.Names
+	// Unkept lists the attributes that a rule keeps only if its group_by has them.
+	Unkept option.Names
 
 	// Kind, ID and Signal name the component, to its storage and on the inspection page.
 	Kind   component.Kind
@@ -99,7 +101,7 @@ func New(settings Settings) *Engine {
 	cfg, warnings := settings.Config, warn.Limited(settings.Logger)
 	e := &Engine{
 		settings: settings,
-		rules:    rule.NewSet(cfg.Merge, cfg.TopK, float64(cfg.RelativeAccuracy), int(cfg.BinLimit), settings.Values),
+		rules:    rule.NewSet(cfg.Merge, cfg.TopK, float64(cfg.RelativeAccuracy), int(cfg.BinLimit), settings.Unkept),
 		warnings: warnings,
 		tenants:  tenant.NewTable(cfg.Tenants, settings.Limits.SeriesTTL),
 		requests: recent.New(requestCapacity, requestSpan),
@@ -123,7 +125,7 @@ func New(settings Settings) *Engine {
 func (e *Engine) Start(ctx context.Context, host component.Host) error {
 	now := time.Now()
 	e.windowStart = now.UnixNano()
-	e.build(identity{instance: uuid.NewString(), seed: attr.Seed(rand.Uint64())}, now) //nolint:gosec // The runtime seeds it unpredictably.
+	e.build(identity{instance: uuid.NewString(), seed: attr.Seed(rand.Uint64())}, now)
 	if e.settings.Config.Storage != nil {
 		if err := e.open(ctx, host, now); err != nil {
 			return err

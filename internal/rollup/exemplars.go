@@ -19,11 +19,15 @@ const (
 
 // exemplars holds a window's largest exemplars, in falling order. They are the
 // ones that people follow, and the same whatever the order of arrival.
-type exemplars []batch.Exemplar
+type exemplars struct {
+	kept []batch.Exemplar
+	// least is the last one's value, which turns most offers away without a cache miss.
+	least float64
+}
 
 func (es *exemplars) offer(e *batch.Exemplar, factor float64) {
-	kept, value := *es, e.Value*factor
-	if len(kept) == maxExemplars && value < kept[maxExemplars-1].Value {
+	kept, value := es.kept, e.Value*factor
+	if len(kept) == maxExemplars && value < es.least {
 		return
 	}
 	at := len(kept)
@@ -46,12 +50,12 @@ func (es *exemplars) offer(e *batch.Exemplar, factor float64) {
 	copy(kept[at+1:], kept[at:])
 	kept[at] = *e
 	kept[at].Value, kept[at].Labels = value, labels
-	*es = kept
+	es.kept, es.least = kept, kept[len(kept)-1].Value
 }
 
 // write copies the exemplars to dst, and returns about how many bytes they take.
 func (es *exemplars) write(dst pmetric.ExemplarSlice) (size int) {
-	for _, e := range *es {
+	for _, e := range es.kept {
 		out := dst.AppendEmpty()
 		out.SetDoubleValue(e.Value)
 		out.SetTimestamp(pcommon.Timestamp(e.Time))

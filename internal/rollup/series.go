@@ -59,9 +59,9 @@ type cell struct {
 	used bool
 	// anchors says that values of this `other` series competed for the top k.
 	anchors   bool
-	number    batch.Number
 	histogram histogram.Window
 	exemplars exemplars
+	number    batch.Number
 	levels    *level.Window
 }
 
@@ -74,7 +74,7 @@ func (c *cell) add(run *batch.Run, p *batch.Point, now int64) {
 	case run.Kind == batch.Histogram && run.Raw:
 		c.histogram.AddValue(p.Number.Float*run.Factor, p.Weight, &run.Merge.Sketch)
 	case run.Kind == batch.Histogram:
-		c.histogram.Add(&p.Histogram, run.Factor, &run.Merge.Sketch)
+		c.histogram.Add(p.Histogram, run.Factor, &run.Merge.Sketch)
 	case run.Kind.IsLevel():
 		c.addLevel(p, run.Factor, now)
 	default:
@@ -101,13 +101,13 @@ func (c *cell) merge(other *cell, o *histogram.Options) {
 	c.used = true
 	c.number.Add(other.number)
 	c.histogram.Merge(&other.histogram, o)
-	for i := range other.exemplars {
-		c.exemplars.offer(&other.exemplars[i], 1)
+	for i := range other.exemplars.kept {
+		c.exemplars.offer(&other.exemplars.kept[i], 1)
 	}
 }
 
 func (c *cell) reset() {
-	c.used, c.anchors, c.number, c.exemplars = false, false, batch.Number{}, c.exemplars[:0]
+	c.used, c.anchors, c.number, c.exemplars.kept = false, false, batch.Number{}, c.exemplars.kept[:0]
 	c.histogram.Reset()
 	if c.levels != nil {
 		c.levels.Reset()

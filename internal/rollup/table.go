@@ -42,6 +42,8 @@ type Table struct {
 	// fresh holds the series that the flusher has not seen yet.
 	fresh []*series
 	usage Usage
+	// found is scratch space for one run.
+	found []*series
 
 	// ordered holds the other series, in the order in which they go out.
 	ordered []*series
@@ -94,28 +96,33 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, now int64) {
 		f = newFamily(id, b.Tenant, &run.Metric, t.settings.Delta)
 	}
 	share := &run.Shares[len(run.Shares)-1]
-	for i := range run.Points {
-		p, target := &run.Points[i], &share.Targets[i]
-		hole := p.Outcome == batch.NoValue && run.Kind.IsLevel()
-		if p.Outcome != batch.Counted && p.Outcome != batch.Baseline && !hole {
-			continue
-		}
 
-		s := t.seriesFor(f, share.Origin, target)
+	// Finding all the series first lets the cache misses of neighbouring points overlap.
+	t.found = t.found[:0]
+	for i := range run.Points {
+		var s *series
+		if p := &run.Points[i]; p.Outcome == batch.Counted || p.Outcome == batch.Baseline || p.Outcome == batch.NoValue && run.Kind.IsLevel() {
+			if s = t.seriesFor(f, &share.Origin, &share.Targets[i]); s == nil {
+				p.Outcome = batch.Refused
+				b.Reject(&run.Metric, refusal.MaxSeries, !run.Consumed())
+			}
+		}
+		t.found = append(t.found, s)
+	}
+
+	for i, s := range t.found {
 		if s == nil {
-			p.Outcome = batch.Refused
-			b.Reject(&run.Metric, refusal.MaxSeries, !run.Consumed())
 			continue
 		}
+		p, c := &run.Points[i], &s.cells[t.open]
 		if run.Merge.Outputs.Explicit {
 			f.learnBounds(run, p)
 		}
-		c := &s.cells[t.open]
-		if len(target.Key) > 0 && s != f.overflow {
+		if key := share.Targets[i].Key; len(key) > 0 && s != f.overflow {
 			if c.anchors = true; !run.Kind.IsLevel() && (p.Outcome == batch.Baseline || run.Amount(p) == 0) {
 				continue
 			}
-			c = t.compete(s, target.Key, run, p)
+			c = t.compete(s, key, run, p)
 		}
 		c.add(run, p, now)
 	}
@@ -123,7 +130,7 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, now int64) {
 
 // seriesFor returns a target's series, which under keep_top is that of `other`.
 // At the limit it is the family's overflow series, or nil if there is no room for that.
-func (t *Table) seriesFor(f *family, origin attr.Origin, target *attr.Target) *series {
+func (t *Table) seriesFor(f *family, origin *attr.Origin, target *attr.Target) *series {
 	id := f.id.Plus(target.ID)
 	if len(target.Key) > 0 {
 		id = id.Plus(f.otherID(t.settings.Seed, attr.KeyLevel(target.Key)))

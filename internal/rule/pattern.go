@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/otelsketch/otelsketch/internal/attr"
 	"github.com/otelsketch/otelsketch/internal/option"
 )
 
@@ -18,6 +19,17 @@ func compilePatterns(names option.Names) func(string) bool {
 		choices[i] = strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(string(name), "\uFFFD")), `\*`, ".*")
 	}
 	return regexp.MustCompile(`^(?s:` + strings.Join(choices, "|") + `)$`).MatchString
+}
+
+// lengthsOf returns the lengths of the names that patterns can match.
+func lengthsOf(patterns ...option.Name) (lengths attr.Lengths) {
+	for _, pattern := range patterns {
+		if strings.Contains(string(pattern), "*") {
+			return attr.AnyLength
+		}
+		lengths |= attr.LengthOf(string(pattern))
+	}
+	return lengths
 }
 
 // MatchesAny reports whether a pattern matches one of the names.

@@ -27,6 +27,8 @@ type Selector struct {
 	K       int
 	// BySum ranks a histogram by its sum, and not by its count.
 	BySum bool
+	// Lengths covers the names of all the attributes that it keeps or ranks.
+	Lengths attr.Lengths
 
 	matches, keeps func(string) bool
 }
@@ -81,8 +83,7 @@ func (m *Merge) KeepsInstance() bool {
 		slices.ContainsFunc(podKeys, func(key string) bool { return m.role(key) == attr.Dropped })
 }
 
-// newMerge compiles a rule. Attributes in measured are kept only by name.
-func newMerge(view int, c *MergeConfig, accuracy float64, binLimit int, measured option.Names) *Merge {
+func newMerge(view int, c *MergeConfig, accuracy float64, binLimit int, unkept option.Names) *Merge {
 	m := &Merge{
 		Selector: Selector{View: view, Metrics: c.Metrics, matches: compilePatterns(c.Metrics)},
 		Outputs: Outputs{
@@ -106,14 +107,15 @@ func newMerge(view int, c *MergeConfig, accuracy float64, binLimit int, measured
 
 	attributes := fmt.Sprintf("drop %q", names(c.Drop, true))
 	if c.GroupBy != nil {
-		m.keeps = compilePatterns(*c.GroupBy)
+		m.keeps, m.Lengths = compilePatterns(*c.GroupBy), lengthsOf(*c.GroupBy...)
 		attributes = fmt.Sprintf("group_by %q", names(*c.GroupBy, true))
 	} else {
-		drops := compilePatterns(slices.Concat(c.Drop, measured))
-		m.keeps = func(name string) bool { return !drops(name) }
+		drops := compilePatterns(slices.Concat(c.Drop, unkept))
+		m.keeps, m.Lengths = func(name string) bool { return !drops(name) }, attr.AnyLength
 	}
 	if top := c.KeepTop; top != nil {
 		m.Ranked, m.K, m.BySum = []string{string(top.Attribute)}, int(top.K), top.Weight == weightSum
+		m.Lengths |= lengthsOf(top.Attribute)
 		for at := range attr.Levels {
 			m.Other[at] = attr.StringKey(at, top.Other)
 		}
@@ -144,6 +146,7 @@ func newTopK(view int, c *TopKConfig) *TopK {
 		Selector: Selector{
 			View: view, Metrics: c.Metrics, Ranked: names(c.Attributes, false), K: int(c.K), BySum: c.Weight == weightSum,
 			matches: compilePatterns(c.Metrics), keeps: compilePatterns(c.GroupBy),
+			Lengths: lengthsOf(c.GroupBy...) | lengthsOf(c.Attributes...),
 		},
 		Name: string(c.Name),
 		Size: topk.SizeFor(int(c.K)),

@@ -13,12 +13,12 @@ type Set struct {
 	Selectors []*Selector
 }
 
-// NewSet compiles rules that have passed their checks. measured lists the
-// attributes whose values are the observations, which must not split series.
-func NewSet(merges []MergeConfig, topKs []TopKConfig, accuracy float64, binLimit int, measured option.Names) *Set {
+// NewSet compiles rules that have passed their checks. The attributes in unkept
+// are kept only by a group_by that has them.
+func NewSet(merges []MergeConfig, topKs []TopKConfig, accuracy float64, binLimit int, unkept option.Names) *Set {
 	s := &Set{}
 	for i := range merges {
-		m := newMerge(len(s.Selectors), &merges[i], accuracy, binLimit, measured)
+		m := newMerge(len(s.Selectors), &merges[i], accuracy, binLimit, unkept)
 		s.Merges, s.Selectors = append(s.Merges, m), append(s.Selectors, &m.Selector)
 	}
 	for i := range topKs {

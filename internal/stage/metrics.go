@@ -3,7 +3,6 @@ package stage
 import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/otelsketch/otelsketch/internal/attr"
 	"github.com/otelsketch/otelsketch/internal/batch"
 	"github.com/otelsketch/otelsketch/internal/mark"
 	"github.com/otelsketch/otelsketch/internal/refusal"
@@ -20,15 +19,10 @@ func (s *Stager) Metrics(md pmetric.Metrics) *batch.Batch {
 // takeResource reports whether nothing of the resource is left, as the other take methods do.
 func (s *Stager) takeResource(rm pmetric.ResourceMetrics) bool {
 	s.enterResource(rm.Resource())
-	s.fingerprint, s.undated, s.exportTime = attr.ID{}, false, 0
-	firstRun, scopes := len(s.batch.Runs), rm.ScopeMetrics()
+	scopes := rm.ScopeMetrics()
 	before := scopes.Len()
 	scopes.RemoveIf(s.takeScope)
-
-	if s.fingerprint != (attr.ID{}) && (s.undated || !s.namesInstance()) {
-		s.fingerprint = attr.ID{}
-	}
-	s.addSource(firstRun, s.fingerprint, s.exportTime)
+	s.leaveResource(false)
 	return before > 0 && scopes.Len() == 0
 }
 
@@ -129,8 +123,8 @@ func (s *Stager) admit(p *batch.Point) refusal.Reason {
 		}
 		return refusal.None
 	}
-	s.undated = s.undated || p.Time == 0
-	s.fingerprint = s.fingerprint.Plus(p.Stream.Bind(uint64(p.Time), p.Content()))
+	s.fingerprint.ambiguous = s.fingerprint.ambiguous || p.Time == 0
+	s.fingerprint.add(p.Stream, uint64(p.Time), p.Content())
 	return refusal.None
 }
 

@@ -20,7 +20,8 @@ func (s *Stager) readExplicit(p *batch.Point, dp pmetric.HistogramDataPoint) ref
 		return reason
 	}
 	p.Number = batch.Number{Int: int64(dp.Count()), Float: dp.Sum()}
-	return s.histograms.Explicit(&p.Histogram, dp)
+	p.Histogram = extend(&s.histograms)
+	return s.reader.Explicit(p.Histogram, dp)
 }
 
 func (s *Stager) readExponential(p *batch.Point, dp pmetric.ExponentialHistogramDataPoint) refusal.Reason {
@@ -29,7 +30,8 @@ func (s *Stager) readExponential(p *batch.Point, dp pmetric.ExponentialHistogram
 		return reason
 	}
 	p.Number = batch.Number{Int: int64(dp.Count()), Float: dp.Sum()}
-	return s.histograms.Exponential(&p.Histogram, dp)
+	p.Histogram = extend(&s.histograms)
+	return s.reader.Exponential(p.Histogram, dp)
 }
 
 func (s *Stager) readNumber(p *batch.Point, dp pmetric.NumberDataPoint) refusal.Reason {
@@ -54,7 +56,7 @@ func (s *Stager) readHeader(p *batch.Point, attributes pcommon.Map, start, time 
 	flags pmetric.DataPointFlags, exemplars pmetric.ExemplarSlice,
 ) refusal.Reason {
 	scanner := s.scanners[attr.Point]
-	scanner.Begin(s.run.attrViews, true)
+	scanner.Begin()
 	scanner.Map(attributes)
 	id, fits := scanner.End()
 	if !fits {

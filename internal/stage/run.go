@@ -77,6 +77,7 @@ func (s *Stager) beginRun() {
 		r.attrViews = append(r.attrViews, v.View)
 		s.shares = append(s.shares, batch.Share{Origin: v.Origin()})
 	}
+	s.scanners[attr.Point].Use(r.attrViews, !r.Raw)
 }
 
 // addTargets routes the point whose attributes were just scanned.

@@ -14,6 +14,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/option"
 	"github.com/otelsketch/otelsketch/internal/rule"
 	"github.com/otelsketch/otelsketch/internal/tenant"
+	"github.com/otelsketch/otelsketch/internal/wire"
 )
 
 // The bounds on the metric names whose rules a Stager remembers.
@@ -47,18 +48,19 @@ type Stager struct {
 	unseen   []*attr.View
 	sets     [attr.Point]set
 	run      run
+	event    event
 
-	// fingerprint sums up the resource being read, unless undated points make it ambiguous.
-	fingerprint attr.ID
-	undated     bool
+	// The resource being read.
+	fingerprint fingerprint
+	firstRun    int
 	exportTime  int64
 
-	histograms     histogram.Reader
+	reader         histogram.Reader
+	histograms     []histogram.Point
 	points         []batch.Point
 	shares         []batch.Share
 	exemplars      []batch.Exemplar
 	exemplarLabels []byte
-	events         []event
 	passed         []int
 	reports        map[attr.ID]*report
 }
@@ -97,7 +99,7 @@ func New(settings *Settings) *Stager {
 		s.scanners[level] = attr.NewScanner(settings.Seed, level, settings.Rules.Roles)
 	}
 	for _, selector := range settings.Rules.Selectors {
-		s.views = append(s.views, view{View: attr.NewView(selector.View, len(selector.Ranked))})
+		s.views = append(s.views, view{View: attr.NewView(selector.View, len(selector.Ranked), selector.Lengths)})
 	}
 	return s
 }
@@ -109,7 +111,8 @@ func (s *Stager) Begin(id tenant.ID, admitted bool) {
 		s.batch.TenantID = s.settings.Seed.Text(attr.Tenant, string(id))
 	}
 	s.admitted = admitted
-	s.histograms.Reset()
+	s.reader.Reset()
+	s.histograms = s.histograms[:0]
 	s.points, s.shares, s.exemplars, s.exemplarLabels = s.points[:0], s.shares[:0], s.exemplars[:0], s.exemplarLabels[:0]
 	for i := range s.views {
 		s.views[i].Reset()
@@ -134,6 +137,7 @@ func (s *Stager) plan(name string) *plan {
 
 func (s *Stager) enterResource(resource pcommon.Resource) {
 	s.sets[attr.Resource] = set{visit: s.sets[attr.Resource].visit + 1, attributes: resource.Attributes()}
+	s.fingerprint, s.firstRun, s.exportTime = fingerprint{words: s.fingerprint.words[:0]}, len(s.batch.Runs), 0
 }
 
 func (s *Stager) enterScope(scope pcommon.InstrumentationScope) {
@@ -155,13 +159,10 @@ func (s *Stager) scan(level attr.Level, views []*view) *set {
 	}
 
 	scanner := s.scanners[level]
-	scanner.Begin(s.unseen, !current.scanned)
-	if current.name != "" {
-		scanner.String(attr.ScopeName, current.name)
-	}
-	if current.version != "" {
-		scanner.String(attr.ScopeVersion, current.version)
-	}
+	scanner.Use(s.unseen, !current.scanned)
+	scanner.Begin()
+	scanner.String(attr.ScopeName, current.name)
+	scanner.String(attr.ScopeVersion, current.version)
 	scanner.Map(current.attributes)
 	if id, fits := scanner.End(); !current.scanned {
 		current.id, current.fits, current.scanned = id, fits, true
@@ -177,13 +178,33 @@ func (s *Stager) namesInstance() bool {
 	return ok && (id.Str() != "" || id.Type() != pcommon.ValueTypeStr)
 }
 
-// addSource ends a resource, whose runs start at firstRun.
-func (s *Stager) addSource(firstRun int, fingerprint attr.ID, time int64) {
-	runs := s.batch.Runs[firstRun:]
-	if len(runs) == 0 && time == 0 {
+// leaveResource makes a source of the resource. Unless its items have ids of their
+// own, only its instance id tells a repeat from the same data of another sender.
+func (s *Stager) leaveResource(itemsHaveIDs bool) {
+	runs := s.batch.Runs[s.firstRun:]
+	if len(runs) == 0 && s.exportTime == 0 {
 		return
 	}
-	s.batch.Sources = append(s.batch.Sources, batch.Source{ID: s.sourceID(), Fingerprint: fingerprint, Time: time, Runs: runs})
+	source := batch.Source{ID: s.sourceID(), Time: s.exportTime, Runs: runs}
+	if f := &s.fingerprint; len(f.words) > 0 && !f.ambiguous && (itemsHaveIDs || s.namesInstance()) {
+		source.Fingerprint = source.ID.Plus(s.settings.Seed.Bytes(attr.Fingerprint, f.words))
+	}
+	s.batch.Sources = append(s.batch.Sources, source)
+}
+
+// fingerprint gathers what tells the deltas of a resource from any others that it sends.
+type fingerprint struct {
+	words wire.Writer
+	// ambiguous says that different data could look the same.
+	ambiguous bool
+}
+
+func (f *fingerprint) add(id attr.ID, a, b uint64) {
+	words := f.words
+	id.Encode(&words)
+	words.Fixed(a)
+	words.Fixed(b)
+	f.words = words
 }
 
 // finish lets go of the request's pdata and returns its batch, which is valid until the next Begin.
@@ -202,6 +223,10 @@ func (s *Stager) finish() *batch.Batch {
 
 // extend lengthens an arena by one item, which keeps whatever an earlier request left in it.
 func extend[T any](arena *[]T) *T {
-	*arena = slices.Grow(*arena, 1)[:len(*arena)+1]
-	return &(*arena)[len(*arena)-1]
+	n := len(*arena)
+	if n == cap(*arena) {
+		*arena = slices.Grow(*arena, 1)
+	}
+	*arena = (*arena)[:n+1]
+	return &(*arena)[n]
 }

@@ -44,7 +44,7 @@ func startIsKnown(p *batch.Point) bool { return p.Start != 0 && p.Start != p.Tim
 func (l *life) begin(p *batch.Point, kind batch.Kind) {
 	l.start, l.time, l.begun, l.known = p.Start, p.Time, true, startIsKnown(p)
 	if kind == batch.Histogram {
-		l.histogram.Set(&p.Histogram)
+		l.histogram.Set(p.Histogram)
 	} else {
 		l.number = p.Number
 	}
@@ -172,7 +172,7 @@ func (v *visit) advance(key attr.ID, l *life, p *batch.Point) {
 	var step histogram.Step
 	if v.run.Kind == batch.Histogram {
 		count := l.histogram.Count()
-		if step = l.histogram.Advance(&p.Histogram); step == histogram.Reshaped && p.Histogram.Count < count {
+		if step = l.histogram.Advance(p.Histogram); step == histogram.Reshaped && p.Histogram.Count < count {
 			step = histogram.Fell
 		}
 	} else {

@@ -100,7 +100,7 @@ func (t *Tracker) Reserve(source, stream attr.ID) bool {
 	v := visit{Tracker: t, shard: t.shardOf(source), now: secondsOf(time.Now())}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.hold(stream)
+	return v.hold(stream) != nil
 }
 
 // Subtract rewrites the cumulative points of b as increases, and sets the
@@ -187,27 +187,6 @@ func (v *visit) subtractRun(source attr.ID) {
 		}
 	}
 	v.judgeNewcomers(source.Plus(v.run.Input), increase)
-}
-
-func (v *visit) holdRun() {
-	for i := range v.run.Points {
-		if p := &v.run.Points[i]; p.Outcome != batch.NoValue && !v.hold(p.Stream) {
-			v.refuse(p)
-		} else if p.Outcome == batch.NoValue && v.lives[p.Stream] == nil {
-			p.Outcome = batch.Stale
-		}
-	}
-}
-
-func (v *visit) hold(stream attr.ID) bool {
-	l := v.lives[stream]
-	if l == nil {
-		l = v.add(stream)
-	}
-	if l != nil {
-		v.see(l)
-	}
-	return l != nil
 }
 
 // see notes that a point of l has come.
