@@ -36,7 +36,7 @@ func (c *clock) observe(s sample, period int64) (wasSet bool) {
 		wasSet = s.isAhead() && s.lag() < c.newest.lag()-tolerance
 	case s.lag() <= c.newest.lag()+tolerance:
 		return false
-	case c.newest.isAhead() && !s.isAhead(), c.wasSetBack(s, period):
+	case c.newest.isAhead() && !s.isAhead(), !c.newest.hole && c.wasSetBack(s, period):
 		wasSet = true
 	default:
 		return false

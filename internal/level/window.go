@@ -73,16 +73,6 @@ func (w *Window) Add(r Report) {
 	}
 }
 
-// Merge adds the reports of another Window, and leaves that one alone.
-func (w *Window) Merge(other *Window) {
-	for _, from := range other.tracks {
-		to := w.trackOf(&from.source)
-		for _, s := range from.samples {
-			*to.next() = s
-		}
-	}
-}
-
 // Empty reports whether w has no reports.
 func (w *Window) Empty() bool { return len(w.tracks) == 0 }
 

@@ -10,17 +10,13 @@ import (
 
 func sumOf(w *Window) Reading { return new(Fleet).Advance(w, at(0), at(60), Sum, true) }
 
-func TestMergedWindowsReadAsOne(t *testing.T) {
+func TestAdvanceLeavesAWindowAlone(t *testing.T) {
 	for seed := range uint64(50) {
 		rng := rand.New(rand.NewPCG(seed, 2))
 		reports := randomFleet(rng, 60, rng.Float64)
-		half := len(reports) / 2
-		w, other := windowOf(reports[:half], at(0), at(60)), windowOf(reports[half:], at(0), at(60))
-		w.Merge(other)
+		w := windowOf(reports, at(0), at(60))
 		require.Equal(t, sums(60, 1, reports...)[0], sumOf(w))
-
-		sumOf(other)
-		require.Equal(t, windowOf(reports[half:], at(0), at(60)), other, "Merge and Advance leave it alone")
+		require.Equal(t, windowOf(reports, at(0), at(60)), w)
 	}
 }
 

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// A life that began this shortly before its first point has had no time to be counted elsewhere.
+	// A life that began this shortly before its first point has had no time to be counted
+	// elsewhere. A shorter TTL takes its place, or the life could be one that we have forgotten.
 	youth = int64(5 * time.Minute)
 	// Points of one source that are this far apart belong to different exports,
 	// even if no stream has been seen in both.
@@ -46,7 +47,7 @@ func (v *visit) watchSource(source *batch.Source) {
 	if w == nil {
 		return
 	}
-	if apart(source.Time, w.time) || source.Time-w.time >= exportGap {
+	if apart(source.Time, w.time) || v.now.setRight(w.time, source.Time) || source.Time-w.time >= exportGap {
 		w.next(source.Time)
 	}
 	w.seen, v.watch = v.now, w
@@ -84,7 +85,7 @@ func (v *visit) judgeFirst(p *batch.Point, restart bool) {
 	case v.wasForgotten(tombstone(p.Stream, p.Start, known)):
 		p.Outcome = batch.Baseline
 	case restart:
-	case known && p.Start > v.since && p.Time > p.Start && p.Time-p.Start <= youth:
+	case known && p.Start > v.since && p.Time > p.Start && p.Time-p.Start <= min(youth, int64(v.settings.TTL)):
 	default:
 		p.Outcome = batch.Baseline
 		v.newcomers = append(v.newcomers, p)

@@ -206,9 +206,14 @@ func (l *life) accepts(p *batch.Point, order int, known bool, now seconds) bool 
 	default:
 		// Within one life a greater total is a later one, whatever the clock says. With no start
 		// time it could be from before a restart, unless the last point was dated in our future.
-		future := int64(now)*int64(time.Second) + skew
-		return order > 0 && (known || p.Time == l.time || l.time > future && p.Time <= future)
+		return order > 0 && (known || p.Time == l.time || now.setRight(l.time, p.Time))
 	}
+}
+
+// setRight reports whether a sender's clock was in our future and no longer is.
+func (s seconds) setRight(before, after int64) bool {
+	future := int64(s)*int64(time.Second) + skew
+	return before > future && after <= future
 }
 
 func apart(a, b int64) bool { return uint64(max(a, b))-uint64(min(a, b)) > leap }

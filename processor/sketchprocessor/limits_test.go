@@ -88,6 +88,18 @@ func TestStreamsPastTheLimit(t *testing.T) {
 	})
 }
 
+// The record of expired streams is bounded, so youth alone must not vouch for a stream that could have expired.
+func TestAStreamOlderThanAShortTTLIsNotNew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, born := start(t, mergeByCustomer+"limits: {stream_ttl: 30s}"), time.Now()
+		elapse(30 * time.Second)
+		r.send(reading{metric: "calls", pod: "young", start: born, count: 1})
+		elapse(time.Second)
+		r.send(reading{metric: "calls", pod: "older", start: born, count: 1000})
+		assert.Equal(t, totals{"calls": 1}, r.finish().totals())
+	})
+}
+
 func TestUnmergeablePointsCanPass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, "merge: [{metrics: [calls, sizes], group_by: []}]\nunmergeable: pass\nlimits: {max_streams: 1}")
