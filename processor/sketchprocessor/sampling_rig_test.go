@@ -17,7 +17,6 @@ import (
 	"go.opentelemetry.io/collector/client"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componenttest"
-	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -29,6 +28,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/otelsketch/otelsketch/internal/testkit"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor"
 )
 
@@ -157,19 +157,7 @@ type samplingRig struct {
 }
 
 func samplingConfig(yaml string) (component.Config, error) {
-	retrieved, err := confmap.NewRetrievedFromYAML([]byte(yaml))
-	if err != nil {
-		return nil, err
-	}
-	conf, err := retrieved.AsConf()
-	if err != nil {
-		return nil, err
-	}
-	cfg := sketchprocessor.NewFactory().CreateDefaultConfig().(*sketchprocessor.Config)
-	if err := conf.Unmarshal(cfg); err != nil {
-		return nil, err
-	}
-	return cfg, cfg.Validate()
+	return testkit.Config(sketchprocessor.NewFactory(), yaml)
 }
 
 func newSamplingRig(t *testing.T, signal, yaml string) *samplingRig {
