@@ -49,7 +49,7 @@ func (c *clock) observe(s sample, period int64) (wasSet bool) {
 // overdue, and the old ones keep pace with our clock.
 func (c *clock) wasSetBack(s sample, period int64) bool {
 	ours, theirs := s.arrival-c.stray.arrival, s.time-c.stray.time
-	if c.stray.time == 0 || theirs < ours/2 || theirs > 2*ours {
+	if c.stray.time == 0 || theirs < ours-ours/8 || theirs > ours+ours/8 {
 		c.stray = s
 		return false
 	}

@@ -65,7 +65,7 @@ func trueLevels(reports []levelReport, start int) (levels []int) {
 
 func TestLevelAndItsExtremesAreTheTrueOnes(t *testing.T) {
 	const windows = 5
-	forSeeds(t, 20, func(t *testing.T, seed uint64) {
+	forSeeds(t, 120, func(t *testing.T, seed uint64) {
 		p := startMerger(t, "merge: [{metrics: [queue], drop: [pod], gauges: sum, extremes: true}]")
 		kind, flags := "gauge", ""
 		if seed%2 == 0 {
