@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -27,7 +28,7 @@ func Epoch() time.Time { return time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC) }
 type Sample struct {
 	// Nanos and Allocations are for one item. Allocations is NaN where it is not known.
 	Nanos, Allocations float64
-	// LiveBytes is the memory that the contender held at the end.
+	// LiveBytes is the memory that the contender held after its last timed lap.
 	LiveBytes float64
 	// Remark says something about the quality of the output.
 	Remark string
@@ -37,9 +38,10 @@ type Sample struct {
 
 // Lap is a piece of timed work.
 type Lap struct {
-	Work   func()
-	Items  int
-	Warmup bool
+	Work  func()
+	Items int
+	// Untimed laps come before the others, as a warm-up, or after them.
+	Untimed bool
 }
 
 // Trial is a contender that has been started.
@@ -78,12 +80,14 @@ func (tm Timer) Run(t *testing.T, start func(*testing.T) Trial) (sample Sample) 
 		m.live = m.floor
 		var trial Trial
 		labelled(func() { trial = start(t) })
+		conclude := sync.OnceValue(m.conclude)
 		for lap := range trial.Laps {
+			if lap.Untimed && m.items > 0 {
+				conclude()
+			}
 			m.time(lap)
 		}
-		m.collect()
-		items := float64(m.items)
-		sample = Sample{Nanos: float64(m.spent) / items, Allocations: float64(m.allocations) / items, LiveBytes: max(0, liveBytes()-m.floor)}
+		sample = conclude()
 		sample.Remark, sample.Wrong = trial.Finish()
 	})
 	return sample
@@ -108,7 +112,7 @@ func (m *meter) time(lap Lap) {
 		lap.Work()
 		synctest.Wait()
 	}
-	if lap.Warmup {
+	if lap.Untimed {
 		work()
 	} else {
 		labelled(func() {
@@ -124,6 +128,12 @@ func (m *meter) time(lap Lap) {
 	if float64(heap().HeapAlloc)-m.live > max(minGarbage, m.live-m.floor) {
 		m.collect()
 	}
+}
+
+func (m *meter) conclude() Sample {
+	m.collect()
+	items := float64(m.items)
+	return Sample{Nanos: float64(m.spent) / items, Allocations: float64(m.allocations) / items, LiveBytes: max(0, liveBytes()-m.floor)}
 }
 
 func (m *meter) collect() {

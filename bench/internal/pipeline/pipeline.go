@@ -64,7 +64,7 @@ func (r *run) laps(yield func(measure.Lap) bool) {
 			time.Sleep(time.Until(measure.Epoch().Add(step.At)))
 			r.send(calls)
 		}
-		if !yield(measure.Lap{Work: work, Items: step.Items, Warmup: step.Warmup}) {
+		if !yield(measure.Lap{Work: work, Items: step.Items, Untimed: step.Untimed}) {
 			return
 		}
 		r.total += step.Increase

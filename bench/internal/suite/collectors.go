@@ -62,7 +62,7 @@ func runCollector(t *testing.T, setup remote.Setup, steps []workload.Step) measu
 		require.NoError(t, err)
 		return usage
 	}
-	warm := slices.IndexFunc(steps, func(step workload.Step) bool { return !step.Warmup })
+	warm := slices.IndexFunc(steps, func(step workload.Step) bool { return !step.Untimed })
 	before := send(steps[:warm])
 	after := send(steps[warm:])
 

@@ -65,7 +65,7 @@ func (f Fleet) Steps(yield func(Step) bool) {
 // Export yields one export of every pod.
 func (f Fleet) Export(export int) Steps {
 	return func(yield func(Step) bool) {
-		empty := Step{At: f.exportTime(export), Warmup: export < f.Warmup}
+		empty := Step{At: f.exportTime(export), Untimed: export < f.Warmup}
 		step, request, written := empty, pmetric.NewMetrics(), 0
 		pods, points := f.order(f.Pods, export), f.order(f.Points, export)
 		for _, slot := range pods {

@@ -84,7 +84,7 @@ func (t Traffic) each(yield func(Step) bool, encode func([]item) []byte) {
 	var step Step
 	var request []item
 	for n := range steps + delay {
-		step.At, step.Warmup = time.Duration(n)*stepItems*time.Second/time.Duration(t.Rate), n < t.steps(t.Warmup)
+		step.At, step.Untimed = time.Duration(n)*stepItems*time.Second/time.Duration(t.Rate), n < t.steps(t.Warmup) || n >= steps
 		for _, next := range arrivals(n, steps, delay, t.Epoch.Add(step.At)) {
 			next.newPod = next.newPod || len(request) == 0
 			step.Items++
@@ -92,7 +92,7 @@ func (t Traffic) each(yield func(Step) bool, encode func([]item) []byte) {
 				step.Requests, request = append(step.Requests, encode(request)), request[:0]
 			}
 		}
-		if t.Batch > stepItems && len(request) > 0 && n < steps+delay-1 {
+		if t.Batch > stepItems && len(request) > 0 && n < steps-1 {
 			continue
 		}
 		if len(request) > 0 {

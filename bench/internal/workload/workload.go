@@ -22,8 +22,8 @@ type Step struct {
 	Items int
 	// Increase is what they add to the true total: observations, a counter's increase or a level's change.
 	Increase int64
-	// Warmup marks a step that only brings the receiver to its steady state.
-	Warmup bool
+	// Untimed marks a step that brings the receiver to its steady state, or out of it.
+	Untimed bool
 }
 
 // Steps is a workload. It yields the same steps each time.
