@@ -3,8 +3,7 @@ package session
 import "sync"
 
 // eagerMutex tries for some ten microseconds before it sleeps. Senders hold it
-// for a few at a time, and one that sleeps loses far more than that on waking:
-// with a plain mutex two senders were no faster than one.
+// for a few at a time, and one that sleeps loses far more than that on waking.
 type eagerMutex struct {
 	// A cache line of its own keeps those who try from slowing down the holder.
 	_ [64]byte
