@@ -1,6 +1,7 @@
 package attr
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -39,6 +40,8 @@ type key struct {
 	encoded []byte
 	id      ID
 	roles   []Role // by view
+	// used says that some view keeps or ranks it.
+	used bool
 	// set numbers the last set that had the key.
 	set uint64
 }
@@ -107,7 +110,22 @@ func (s *Scanner) Map(m pcommon.Map) {
 	}
 	lengths := s.lengths
 	m.Range(func(name string, v pcommon.Value) bool {
-		return lengths&LengthOf(name) == 0 || s.add(name, v)
+		if lengths&LengthOf(name) == 0 {
+			return true
+		}
+		k := s.inPlace[s.position%uint(len(s.inPlace))]
+		if k == nil || k.name != name {
+			k = s.lookUp(name)
+		}
+		if s.position++; !s.takes(k) {
+			return true
+		}
+		if text := v.Str(); text != "" {
+			s.addString(k, text)
+		} else {
+			s.addValue(k, v)
+		}
+		return s.bytes <= MaxBytes
 	})
 }
 
@@ -119,86 +137,81 @@ func (s *Scanner) String(name, value string) {
 }
 
 func (s *Scanner) addNamed(name, value string) {
-	if k := s.key(name); k != nil {
+	k := s.lookUp(name)
+	if s.position++; s.takes(k) {
 		s.addString(k, value)
 	}
 }
 
-func (s *Scanner) add(name string, v pcommon.Value) bool {
-	k := s.key(name)
-	if k == nil {
-		return s.bytes <= MaxBytes
-	}
-	if text := v.Str(); text != "" || v.Type() == pcommon.ValueTypeStr {
-		return s.addString(k, text)
-	}
-
-	var ok bool
-	s.scratch, ok = appendValue(s.scratch[:0], v, 0)
-	if s.bytes += len(name) + len(s.scratch); !ok || s.bytes > MaxBytes {
-		s.bytes = MaxBytes + 1
-		return false
-	}
-	id := k.hash(xxh3.Hash128Seed(s.scratch, ^k.id.Lo), tagEmpty)
-	s.id = s.id.Plus(id)
-	for _, view := range s.views {
-		if role := k.roles[view.number]; role == Kept {
-			view.keep(s.level, k, id)
-			view.labels = append(view.labels, s.scratch...)
-		} else if role >= Ranked {
-			view.rank(s.level, role, s.scratch)
-		}
-	}
-	return true
+// takes reports whether k is wanted, and new to the set.
+func (s *Scanner) takes(k *key) bool {
+	first := k.set != s.set
+	k.set = s.set
+	return first && (s.identify || k.used)
 }
 
-// addString is add for the usual case, in which a dropped value is never encoded.
-func (s *Scanner) addString(k *key, text string) bool {
+// addString is for the usual value, which need not be encoded unless it is used.
+func (s *Scanner) addString(k *key, text string) {
 	if s.bytes += len(k.name) + len(text); s.bytes > MaxBytes {
-		return false
+		return
 	}
 	id := k.hash(xxh3.HashString128Seed(text, k.id.Lo), tagString)
-	s.id = s.id.Plus(id)
+	if s.id = s.id.Plus(id); !k.used {
+		return
+	}
 	for _, view := range s.views {
 		if role := k.roles[view.number]; role == Kept {
-			view.keep(s.level, k, id)
-			view.labels = appendString(view.labels, text)
+			view.labels = appendString(view.keep(s.level, k, id), text)
 		} else if role >= Ranked {
 			s.scratch = appendString(s.scratch[:0], text)
 			view.rank(s.level, role, s.scratch)
 		}
 	}
-	return true
 }
 
-// key returns the key of the next attribute, or nil if it is to be skipped.
-func (s *Scanner) key(name string) *key {
-	slot := &s.inPlace[s.position%uint(len(s.inPlace))]
-	s.position++
-	k := *slot
-	if k == nil || k.name != name {
-		if len(name) > MaxBytes {
-			s.bytes = MaxBytes + 1
-			return nil
-		}
-		k = s.lookUp(name)
-		*slot = k
+func (s *Scanner) addValue(k *key, v pcommon.Value) {
+	var (
+		word  [16]byte
+		value []byte
+		fits  = true
+	)
+	if number := v.Int(); number != 0 {
+		value = appendWord(word[:0], tagInt, uint64(number))
+	} else {
+		s.scratch, fits = appendValue(s.scratch[:0], v, 0)
+		value = s.scratch
 	}
-	if k.set == s.set {
-		return nil
+	if s.bytes += len(k.name) + len(value); !fits || s.bytes > MaxBytes {
+		s.bytes = MaxBytes + 1
+		return
 	}
-	if k.set = s.set; s.identify {
-		return k
+	id := k.hash(xxh3.Hash128Seed(value, ^k.id.Lo), tagEmpty)
+	if s.id = s.id.Plus(id); !k.used {
+		return
 	}
 	for _, view := range s.views {
-		if k.roles[view.number] != Dropped {
-			return k
+		if role := k.roles[view.number]; role == Kept {
+			view.labels = append(view.keep(s.level, k, id), value...)
+		} else if role >= Ranked {
+			view.rank(s.level, role, value)
 		}
 	}
-	return nil
 }
 
+// lookUp returns the key of a name, and expects it at this position from now on.
 func (s *Scanner) lookUp(name string) *key {
+	slot := &s.inPlace[s.position%uint(len(s.inPlace))]
+	if len(name) > MaxBytes {
+		s.bytes = MaxBytes + 1
+		return &key{set: s.set}
+	}
+	if *slot == nil || (*slot).name != name {
+		*slot = s.keyOf(name)
+	}
+	return *slot
+}
+
+func (s *Scanner) keyOf(name string) *key {
 	if k := s.keys[name]; k != nil {
 		return k
 	}
@@ -212,6 +225,7 @@ func (s *Scanner) lookUp(name string) *key {
 		id:      s.seed.Text(keyDomain+Domain(s.level), name),
 		roles:   s.roles(name),
 	}
+	k.used = slices.ContainsFunc(k.roles, func(r Role) bool { return r != Dropped })
 	if len(name) <= maxKeyBytes {
 		s.keys[k.name] = k
 	}

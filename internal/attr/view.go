@@ -95,10 +95,10 @@ func (v *View) begin(level Level) {
 	}
 }
 
-// keep writes an attribute's key, after which the caller appends its value.
-func (v *View) keep(level Level, k *key, id ID) {
+// keep returns the labels with an attribute's key appended, for the caller to append its value and store.
+func (v *View) keep(level Level, k *key, id ID) []byte {
 	v.levels[level].id = v.levels[level].id.Plus(id)
-	v.labels = append(v.labels, k.encoded...)
+	return append(v.labels, k.encoded...)
 }
 
 func (v *View) rank(level Level, role Role, value []byte) {

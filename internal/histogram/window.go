@@ -104,15 +104,23 @@ func (w *Window) filled(yield func(*layer) bool) {
 
 // layer returns the layer of a resolution, or nil if there is no room for one more.
 func (w *Window) layer(r *resolution, o *Options) *layer {
+	l := w.find(r)
+	if l == nil {
+		return w.newLayer(r, o)
+	}
+	if l.sourceStats().Count == 0 {
+		l.open(o)
+	}
+	return l
+}
+
+func (w *Window) find(r *resolution) *layer {
 	for i := range w.layers {
 		if l := &w.layers[i]; l.same(r) {
-			if l.sourceStats().Count == 0 {
-				l.open(o)
-			}
 			return l
 		}
 	}
-	return w.newLayer(r, o)
+	return nil
 }
 
 func (w *Window) newLayer(r *resolution, o *Options) *layer {

@@ -10,6 +10,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/batch"
 	"github.com/otelsketch/otelsketch/internal/histogram"
 	"github.com/otelsketch/otelsketch/internal/pool"
+	"github.com/otelsketch/otelsketch/internal/prefetch"
 	"github.com/otelsketch/otelsketch/internal/refusal"
 	"github.com/otelsketch/otelsketch/internal/rule"
 )
@@ -42,8 +43,7 @@ type Table struct {
 	// fresh holds the series that the flusher has not seen yet.
 	fresh []*series
 	usage Usage
-	// found is scratch space for one run.
-	found []*series
+	warm  prefetch.Sink
 
 	// ordered holds the other series, in the order in which they go out.
 	ordered []*series
@@ -97,35 +97,60 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, now int64) {
 	}
 	share := &run.Shares[len(run.Shares)-1]
 
-	// Finding all the series first lets the cache misses of neighbouring points overlap.
-	t.found = t.found[:0]
-	for i := range run.Points {
-		var s *series
-		if p := &run.Points[i]; p.Outcome == batch.Counted || p.Outcome == batch.Baseline || p.Outcome == batch.NoValue && run.Kind.IsLevel() {
-			if s = t.seriesFor(f, &share.Origin, &share.Targets[i]); s == nil {
+	// Finding the series of several points before adding any lets their cache misses overlap.
+	var found [prefetch.Points]*series
+	for first := 0; first < len(run.Points); first += prefetch.Points {
+		points, targets := run.Points[first:min(first+prefetch.Points, len(run.Points))], share.Targets[first:]
+		for i := range points {
+			p := &points[i]
+			if found[i] = nil; p.Outcome != batch.Counted && p.Outcome != batch.Baseline && (p.Outcome != batch.NoValue || !run.Kind.IsLevel()) {
+				continue
+			}
+			if found[i] = t.seriesFor(f, &share.Origin, &targets[i]); found[i] == nil {
 				p.Outcome = batch.Refused
 				b.Reject(&run.Metric, refusal.MaxSeries, !run.Consumed())
 			}
 		}
-		t.found = append(t.found, s)
+		if run.Kind == batch.Histogram && len(points) > 1 {
+			t.prefetch(run, points, found[:len(points)])
+		}
+		for i, s := range found[:len(points)] {
+			if s != nil {
+				t.addPoint(s, targets[i].Key, run, &points[i], now)
+			}
+		}
 	}
+}
 
-	for i, s := range t.found {
+func (t *Table) prefetch(run *batch.Run, points []batch.Point, found []*series) {
+	var counts [prefetch.Points][]uint64
+	for i, s := range found {
 		if s == nil {
 			continue
 		}
-		p, c := &run.Points[i], &s.cells[t.open]
-		if run.Merge.Outputs.Explicit {
-			f.learnBounds(run, p)
+		if w := &s.cells[t.open].histogram; run.Raw {
+			counts[i] = w.ValueTouches(points[i].Number.Float*run.Factor, &run.Merge.Sketch)
+		} else {
+			counts[i] = w.Touches(points[i].Histogram, run.Factor, &run.Merge.Sketch)
 		}
-		if key := share.Targets[i].Key; len(key) > 0 && s != f.overflow {
-			if c.anchors = true; !run.Kind.IsLevel() && (p.Outcome == batch.Baseline || run.Amount(p) == 0) {
-				continue
-			}
-			c = t.compete(s, key, run, p)
-		}
-		c.add(run, p, now)
 	}
+	for i := range found {
+		t.warm.Counts(counts[i])
+	}
+}
+
+func (t *Table) addPoint(s *series, key []byte, run *batch.Run, p *batch.Point, now int64) {
+	c := &s.cells[t.open]
+	if run.Merge.Outputs.Explicit {
+		s.family.learnBounds(run, p)
+	}
+	if len(key) > 0 && s != s.family.overflow {
+		if c.anchors = true; !run.Kind.IsLevel() && (p.Outcome == batch.Baseline || run.Amount(p) == 0) {
+			return
+		}
+		c = t.compete(s, key, run, p)
+	}
+	c.add(run, p, now)
 }
 
 // seriesFor returns a target's series, which under keep_top is that of `other`.

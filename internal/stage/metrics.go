@@ -1,10 +1,12 @@
 package stage
 
 import (
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelsketch/otelsketch/internal/batch"
 	"github.com/otelsketch/otelsketch/internal/mark"
+	"github.com/otelsketch/otelsketch/internal/prefetch"
 	"github.com/otelsketch/otelsketch/internal/refusal"
 )
 
@@ -60,16 +62,20 @@ func (s *Stager) takeMetric(m pmetric.Metric) bool {
 	var left int
 	switch m.Type() {
 	case pmetric.MetricTypeHistogram:
-		left = takePoints(s, m.Histogram().DataPoints(), (*Stager).readExplicit)
+		left = takePoints(s, m.Histogram().DataPoints(), pmetric.HistogramDataPoint.BucketCounts, (*Stager).readExplicit)
 	case pmetric.MetricTypeExponentialHistogram:
-		left = takePoints(s, m.ExponentialHistogram().DataPoints(), (*Stager).readExponential)
+		left = takePoints(s, m.ExponentialHistogram().DataPoints(), positiveCounts, (*Stager).readExponential)
 	case pmetric.MetricTypeSum:
-		left = takePoints(s, m.Sum().DataPoints(), (*Stager).readNumber)
+		left = takePoints(s, m.Sum().DataPoints(), nil, (*Stager).readNumber)
 	default:
-		left = takePoints(s, m.Gauge().DataPoints(), (*Stager).readNumber)
+		left = takePoints(s, m.Gauge().DataPoints(), nil, (*Stager).readNumber)
 	}
 	s.endRun()
 	return left == 0 && s.run.Consumed()
+}
+
+func positiveCounts(dp pmetric.ExponentialHistogramDataPoint) pcommon.UInt64Slice {
+	return dp.Positive().BucketCounts()
 }
 
 type pointSlice[P any] interface {
@@ -79,9 +85,20 @@ type pointSlice[P any] interface {
 }
 
 // takePoints stages a metric's points, and returns how many are passed on because they cannot be merged.
-func takePoints[P any, S pointSlice[P]](s *Stager, points S, read func(*Stager, *batch.Point, P) refusal.Reason) int {
+func takePoints[P any, S pointSlice[P]](s *Stager, points S, counts func(P) pcommon.UInt64Slice, read func(*Stager, *batch.Point, P) refusal.Reason) int {
 	s.passed = s.passed[:0]
-	for i := range points.Len() {
+	count := points.Len()
+	for i := range count {
+		if i%prefetch.Points == 0 && counts != nil {
+			var ahead [prefetch.Points]pcommon.UInt64Slice
+			some := ahead[:min(len(ahead), count-i)]
+			for j := range some {
+				some[j] = counts(points.At(i + j))
+			}
+			for _, buckets := range some {
+				s.warm.Buckets(buckets)
+			}
+		}
 		p, reason := extend(&s.points), s.run.refusal
 		if reason == refusal.None {
 			reason = read(s, p, points.At(i))

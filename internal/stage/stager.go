@@ -12,6 +12,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/batch"
 	"github.com/otelsketch/otelsketch/internal/histogram"
 	"github.com/otelsketch/otelsketch/internal/option"
+	"github.com/otelsketch/otelsketch/internal/prefetch"
 	"github.com/otelsketch/otelsketch/internal/rule"
 	"github.com/otelsketch/otelsketch/internal/tenant"
 	"github.com/otelsketch/otelsketch/internal/wire"
@@ -61,6 +62,7 @@ type Stager struct {
 	shares         []batch.Share
 	exemplars      []batch.Exemplar
 	exemplarLabels []byte
+	warm           prefetch.Sink
 	passed         []int
 	reports        map[attr.ID]*report
 }

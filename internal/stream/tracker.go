@@ -9,6 +9,7 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/attr"
 	"github.com/otelsketch/otelsketch/internal/batch"
+	"github.com/otelsketch/otelsketch/internal/prefetch"
 	"github.com/otelsketch/otelsketch/internal/recent"
 	"github.com/otelsketch/otelsketch/internal/refusal"
 )
@@ -67,6 +68,7 @@ type shard struct {
 
 	// newcomers is scratch space for one run.
 	newcomers []*batch.Point
+	warm      prefetch.Sink
 	snapshot
 }
 
@@ -148,33 +150,24 @@ type visit struct {
 	watch *watch
 }
 
-// lookahead is the number of streams that are looked up before any is read, so
-// that their cache misses overlap.
-const lookahead = 16
-
 func (v *visit) subtractRun(source attr.ID) {
 	v.newcomers = v.newcomers[:0]
 	var (
 		increase float64
-		latest   [lookahead]*life
-		starts   [lookahead]int64
+		latest   [prefetch.Points]*life
 	)
-	for points := v.run.Points; len(points) > 0; points = points[min(lookahead, len(points)):] {
-		group := points[:min(lookahead, len(points))]
+	for points := v.run.Points; len(points) > 0; points = points[min(prefetch.Points, len(points)):] {
+		group := points[:min(prefetch.Points, len(points))]
 		for i := range group {
 			latest[i] = v.lives[group[i].Stream]
 		}
-		for i := range group {
-			if latest[i] != nil {
-				starts[i] = latest[i].start
-			}
-		}
+		v.prefetch(latest[:len(group)])
 		for i := range group {
 			p, l := &group[i], latest[i]
 			if p.Outcome == batch.NoValue {
 				continue
 			}
-			if l != nil && starts[i] == p.Start && l.start == p.Start && l.begun {
+			if l != nil && l.start == p.Start && l.begun {
 				v.advance(p.Stream, l, p)
 			} else {
 				v.place(p)
@@ -187,6 +180,19 @@ func (v *visit) subtractRun(source attr.ID) {
 		}
 	}
 	v.judgeNewcomers(source.Plus(v.run.Input), increase)
+}
+
+func (s *shard) prefetch(lives []*life) {
+	var words [prefetch.Points][]uint16
+	for i, l := range lives {
+		if l != nil {
+			s.warm.Value(l.start + int64(l.histogram.Count()))
+			words[i] = l.histogram.Touches()
+		}
+	}
+	for i := range lives {
+		s.warm.Words(words[i])
+	}
 }
 
 // see notes that a point of l has come.
