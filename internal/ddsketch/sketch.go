@@ -81,7 +81,7 @@ func (s *Sketch) Merge(other *Histogram) {
 	s.Downscale(other.Scale)
 	shift := other.Scale - s.Scale
 	positive, negative := other.Positive.span().downscaled(shift), other.Negative.span().downscaled(shift)
-	if !s.Positive.span().contains(positive) || !s.Negative.span().contains(negative) {
+	if !s.Positive.span().contains(positive) || negative != noSpan && !s.Negative.span().contains(negative) {
 		s.reserve(positive, negative)
 		shift = other.Scale - s.Scale
 	}

@@ -29,11 +29,11 @@ func (r *resolution) same(other *resolution) bool {
 // layer is the part of a window that was measured at one resolution.
 type layer struct {
 	resolution
+	zero thresholds
 	// sketch holds an exponential layer's observations, in the source's unit.
 	// For an explicit layer it holds the pinned ones, in the output's: those
 	// whose values are known, since they were a delta point's min or max.
 	sketch ddsketch.Sketch
-	zero   thresholds
 	unit   unit
 
 	// The rest is for explicit layers. stats is in the source's unit and bounds in
