@@ -1,9 +1,7 @@
 package histogram
 
 import (
-	"cmp"
 	"math"
-	"slices"
 	"sort"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
@@ -14,6 +12,7 @@ import (
 // the greatest can only raise it.
 type limits struct {
 	lowers, uppers []edge
+	scratch        []edge
 }
 
 // edge is the least or the greatest value of some observations.
@@ -75,12 +74,26 @@ func (m *limits) addSurplus(s *surplus) {
 
 // sort readies m for queries.
 func (m *limits) sort() {
-	accumulate(m.lowers)
-	accumulate(m.uppers)
+	m.accumulate(m.lowers)
+	m.accumulate(m.uppers)
 }
 
-func accumulate(edges []edge) {
-	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(a.value, b.value) })
+// accumulate sorts by merging, since each layer has left a rising run, and makes the counts running totals.
+func (m *limits) accumulate(edges []edge) {
+	for start, end := 0, 1; start < len(edges); start, end = end, end+1 {
+		for end < len(edges) && edges[end-1].value <= edges[end].value {
+			end++
+		}
+		m.scratch = append(m.scratch[:0], edges[start:end]...)
+		for sorted, run := start, m.scratch; len(run) > 0; {
+			at, last := sorted+len(run)-1, len(run)-1
+			if sorted > 0 && edges[sorted-1].value > run[last].value {
+				edges[at], sorted = edges[sorted-1], sorted-1
+			} else {
+				edges[at], run = run[last], run[:last]
+			}
+		}
+	}
 	for i := 1; i < len(edges); i++ {
 		edges[i].count += edges[i-1].count
 	}

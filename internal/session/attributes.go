@@ -3,6 +3,7 @@ package session
 import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
+	"github.com/otelsketch/otelsketch/internal/attr"
 	"github.com/otelsketch/otelsketch/internal/option"
 	"github.com/otelsketch/otelsketch/internal/tracestate"
 	"github.com/otelsketch/otelsketch/sampler"
@@ -13,8 +14,8 @@ type finder struct {
 	keys option.Names
 	// hasState says that the attributes hold the item's record of sampling.
 	hasState bool
-	// lengths has bit n%64 set if a name of interest is n bytes long.
-	lengths uint64
+	// lengths covers the names of interest.
+	lengths attr.Lengths
 }
 
 // findings is what one attribute map holds.
@@ -33,7 +34,7 @@ func newFinder(keys option.Names, hasState bool) finder {
 		names = append(names, tracestate.ThresholdAttribute, tracestate.RandomnessAttribute, tracestate.MarkAttribute)
 	}
 	for _, name := range names {
-		f.lengths |= 1 << (len(name) & 63)
+		f.lengths |= attr.LengthOf(string(name))
 	}
 	return f
 }
@@ -42,7 +43,7 @@ func (f *finder) find(attributes pcommon.Map, found *findings) {
 	*found = findings{rank: len(f.keys)}
 	lengths := f.lengths
 	attributes.Range(func(name string, value pcommon.Value) bool {
-		if lengths>>(len(name)&63)&1 == 0 {
+		if lengths&attr.LengthOf(name) == 0 {
 			return true
 		}
 		for rank, key := range f.keys[:found.rank] {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otelsketch/otelsketch/internal/prefetch"
 )
 
 // trace identifies one tenant's trace: it is the trace id, masked with a secret
@@ -41,8 +43,7 @@ type memory struct {
 	end  int
 	// forgotten counts the sessions that left the ring while still needed.
 	forgotten int64
-	// warmth means nothing. It keeps the compiler from removing warm's load.
-	warmth uint32
+	warmth    prefetch.Sink
 }
 
 type entry struct {
@@ -67,12 +68,10 @@ func newMemory(limit int, needed time.Duration) memory {
 
 // warm loads the buckets of traces in a loop so short that their cache misses overlap.
 func (m *memory) warm(traces []trace) {
-	warmth := uint32(0)
 	for _, t := range traces {
 		b, _ := m.bucket(t)
-		warmth += b.newest
+		m.warmth.Value(int64(b.newest))
 	}
-	m.warmth = warmth
 }
 
 // find returns what was last added for t, or nil. It is valid until the next add.

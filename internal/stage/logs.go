@@ -22,7 +22,7 @@ func (s *Stager) Logs(ld plog.Logs) *batch.Batch {
 			s.enterScope(sl.Scope())
 			stageEvents(s, &records, sl.LogRecords().Len(), sl.LogRecords().At)
 		}
-		s.leaveResource(false)
+		s.leaveResource()
 	}
 	return s.finish()
 }

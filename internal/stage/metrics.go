@@ -24,7 +24,7 @@ func (s *Stager) takeResource(rm pmetric.ResourceMetrics) bool {
 	scopes := rm.ScopeMetrics()
 	before := scopes.Len()
 	scopes.RemoveIf(s.takeScope)
-	s.leaveResource(false)
+	s.leaveResource()
 	return before > 0 && scopes.Len() == 0
 }
 

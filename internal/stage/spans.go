@@ -16,6 +16,7 @@ const SpanDuration = "span.duration"
 
 // Traces stages the durations and values of spans. It leaves td as it is.
 func (s *Stager) Traces(td ptrace.Traces) *batch.Batch {
+	s.anonymous = true
 	spans := signal[ptrace.Span]{SpanDuration, "s", batch.Histogram, ptrace.Span.Attributes, (*Stager).readSpan}
 	for i := range td.ResourceSpans().Len() {
 		rs := td.ResourceSpans().At(i)
@@ -25,7 +26,7 @@ func (s *Stager) Traces(td ptrace.Traces) *batch.Batch {
 			s.enterScope(ss.Scope())
 			stageEvents(s, &spans, ss.Spans().Len(), ss.Spans().At)
 		}
-		s.leaveResource(true)
+		s.leaveResource()
 	}
 	return s.finish()
 }

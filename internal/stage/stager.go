@@ -42,6 +42,8 @@ type Stager struct {
 	settings *Settings
 	batch    batch.Batch
 	admitted bool
+	// anonymous says that the request's items have ids, so its resources and scopes need none.
+	anonymous bool
 
 	plans    map[string]*plan
 	scanners [attr.Levels]*attr.Scanner
@@ -112,7 +114,7 @@ func (s *Stager) Begin(id tenant.ID, admitted bool) {
 	if id != "" {
 		s.batch.TenantID = s.settings.Seed.Text(attr.Tenant, string(id))
 	}
-	s.admitted = admitted
+	s.admitted, s.anonymous = admitted, false
 	s.reader.Reset()
 	s.histograms = s.histograms[:0]
 	s.points, s.shares, s.exemplars, s.exemplarLabels = s.points[:0], s.shares[:0], s.exemplars[:0], s.exemplarLabels[:0]
@@ -161,14 +163,16 @@ func (s *Stager) scan(level attr.Level, views []*view) *set {
 	}
 
 	scanner := s.scanners[level]
-	scanner.Use(s.unseen, !current.scanned)
+	scanner.Use(s.unseen, !current.scanned && !s.anonymous)
 	scanner.Begin()
 	scanner.String(attr.ScopeName, current.name)
 	scanner.String(attr.ScopeVersion, current.version)
 	scanner.Map(current.attributes)
-	if id, fits := scanner.End(); !current.scanned {
-		current.id, current.fits, current.scanned = id, fits, true
+	id, fits := scanner.End()
+	if !current.scanned && !s.anonymous {
+		current.id = id
 	}
+	current.fits, current.scanned = fits && (current.fits || !current.scanned), true
 	return current
 }
 
@@ -182,13 +186,13 @@ func (s *Stager) namesInstance() bool {
 
 // leaveResource makes a source of the resource. Unless its items have ids of their
 // own, only its instance id tells a repeat from the same data of another sender.
-func (s *Stager) leaveResource(itemsHaveIDs bool) {
+func (s *Stager) leaveResource() {
 	runs := s.batch.Runs[s.firstRun:]
 	if len(runs) == 0 && s.exportTime == 0 {
 		return
 	}
 	source := batch.Source{ID: s.sourceID(), Time: s.exportTime, Runs: runs}
-	if f := &s.fingerprint; len(f.words) > 0 && !f.ambiguous && (itemsHaveIDs || s.namesInstance()) {
+	if f := &s.fingerprint; len(f.words) > 0 && !f.ambiguous && (s.anonymous || s.namesInstance()) {
 		source.Fingerprint = source.ID.Plus(s.settings.Seed.Bytes(attr.Fingerprint, f.words))
 	}
 	s.batch.Sources = append(s.batch.Sources, source)
