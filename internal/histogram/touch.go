@@ -1,6 +1,18 @@
 package histogram
 
-import "github.com/otelsketch/otelsketch/internal/ddsketch"
+import (
+	"github.com/otelsketch/otelsketch/internal/ddsketch"
+	"github.com/otelsketch/otelsketch/internal/prefetch"
+)
+
+// Prefetch reads what Touches has to look at.
+func (w *Window) Prefetch(warm *prefetch.Sink) {
+	const usualLayers = 4
+	for i := range min(len(w.layers), usualLayers) {
+		l := &w.layers[i]
+		warm.Value(int64(l.scale) + int64(l.sketch.Count) + int64(len(l.sketch.Positive.Counts)))
+	}
+}
 
 // Touches returns the counts that adding p is about to change, for prefetching only.
 func (w *Window) Touches(p *Point, factor float64, o *Options) []uint64 {

@@ -123,6 +123,13 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, now int64) {
 }
 
 func (t *Table) prefetch(run *batch.Run, points []batch.Point, found []*series) {
+	for _, s := range found {
+		if s != nil {
+			c := &s.cells[t.open]
+			t.warm.Value(int64(c.exemplars.least))
+			c.histogram.Prefetch(&t.warm)
+		}
+	}
 	var counts [prefetch.Points][]uint64
 	for i, s := range found {
 		if s == nil {
