@@ -167,10 +167,10 @@ func (t *Table) winnerSeries(other *series, key string) *series {
 	id := other.id.Plus(t.settings.Seed.Text(attr.RankedValue, key))
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if s := t.series[id]; s != nil {
+	if s := t.series.Get(id); s != nil {
 		return s
 	}
-	if len(t.series) >= t.settings.MaxSeries {
+	if t.series.Len() >= t.settings.MaxSeries {
 		t.usage.SeriesHits++
 		return other
 	}

@@ -60,7 +60,7 @@ func (t *Table) restoreRecord(r *wire.Reader, now int64) bool {
 	keeper, whole := r.Bytes(), true
 	for r.More() {
 		s := decodeSeries(r, f, now)
-		full := len(t.series) >= t.settings.MaxSeries || t.series[s.id] != nil
+		full := t.series.Len() >= t.settings.MaxSeries || t.series.Get(s.id) != nil
 		if s.id == (attr.ID{}) {
 			full = t.usage.Overflows >= MaxOverflows || f.overflow != nil
 		}

@@ -37,7 +37,7 @@ type Table struct {
 
 	mu       sync.Mutex
 	open     int
-	series   map[attr.ID]*series
+	series   attr.Table[series]
 	families map[attr.ID]*family
 	folders  map[*family]*folder
 	// fresh holds the series that the flusher has not seen yet.
@@ -65,7 +65,7 @@ type Usage struct {
 func New(settings Settings) *Table {
 	return &Table{
 		settings: settings, spare: pool.New(func() *candidate { return new(candidate) }),
-		series: map[attr.ID]*series{}, families: map[attr.ID]*family{}, folders: map[*family]*folder{},
+		families: map[attr.ID]*family{}, folders: map[*family]*folder{},
 	}
 }
 
@@ -74,7 +74,7 @@ func (t *Table) Usage() Usage {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	usage := t.usage
-	usage.Series = len(t.series)
+	usage.Series = t.series.Len()
 	return usage
 }
 
@@ -167,11 +167,11 @@ func (t *Table) seriesFor(f *family, origin *attr.Origin, target *attr.Target) *
 	if len(target.Key) > 0 {
 		id = id.Plus(f.otherID(t.settings.Seed, attr.KeyLevel(target.Key)))
 	}
-	if s := t.series[id]; s != nil {
+	if s := t.series.Get(id); s != nil {
 		return s
 	}
 
-	if len(t.series) < t.settings.MaxSeries {
+	if t.series.Len() < t.settings.MaxSeries {
 		set := origin.Set(target)
 		if len(target.Key) > 0 {
 			set = set.With(f.rule.Ranked, f.rule.Other[attr.KeyLevel(target.Key)])
@@ -193,7 +193,7 @@ func (t *Table) insert(s *series) *series {
 		f.overflow = s
 		t.usage.Overflows++
 	} else {
-		t.series[s.id] = s
+		t.series.Put(s.id, s)
 	}
 	if f.series++; f.series == 1 {
 		t.families[f.id] = f
@@ -208,7 +208,7 @@ func (t *Table) remove(s *series) {
 		f.overflow = nil
 		t.usage.Overflows--
 	} else {
-		delete(t.series, s.id)
+		t.series.Delete(s.id)
 	}
 	if f.series--; f.series == 0 {
 		delete(t.families, f.id)

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/attr"
@@ -42,13 +43,13 @@ func (t *Tracker) sweep(now seconds, crowded bool) {
 	ttl := t.settings.TTL
 	for i := range t.shards {
 		s := &t.shards[i]
-		walk(s, s.lives, func(key attr.ID, l *life) {
+		walk(s, &s.lives, func(key attr.ID, l *life) {
 			idle := l.seen.until(now)
 			if idle <= ttl && (!crowded || idle <= max(longIdle, 2*seconds(0).until(l.period))) {
 				return
 			}
 			s.preserve(key, l)
-			delete(s.lives, key)
+			s.lives.Delete(key)
 			t.streams.Add(-1)
 			t.setOwner(l, 0)
 			if l.other {
@@ -57,35 +58,34 @@ func (t *Tracker) sweep(now seconds, crowded bool) {
 				t.forget(tombstone(key, l.start, l.known), now)
 			}
 		}, runtime.Gosched)
-		expireNotes(t, s, s.watches, func(w *watch) bool { return w.seen.until(now) > ttl })
-		expireNotes(t, s, s.paces, func(p *pace) bool { return p.seen.until(now) > ttl })
+		expireNotes(t, s, &s.watches, func(w *watch) bool { return w.seen.until(now) > ttl })
+		expireNotes(t, s, &s.paces, func(p *pace) bool { return p.seen.until(now) > ttl })
 	}
 }
 
-func expireNotes[T watch | pace](t *Tracker, s *shard, notes map[attr.ID]*T, expired func(*T) bool) {
+func expireNotes[T watch | pace](t *Tracker, s *shard, notes *attr.Table[T], expired func(*T) bool) {
 	walk(s, notes, func(key attr.ID, n *T) {
 		if expired(n) {
-			delete(notes, key)
+			notes.Delete(key)
 			t.notes.Add(-1)
 		}
 	}, runtime.Gosched)
 }
 
-// walk visits a table of s under its lock, but calls pause without the lock at
-// each stride and at the end, so that ingest never waits for the whole table.
-func walk[T life | watch | pace](s *shard, table map[attr.ID]*T, visit func(attr.ID, *T), pause func()) {
-	visited := 0
+// walk visits a table of s under its lock, but calls pause without the lock after
+// each stride, so that ingest never waits for the whole table.
+func walk[T life | watch | pace](s *shard, table *attr.Table[T], visit func(attr.ID, *T), pause func()) {
 	s.mu.Lock()
-	for key, entry := range table {
-		visit(key, entry)
-		if visited++; visited%stride == 0 {
-			s.mu.Unlock()
-			pause()
-			s.mu.Lock()
-		}
-	}
+	keys := table.IDs()
 	s.mu.Unlock()
-	if visited%stride != 0 {
+	for some := range slices.Chunk(keys, stride) {
+		s.mu.Lock()
+		for _, key := range some {
+			if entry := table.Get(key); entry != nil {
+				visit(key, entry)
+			}
+		}
+		s.mu.Unlock()
 		pause()
 	}
 }

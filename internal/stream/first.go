@@ -43,7 +43,7 @@ func (v *visit) watchSource(source *batch.Source) {
 	if source.Time == 0 {
 		return
 	}
-	w := note(v.Tracker, v.watches, source.ID)
+	w := note(v.Tracker, &v.watches, source.ID)
 	if w == nil {
 		return
 	}
@@ -64,12 +64,12 @@ func (w *watch) moved(from, to int64) {
 }
 
 // note returns the watch or pace under key, making it unless there are twice as many as streams may be.
-func note[T watch | pace](t *Tracker, notes map[attr.ID]*T, key attr.ID) *T {
-	n := notes[key]
+func note[T watch | pace](t *Tracker, notes *attr.Table[T], key attr.ID) *T {
+	n := notes.Get(key)
 	if n == nil && t.notes.Load() < 2*int64(t.settings.MaxStreams) {
 		t.notes.Add(1)
 		n = new(T)
-		notes[key] = n
+		notes.Put(key, n)
 	}
 	return n
 }
@@ -98,7 +98,7 @@ func (v *visit) judgeNewcomers(metric attr.ID, increase float64) {
 	if v.watch == nil {
 		return
 	}
-	m := note(v.Tracker, v.paces, metric)
+	m := note(v.Tracker, &v.paces, metric)
 	if m == nil {
 		return
 	}

@@ -9,7 +9,7 @@ import (
 func (v *visit) holdRun() {
 	for i := range v.run.Points {
 		p := &v.run.Points[i]
-		if p.Outcome == batch.NoValue && v.lives[p.Stream] == nil {
+		if p.Outcome == batch.NoValue && v.lives.Get(p.Stream) == nil {
 			p.Outcome = batch.Stale
 			continue
 		}
@@ -30,7 +30,7 @@ func (v *visit) holdRun() {
 func (v *visit) follows(l *life, p *batch.Point) bool {
 	switch {
 	case l.begun && l.start == p.Start:
-	case v.lives[lifeKey(p.Stream, p.Start)] != nil:
+	case v.lives.Get(lifeKey(p.Stream, p.Start)) != nil:
 		return false
 	case l.begun && p.Start < l.time:
 		return p.Time <= l.start
@@ -42,7 +42,7 @@ func (v *visit) follows(l *life, p *batch.Point) bool {
 
 // hold returns the entry of a stream that has no totals to remember, or nil at the limit.
 func (v *visit) hold(stream attr.ID) *life {
-	l := v.lives[stream]
+	l := v.lives.Get(stream)
 	if l == nil {
 		l = v.add(stream)
 	}

@@ -60,13 +60,13 @@ func (l *life) compare(p *batch.Point, kind batch.Kind) int {
 
 // place finds or begins the life of a point that does not simply continue its stream's latest.
 func (v *visit) place(p *batch.Point) {
-	latest := v.lives[p.Stream]
+	latest := v.lives.Get(p.Stream)
 	if latest != nil && latest.begun && latest.start == p.Start {
 		v.advance(p.Stream, latest, p)
 		return
 	}
-	if key := lifeKey(p.Stream, p.Start); v.lives[key] != nil {
-		v.advance(key, v.lives[key], p)
+	if key := lifeKey(p.Stream, p.Start); v.lives.Get(key) != nil {
+		v.advance(key, v.lives.Get(key), p)
 		return
 	}
 
@@ -131,12 +131,14 @@ func (v *visit) addLife(latest *life, p *batch.Point, replace bool) bool {
 	v.preserve(p.Stream, latest)
 	var l *life
 	switch {
-	case replace && (!latest.known || v.lives[key] != nil):
+	case replace && (!latest.known || v.lives.Get(key) != nil):
 		// No later point could be told to belong to the old life.
 		l = latest
 	case replace:
 		if l = v.add(key); l != nil {
-			v.lives[p.Stream], v.lives[key], latest.other = l, latest, true
+			v.lives.Put(p.Stream, l)
+			v.lives.Put(key, latest)
+			latest.other = true
 		}
 	default:
 		if l = v.add(key); l != nil {

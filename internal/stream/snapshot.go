@@ -78,13 +78,13 @@ func (t *Tracker) Save(write func([]byte)) {
 			s.mu.Unlock()
 			write(spare)
 		}
-		walk(s, s.lives, s.preserve, drain)
-		walk(s, s.watches, func(key attr.ID, n *watch) {
+		walk(s, &s.lives, s.preserve, drain)
+		walk(s, &s.watches, func(key attr.ID, n *watch) {
 			w := s.record(watchRecord, key, n.seen)
 			w.Fixed(uint64(n.time))
 			w.Uint(uint64(n.exports))
 		}, drain)
-		walk(s, s.paces, func(key attr.ID, n *pace) { s.record(paceRecord, key, n.seen).Float(n.largest) }, drain)
+		walk(s, &s.paces, func(key attr.ID, n *pace) { s.record(paceRecord, key, n.seen).Float(n.largest) }, drain)
 
 		s.mu.Lock()
 		rest := s.records
@@ -120,9 +120,9 @@ func (t *Tracker) Restore(r *wire.Reader, now time.Time) (whole bool) {
 		case lifeRecord:
 			whole = v.restoreLife(r, key, &shared) && whole
 		case watchRecord:
-			restoreNote(t, v.watches, key, watch{seen: v.now, time: int64(r.Fixed()), exports: uint32(r.Uint())})
+			restoreNote(t, &v.watches, key, watch{seen: v.now, time: int64(r.Fixed()), exports: uint32(r.Uint())})
 		case paceRecord:
-			restoreNote(t, v.paces, key, pace{seen: v.now, largest: r.Float()})
+			restoreNote(t, &v.paces, key, pace{seen: v.now, largest: r.Float()})
 		case tombstoneRecord:
 			t.forget(key, v.now)
 		default:
@@ -138,7 +138,7 @@ func (v *visit) restoreLife(r *wire.Reader, key attr.ID, shared *histogram.Decod
 		known: r.Bool(), other: r.Bool(), number: batch.DecodeNumber(r),
 	}
 	l.histogram.Decode(r, shared)
-	if r.Err() != nil || v.lives[key] != nil {
+	if r.Err() != nil || v.lives.Get(key) != nil {
 		return false
 	}
 	entry := v.add(key)
@@ -148,7 +148,7 @@ func (v *visit) restoreLife(r *wire.Reader, key attr.ID, shared *histogram.Decod
 	return entry != nil
 }
 
-func restoreNote[T watch | pace](t *Tracker, notes map[attr.ID]*T, key attr.ID, stored T) {
+func restoreNote[T watch | pace](t *Tracker, notes *attr.Table[T], key attr.ID, stored T) {
 	if n := note(t, notes, key); n != nil {
 		*n = stored
 	}
@@ -162,7 +162,7 @@ func (t *Tracker) Since() time.Time { return time.Unix(0, t.since) }
 func (t *Tracker) Distrust(now time.Time) {
 	t.since = now.UnixNano()
 	for i := range t.shards {
-		t.notes.Add(-int64(len(t.shards[i].watches)))
-		clear(t.shards[i].watches)
+		t.notes.Add(-int64(t.shards[i].watches.Len()))
+		t.shards[i].watches = attr.Table[watch]{}
 	}
 }

@@ -62,9 +62,9 @@ type Tracker struct {
 // shard holds all that is known of some sources, so a source takes one lock.
 type shard struct {
 	mu      sync.Mutex
-	lives   map[attr.ID]*life
-	watches map[attr.ID]*watch
-	paces   map[attr.ID]*pace
+	lives   attr.Table[life]
+	watches attr.Table[watch]
+	paces   attr.Table[pace]
 
 	// newcomers is scratch space for one run.
 	newcomers []*batch.Point
@@ -76,10 +76,6 @@ type shard struct {
 func New(settings Settings, since time.Time) *Tracker {
 	t := &Tracker{settings: settings, since: since.UnixNano(), forgotten: recent.New(forgottenCapacity, forgottenSpan)}
 	t.owned = make([]atomic.Int64, 1+settings.Views)
-	for i := range t.shards {
-		s := &t.shards[i]
-		s.lives, s.watches, s.paces = map[attr.ID]*life{}, map[attr.ID]*watch{}, map[attr.ID]*pace{}
-	}
 	return t
 }
 
@@ -159,7 +155,10 @@ func (v *visit) subtractRun(source attr.ID) {
 	for points := v.run.Points; len(points) > 0; points = points[min(prefetch.Points, len(points)):] {
 		group := points[:min(prefetch.Points, len(points))]
 		for i := range group {
-			latest[i] = v.lives[group[i].Stream]
+			v.warm.Value(v.lives.Home(group[i].Stream))
+		}
+		for i := range group {
+			latest[i] = v.lives.Get(group[i].Stream)
 		}
 		v.prefetch(latest[:len(group)])
 		for i := range group {
@@ -212,7 +211,7 @@ func (v *visit) add(key attr.ID) *life {
 		return nil
 	}
 	l := &life{seen: v.now, epoch: v.epoch}
-	v.lives[key] = l
+	v.lives.Put(key, l)
 	return l
 }
 
