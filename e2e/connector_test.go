@@ -12,10 +12,11 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/otelsketch/otelsketch/e2e/internal/exact"
 	"github.com/otelsketch/otelsketch/e2e/internal/fleet"
 	"github.com/otelsketch/otelsketch/e2e/internal/harness"
 	"github.com/otelsketch/otelsketch/internal/testkit/collector"
+	"github.com/otelsketch/otelsketch/internal/testkit/dataset"
+	"github.com/otelsketch/otelsketch/internal/testkit/exact"
 )
 
 const besideSpanMetrics = `
@@ -33,7 +34,7 @@ service:
 
 func TestConnectorIsWithinOnePercentForEveryOperation(t *testing.T) {
 	t.Parallel()
-	operations, milliseconds := column(t, "boutique_spans", "operation"), numbers(t, column(t, "boutique_spans", "duration_ms"))
+	operations, milliseconds := dataset.Column(t, "boutique_spans", "operation"), dataset.Numbers(t, dataset.Column(t, "boutique_spans", "duration_ms"))
 	out := harness.Backend(t)
 	c := harness.Start(t, testCollector, out, besideSpanMetrics)
 	service := harness.Service(t, c.Sender("boutique", 0))

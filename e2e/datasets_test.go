@@ -14,14 +14,15 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/otelsketch/otelsketch/e2e/internal/backend"
-	"github.com/otelsketch/otelsketch/e2e/internal/exact"
 	"github.com/otelsketch/otelsketch/e2e/internal/fleet"
 	"github.com/otelsketch/otelsketch/e2e/internal/harness"
+	"github.com/otelsketch/otelsketch/internal/testkit/dataset"
+	"github.com/otelsketch/otelsketch/internal/testkit/exact"
 )
 
 func TestDemoCaptureCountsEveryObservationOnce(t *testing.T) {
 	t.Parallel()
-	capture := dataset(t, "oteldemo_metrics.otlp.jsonl")
+	capture := dataset.Text(t, "oteldemo_metrics.otlp.jsonl")
 	for _, temporality := range []string{"cumulative", "delta"} {
 		t.Run(temporality, func(t *testing.T) {
 			t.Parallel()
@@ -77,7 +78,7 @@ func TestRealLatenciesAreWithinOnePercent(t *testing.T) {
 	} {
 		t.Run(set[0]+"."+set[1], func(t *testing.T) {
 			t.Parallel()
-			values := numbers(t, column(t, set[0], set[1]))
+			values := dataset.Numbers(t, dataset.Column(t, set[0], set[1]))
 			c, out := start(t, harness.Pipelines, oneWindow, sketch(
 				`merge: [{metrics: [measured], group_by: [service.name], quantiles: `+strings.ReplaceAll(fmt.Sprint(quantiles), " ", ",")+`}]`))
 			pods := make([]*fleet.Pod, 40)
@@ -110,7 +111,7 @@ func TestRealKeysGiveTheTrueTopTen(t *testing.T) {
 	for _, set := range [][2]string{{"web07_keys", "key"}, {"apache_access", "client"}, {"apache_access", "url"}} {
 		t.Run(set[0]+"."+set[1], func(t *testing.T) {
 			t.Parallel()
-			keys := column(t, set[0], set[1])
+			keys := dataset.Column(t, set[0], set[1])
 			c, out := start(t, harness.Pipelines, oneWindow, sketch(`
 merge: [{metrics: [requests], group_by: []}]
 top_k: [{name: top, metrics: [requests], attributes: [key]}]`))

@@ -2,9 +2,6 @@
 package e2e
 
 import (
-	"compress/gzip"
-	"encoding/csv"
-	"io"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -20,10 +17,10 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/otelsketch/otelsketch/e2e/internal/backend"
-	"github.com/otelsketch/otelsketch/e2e/internal/exact"
 	"github.com/otelsketch/otelsketch/e2e/internal/fleet"
 	"github.com/otelsketch/otelsketch/e2e/internal/harness"
 	"github.com/otelsketch/otelsketch/internal/testkit/collector"
+	"github.com/otelsketch/otelsketch/internal/testkit/exact"
 )
 
 const (
@@ -58,47 +55,6 @@ func example(t *testing.T, name string) string {
 	config, err := os.ReadFile(filepath.Join("../examples", name))
 	require.NoError(t, err)
 	return string(config)
-}
-
-// dataset returns a file of public data, and skips the test where there is none.
-func dataset(t *testing.T, name string) string {
-	t.Helper()
-	folder := os.Getenv("SKETCH_DATASETS")
-	if folder == "" {
-		t.Skip("SKETCH_DATASETS is not set")
-	}
-	file, err := os.Open(filepath.Join(folder, name+".gz"))
-	require.NoError(t, err)
-	defer file.Close()
-	plain, err := gzip.NewReader(file)
-	require.NoError(t, err)
-	content, err := io.ReadAll(plain)
-	require.NoError(t, err)
-	return string(content)
-}
-
-// column returns one column of a CSV dataset.
-func column(t *testing.T, name, heading string) []string {
-	t.Helper()
-	rows, err := csv.NewReader(strings.NewReader(dataset(t, name+".csv"))).ReadAll()
-	require.NoError(t, err)
-	at := slices.Index(rows[0], heading)
-	var cells []string
-	for _, row := range rows[1:] {
-		cells = append(cells, row[at])
-	}
-	return cells
-}
-
-func numbers(t *testing.T, cells []string) []float64 {
-	t.Helper()
-	values := make([]float64, len(cells))
-	for i, cell := range cells {
-		var err error
-		values[i], err = strconv.ParseFloat(cell, 64)
-		require.NoError(t, err)
-	}
-	return values
 }
 
 // latencies returns log-normal durations around 80 ms, in seconds.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/otelsketch/otelsketch/e2e/internal/backend"
 	"github.com/otelsketch/otelsketch/e2e/internal/harness"
+	"github.com/otelsketch/otelsketch/internal/testkit/dataset"
 )
 
 // exposition is a Prometheus text exposition whose histograms can be made to grow.
@@ -46,11 +47,11 @@ func parseExposition(t *testing.T, text string) exposition {
 		if match == nil || e.atOrBelow[match[2]] == nil {
 			continue
 		}
-		value := numbers(t, match[5:])[0]
+		value := dataset.Numbers(t, match[5:])[0]
 		e.samples[i] = sample{match[1], value}
 		switch match[3] {
 		case "bucket":
-			e.atOrBelow[match[2]][numbers(t, match[4:5])[0]] += value
+			e.atOrBelow[match[2]][dataset.Numbers(t, match[4:5])[0]] += value
 		case "sum":
 			e.sums[match[2]] += value
 		}
@@ -69,7 +70,7 @@ func (e exposition) times(n float64) *string {
 
 func TestScrapedAPIServersMergeExactly(t *testing.T) {
 	t.Parallel()
-	e := parseExposition(t, dataset(t, "kube_apiserver_1_35.prom"))
+	e := parseExposition(t, dataset.Text(t, "kube_apiserver_1_35.prom"))
 	var pages [2]atomic.Pointer[string]
 	var targets [2]string
 	for i := range pages {

@@ -12,9 +12,9 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/otelsketch/otelsketch/e2e/internal/exact"
 	"github.com/otelsketch/otelsketch/e2e/internal/fleet"
 	"github.com/otelsketch/otelsketch/e2e/internal/harness"
+	"github.com/otelsketch/otelsketch/internal/testkit/exact"
 	"github.com/otelsketch/otelsketch/sampler/sdksampler"
 )
 

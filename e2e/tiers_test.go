@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otelsketch/otelsketch/e2e/internal/backend"
-	"github.com/otelsketch/otelsketch/e2e/internal/exact"
 	"github.com/otelsketch/otelsketch/e2e/internal/fleet"
 	"github.com/otelsketch/otelsketch/e2e/internal/harness"
+	"github.com/otelsketch/otelsketch/internal/testkit/exact"
 )
 
 // tiers are three agents that balance over two gateways, each gateway with a backend of its own.

@@ -15,10 +15,10 @@ import (
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/zip"
 
-	"github.com/otelsketch/otelsketch/e2e/internal/exact"
 	"github.com/otelsketch/otelsketch/e2e/internal/fleet"
 	"github.com/otelsketch/otelsketch/e2e/internal/harness"
 	"github.com/otelsketch/otelsketch/internal/testkit/collector"
+	"github.com/otelsketch/otelsketch/internal/testkit/exact"
 )
 
 const (

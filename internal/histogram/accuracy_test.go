@@ -1,20 +1,19 @@
 package histogram
 
 import (
-	"compress/gzip"
-	"encoding/csv"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/otelsketch/otelsketch/internal/testkit/dataset"
+	"github.com/otelsketch/otelsketch/internal/testkit/exact"
 )
 
 // input is a set of latencies in milliseconds.
@@ -47,45 +46,15 @@ func generatedInputs() []input {
 }
 
 func realInputs(t *testing.T) []input {
-	dir := os.Getenv("SKETCH_DATASETS")
-	if dir == "" {
-		t.Skip("SKETCH_DATASETS is not set")
-	}
-	load := func(name string, heldOut bool, file string, column int) input {
-		f, err := os.Open(filepath.Join(dir, file))
-		require.NoError(t, err)
-		defer f.Close()
-		unzipped, err := gzip.NewReader(f)
-		require.NoError(t, err)
-		rows, err := csv.NewReader(unzipped).ReadAll()
-		require.NoError(t, err)
-		in := input{name: name, measured: true, heldOut: heldOut}
-		for _, row := range rows[1:] {
-			v, err := strconv.ParseFloat(row[column], 64)
-			require.NoError(t, err)
-			in.values = append(in.values, v)
-		}
-		return in
+	load := func(name string, heldOut bool, file, heading string) input {
+		return input{name: name, measured: true, heldOut: heldOut, values: dataset.Numbers(t, dataset.Column(t, file, heading))}
 	}
 	return []input{
-		load("Online Boutique spans", false, "boutique_spans.csv.gz", 0),
-		load("JMeter requests", false, "jmeter_http.csv.gz", 0),
-		load("LLMPerf durations", true, "llmperf.csv.gz", 0),
-		load("LLMPerf first token", true, "llmperf.csv.gz", 1),
+		load("Online Boutique spans", false, "boutique_spans", "duration_ms"),
+		load("JMeter requests", false, "jmeter_http", "duration_ms"),
+		load("LLMPerf durations", true, "llmperf", "duration_ms"),
+		load("LLMPerf first token", true, "llmperf", "ttft_ms"),
 	}
-}
-
-// interpolate is Prometheus's histogram_quantile for classic histograms.
-func interpolate(bounds []float64, counts []uint64, q float64) float64 {
-	rank, lower := q*float64(sumOf(counts)), 0.0
-	for i, upper := range bounds {
-		n := float64(counts[i])
-		if n > 0 && rank <= n {
-			return lower + (upper-lower)*rank/n
-		}
-		rank, lower = rank-n, upper
-	}
-	return lower
 }
 
 // The ways to the same quantile, which are the columns of the table.
@@ -111,7 +80,7 @@ func meanErrors(t *testing.T, in input) (mean [methods]float64) {
 			for i, v := range in.values {
 				values[i] = v * scaling * sdk.unit
 			}
-			counts := bucketCounts(sdk.bounds, values)
+			counts := exact.Buckets(sdk.bounds, values)
 			scraped := explicit(sdk.bounds, counts...)
 			scraped.SetSum(sumOf(values))
 			deltas := func(size int) *Result {
@@ -125,7 +94,7 @@ func meanErrors(t *testing.T, in input) (mean [methods]float64) {
 				return resolve(&w, defaults)
 			}
 			estimates := [methods]func(float64) float64{
-				func(q float64) float64 { return interpolate(sdk.bounds, counts, q) },
+				func(q float64) float64 { return exact.Interpolate(sdk.bounds, counts, q) },
 				merged(read(t, scraped)).Quantile, deltas(100).Quantile, deltas(5).Quantile,
 			}
 			slices.Sort(values)

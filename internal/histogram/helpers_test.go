@@ -3,7 +3,6 @@ package histogram
 import (
 	"math"
 	"slices"
-	"sort"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
 	"github.com/otelsketch/otelsketch/internal/refusal"
+	"github.com/otelsketch/otelsketch/internal/testkit/exact"
 )
 
 var (
@@ -59,17 +59,9 @@ func with[P statsPoint](dp P, sum, least, greatest float64) P {
 	return dp
 }
 
-func bucketCounts(bounds, values []float64) []uint64 {
-	counts := make([]uint64, len(bounds)+1)
-	for _, v := range values {
-		counts[sort.SearchFloat64s(bounds, v)]++
-	}
-	return counts
-}
-
 // explicitOf records values as an SDK does.
 func explicitOf(bounds, values []float64) explicitPoint {
-	return with(explicit(bounds, bucketCounts(bounds, values)...), sumOf(values), slices.Min(values), slices.Max(values))
+	return with(explicit(bounds, exact.Buckets(bounds, values)...), sumOf(values), slices.Min(values), slices.Max(values))
 }
 
 // exponentialOf records values as an SDK does.

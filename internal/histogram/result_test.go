@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otelsketch/otelsketch/internal/testkit/exact"
 )
 
 // ramp returns n values from 10 to 1000, evenly spaced in their logarithm.
@@ -87,8 +89,8 @@ func TestSharedBoundsComeOutExactAcrossUnits(t *testing.T) {
 		w.Add(read(t, explicitOf(seconds, []float64{v / 1000})), 1, defaults)
 	}
 	r, twice := resolve(&w, defaults), slices.Repeat(millis, 2)
-	assert.Equal(t, bucketCounts(otelBounds, twice), writtenExplicit(r, seconds))
-	assert.Equal(t, bucketCounts([]float64{5, 75}, twice), writtenExplicit(r, []float64{0.005, 0.075}))
+	assert.Equal(t, exact.Buckets(otelBounds, twice), writtenExplicit(r, seconds))
+	assert.Equal(t, exact.Buckets([]float64{5, 75}, twice), writtenExplicit(r, []float64{0.005, 0.075}))
 	assert.Equal(t, 4/float64(len(twice)), r.Rank(0.005))
 }
 

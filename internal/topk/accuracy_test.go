@@ -54,14 +54,14 @@ func TestRecallWithLongTailedWeights(t *testing.T) {
 }
 
 func TestRecallOnPublicData(t *testing.T) {
-	const log = "apache_access.csv.gz"
+	const log = "apache_access"
 	sizes := column(t, log, "bytes")
 	bySize := func(i int) float64 {
 		size, err := strconv.ParseFloat(string(sizes[i]), 64)
 		require.NoError(t, err)
 		return size
 	}
-	sum := measure(t, "web07 keys", column(t, "web07_keys.csv.gz", "key"), once) +
+	sum := measure(t, "web07 keys", column(t, "web07_keys", "key"), once) +
 		measure(t, "clients", column(t, log, "client"), once) +
 		measure(t, "URLs", column(t, log, "url"), once) +
 		measure(t, "clients by bytes", column(t, log, "client"), bySize) +

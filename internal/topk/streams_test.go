@@ -1,18 +1,16 @@
 package topk
 
 import (
-	"compress/gzip"
-	"encoding/csv"
 	"maps"
 	"math"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/otelsketch/otelsketch/internal/testkit/dataset"
 )
 
 // zipf draws keys from a million, that of rank r in proportion to r^-exponent.
@@ -102,24 +100,11 @@ func keysOf(items []Item) []string {
 	return keys
 }
 
-// column reads one column of a public data set.
-func column(t *testing.T, file, name string) [][]byte {
+// column reads one column of a public data set as keys.
+func column(t *testing.T, name, heading string) (keys [][]byte) {
 	t.Helper()
-	dir := os.Getenv("SKETCH_DATASETS")
-	if dir == "" {
-		t.Skip("SKETCH_DATASETS is not set")
+	for _, cell := range dataset.Column(t, name, heading) {
+		keys = append(keys, []byte(cell))
 	}
-	f, err := os.Open(filepath.Join(dir, file))
-	require.NoError(t, err)
-	defer f.Close()
-	text, err := gzip.NewReader(f)
-	require.NoError(t, err)
-	rows, err := csv.NewReader(text).ReadAll()
-	require.NoError(t, err)
-	at := slices.Index(rows[0], name)
-	var values [][]byte
-	for _, row := range rows[1:] {
-		values = append(values, []byte(row[at]))
-	}
-	return values
+	return keys
 }

@@ -8,8 +8,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/otelsketch/otelsketch/e2e/internal/backend"
-	"github.com/otelsketch/otelsketch/e2e/internal/exact"
 	"github.com/otelsketch/otelsketch/e2e/internal/fleet"
+	"github.com/otelsketch/otelsketch/internal/testkit/exact"
 )
 
 func printReport(w io.Writer, sent *truth, out *backend.Backend) error {
