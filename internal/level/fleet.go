@@ -25,13 +25,10 @@ type Reading struct {
 // A source counts from a report until a hole, or until it has been silent for two
 // and a half of its periods. Before it has shown a period, it is taken to report as
 // often as the most frequent source that has, but no more than once a minute.
+// One that no longer counts is forgotten 15 minutes later.
 type Fleet struct {
 	members []member // by source, so that sums round alike in any order of arrival
 }
-
-// Len returns the number of sources remembered. One that has been silent for too
-// long to count is forgotten 15 minutes later.
-func (f *Fleet) Len() int { return len(f.members) }
 
 // Advance applies the reports of the window from start to end, which follows the
 // last one given, and returns its reading. It leaves w alone.

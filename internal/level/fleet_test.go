@@ -130,9 +130,9 @@ func TestSilentSourceStopsCountingAndIsForgotten(t *testing.T) {
 	f := new(Fleet)
 	assert.Equal(t, []Reading{steady(6), steady(6), steady(6), steady(6), steady(6), present(1, 1, 6), steady(1), steady(1), ended(1, 1), {}},
 		play(f, Sum, 10, 10, reports...))
-	assert.Equal(t, 2, f.Len())
+	assert.Len(t, f.members, 2)
 	assert.Zero(t, f.Advance(new(Window), at(100), at(85+15*60), Sum, true))
-	assert.Zero(t, f.Len())
+	assert.Empty(t, f.members)
 }
 
 func TestOutageWithinAWindowShowsAndTeachesNoLongerPeriod(t *testing.T) {

@@ -73,9 +73,6 @@ func (w *Window) Add(r Report) {
 	}
 }
 
-// Empty reports whether w has no reports.
-func (w *Window) Empty() bool { return len(w.tracks) == 0 }
-
 // Reset empties w and keeps its memory.
 func (w *Window) Reset() {
 	w.tracks = w.tracks[:0]
@@ -84,7 +81,7 @@ func (w *Window) Reset() {
 
 // samplesOf returns the samples of a source, if it has any.
 func (w *Window) samplesOf(source Source) []sample {
-	if w.Empty() {
+	if len(w.tracks) == 0 {
 		return nil
 	}
 	if n := *w.cell(&source); n > 0 {

@@ -22,11 +22,11 @@ func TestAdvanceLeavesAWindowAlone(t *testing.T) {
 
 func TestResetEmptiesAWindow(t *testing.T) {
 	var w Window
-	assert.True(t, w.Empty())
+	assert.Empty(t, w.tracks)
 	w.Add(report(1, 0, 5))
-	assert.False(t, w.Empty())
+	assert.NotEmpty(t, w.tracks)
 	w.Reset()
-	assert.True(t, w.Empty())
+	assert.Empty(t, w.tracks)
 	w.Add(report(2, 10, 3))
 	assert.Equal(t, steady(3), sumOf(&w))
 }
