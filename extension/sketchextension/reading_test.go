@@ -70,7 +70,7 @@ top_k: [{name: top, metrics: [requests], attributes: [customer], group_by: [zone
 	defer done.Store(true)
 	senders.Go(func() {
 		for round := 0; !done.Load(); round++ {
-			r.send(latency([]float64{1}, 4, 6), gauge(1, labels{"n": round % 50}), counter(10, func(i int) (float64, labels) {
+			r.send(latency(t, []float64{1}, 4, 6), gauge(1, labels{"n": round % 50}), counter(10, func(i int) (float64, labels) {
 				return 1, labels{"customer": round % 400, "zone": i}
 			}))
 		}

@@ -86,7 +86,7 @@ func (r *request) filter() inspect.Filter {
 func (r *request) id() inspect.ID {
 	id, err := inspect.ParseID(r.text("id"))
 	if err != nil {
-		r.reject("id", r.text("id"), "take one from the list")
+		r.reject("id", r.text("id"), "take one from api/series or api/rankings")
 	}
 	return id
 }

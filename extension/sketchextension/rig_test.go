@@ -20,6 +20,7 @@ import (
 	"go.opentelemetry.io/collector/processor"
 
 	"github.com/otelsketch/otelsketch/internal/attr"
+	"github.com/otelsketch/otelsketch/internal/scenario"
 	"github.com/otelsketch/otelsketch/internal/testkit"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor"
 )
@@ -198,19 +199,9 @@ func customers(n int) pmetric.Metrics {
 	return counter(n, func(i int) (float64, labels) { return float64(i + 1), labels{"customer": fmt.Sprint("c", i+1)} })
 }
 
-func latency(bounds []float64, counts ...uint64) pmetric.Metrics {
-	md, m := newMetric("latency")
-	m.SetUnit("s")
-	m.SetEmptyHistogram().SetAggregationTemporality(pmetric.AggregationTemporalityDelta)
-	dp := m.Histogram().DataPoints().AppendEmpty()
-	dp.ExplicitBounds().FromRaw(bounds)
-	dp.BucketCounts().FromRaw(counts)
-	for _, count := range counts {
-		dp.SetCount(dp.Count() + count)
-	}
-	dp.SetSum(123)
-	stamp(dp, nil)
-	return md
+func latency(t *testing.T, bounds []float64, counts ...uint64) pmetric.Metrics {
+	fields := map[string]string{"bounds": scenario.List(bounds...), "counts": scenario.List(counts...), "sum": "123"}
+	return scenario.Request(t, scenario.Point{Kind: "delta", Name: "latency", Unit: "s", Fields: fields})
 }
 
 func gauge(value float64, attributes labels) pmetric.Metrics {

@@ -27,7 +27,7 @@ limits: {max_series: 30}
 merge: [{metrics: [latency]}, {metrics: [queue], drop: [pod], gauges: sum}]
 top_k: [{name: top, metrics: [requests], attributes: [customer]}]`, func(t *testing.T, r *rig) {
 		r.send(gauge(1, labels{"pod": 1}), gauge(2, labels{"pod": 2}), gauge(3, labels{"pod": 3, "zone": "b"}), customers(4))
-		require.Error(t, r.processor.ConsumeMetrics(t.Context(), latency([]float64{2, 1}, 1, 1, 1)))
+		require.Error(t, r.processor.ConsumeMetrics(t.Context(), latency(t, []float64{2, 1}, 1, 1, 1)))
 		assert.Zero(t, get[status](r, "status").WindowEnd)
 		closeWindow()
 
@@ -55,7 +55,7 @@ func TestSeriesAreThoseOfTheLastClosedWindow(t *testing.T) {
 			}
 			return all
 		}
-		r.send(latency([]float64{1}, 2, 3), gauge(-4, labels{"pod": 1}), gauge(1, labels{"pod": 2}), requests(7, nil))
+		r.send(latency(t, []float64{1}, 2, 3), gauge(-4, labels{"pod": 1}), gauge(1, labels{"pod": 2}), requests(7, nil))
 		assert.JSONEq(t, `{"total": 0, "offset": 0, "items": []}`, r.ask("series").Body.String())
 		closeWindow()
 		id := r.firstID("series?filter=latency")
@@ -142,7 +142,7 @@ func TestAttributesStayText(t *testing.T) {
 
 func TestCoarseBucketsGiveTheirBounds(t *testing.T) {
 	withProcessor(t, mergeAll, func(t *testing.T, r *rig) {
-		r.send(latency([]float64{1, 2}, 10, 70, 20))
+		r.send(latency(t, []float64{1, 2}, 10, 70, 20))
 		closeWindow()
 		d := get[distributionAnswer](r, "distribution?id=%s&under=1&under=1.5&under=inf", r.firstID("series"))
 		assert.Equal(t, figure(123), d.Sum)

@@ -100,7 +100,7 @@ func TestBadParametersNameTheMend(t *testing.T) {
 		"series?offset=-1":               "offset is",
 		"series?sort=up":                 "write largest or attributes",
 		"series?filter=%zz":              "percent-encoded",
-		"distribution":                   "take one from the list",
+		"distribution":                   "take one from api/series",
 		"distribution?id=1&quantile=101": "such as 0.999",
 		"distribution?id=1&quantile=NaN": "such as 0.999",
 		"distribution?id=1&quantile=inf": "such as 0.999",

@@ -3,7 +3,7 @@ import {bytes, number} from "./format.js";
 import {link} from "./state.js";
 
 const outcomes = {
-  counted: "Points counted", baseline: "First of a stream", stale: "Stale", duplicate: "Duplicates", no_value: "Without a value",
+  counted: "Points counted", baseline: "Baselines", stale: "Stale", duplicate: "Duplicates", no_value: "Without a value",
 };
 
 export function showOverview(status) {
@@ -26,7 +26,8 @@ export function showOverview(status) {
         ["Out", "number", rule => output(rule, status.rules.indexOf(rule))],
         ["Refused", "number", rule => alarming(rule.refusals.reduce((sum, refusal) => sum + refusal.points, 0))],
       ], status.rules),
-      note("A stream is a cumulative series or a level from one sender, counted under the first rule that takes it. Deltas, spans and logs make none.")),
+      note("A stream is a cumulative series or a level from one sender, counted under the first rule that takes it. Deltas, spans and logs make none. " +
+        "A baseline is a cumulative point that was not counted, only remembered for the next one's increase.")),
     refusals.length > 0 && card("Refusals", table([
       ["Rule", "", refusal => el("code", {}, refusal.rule.path)],
       ["Reason", "", refusal => el("code", {}, refusal.reason)],
