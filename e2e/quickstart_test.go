@@ -23,7 +23,7 @@ func TestQuickStartShowsResultsWhereItSaysItWill(t *testing.T) {
 	}
 
 	for url, want := range map[string]string{
-		metrics + "/metrics":     `(?m)^http_server_request_duration_seconds_count\{.*job="shop".*\} 100$`,
+		metrics + "/metrics":     `(?m)^http_server_request_duration_seconds_bucket\{.*job="shop".*le="[0-9.]+"\} 100$`,
 		liveView + "/":           `<html`,
 		liveView + "/api/series": `"name":\s*"` + duration + `"`,
 	} {

@@ -1,5 +1,5 @@
 # What `make run` starts. Point an SDK at localhost:4317 (gRPC) or localhost:4318 (HTTP), then watch
-# this terminal, http://localhost:8889/metrics, or the live view at http://localhost:55690.
+# http://localhost:8889/metrics or the live view at http://localhost:55690. This terminal counts what goes out.
 
 receivers:
   otlp:
@@ -21,6 +21,8 @@ processors:
       - metrics: ["http.*.duration", "rpc.*.duration"]
         group_by: [service.name, http.route, rpc.method]
         unit: s
+        # `_bucket` series, which any Prometheus can read. The default needs native histograms: see docs/backends.md.
+        outputs: [explicit_histogram, quantiles]
     top_k:
       # The ten busiest customers. Rankings see attributes before `merge` removes them.
       - name: top.customers
