@@ -99,7 +99,7 @@ func TestBackendExamplesSendWhatTheirBackendWants(t *testing.T) {
 func TestConfigsInTheDocsAreValid(t *testing.T) {
 	t.Parallel()
 	block := regexp.MustCompile("(?ms)^ *```yaml\n(.*?)^ *```")
-	for name, page := range files(t, func(name string) bool { return path.Ext(name) == ".md" }) {
+	for name, page := range files(t, isPage) {
 		for _, at := range block.FindAllStringSubmatchIndex(page, -1) {
 			t.Run(fmt.Sprintf("%s:%d", name, 1+strings.Count(page[:at[0]], "\n")), func(t *testing.T) {
 				t.Parallel()
