@@ -18,6 +18,9 @@ VERSION := $(shell sed -n 's/^  version: //p' builder-config.yaml)
 SOURCES := go.mod $(shell find $(wildcard connector extension internal processor sampler) \
 	\( -name testdata -o -name testkit \) -prune -o ! -name '*_test.go' ! -name '*.md' -print)
 
+# The pages, and the files that they link to.
+MANUAL := LICENSE builder-config.yaml docs examples $(wildcard *.md */sketch*/*.md testdata/hash_vectors.*)
+
 # $(call ocb,CONFIG,BINARY) builds in a folder of its own and moves the result into place, so two builds
 # can run at once. The binary is dated from the start, so an edit made meanwhile still counts as new.
 ocb = dir=$$(mktemp -d bin/build.XXXXXX) && trap 'rm -rf $$dir' EXIT && touch $$dir/started && \
@@ -76,14 +79,14 @@ bench: build bin/otelcol-bench ## Compare speed and memory with the stock compon
 soak: build ## Watch the collector's memory under churn (ARGS=... for flags)
 	cd bench && go run ./cmd/soak $(ARGS)
 
-dist: bin/ocb ## Write an archive of the collector and examples to dist/ for each of PLATFORMS
+dist: bin/ocb ## Write an archive of the collector, manual and examples to dist/ for each of PLATFORMS
 	@for platform in $(PLATFORMS); do ( \
 		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
 		name=otelcol-sketch_$(VERSION)_$${GOOS}_$${GOARCH}; \
 		echo "Building dist/$$name.tar.gz"; \
 		rm -rf dist/$$name && mkdir -p dist/$$name && \
 		$(call ocb,builder-config.yaml,dist/$$name/otelcol-sketch) && \
-		cp -R LICENSE README.md docs examples dist/$$name && \
+		tar -cf - $(MANUAL) | tar -xf - -C dist/$$name && \
 		tar -C dist -czf dist/$$name.tar.gz $$name && rm -r dist/$$name \
 	) || exit; done
 
