@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/tenant"
+	"github.com/otelsketch/otelsketch/internal/tracestate"
 )
 
 // What the structures below cost in bytes, beside the bodies that they hold.
@@ -33,6 +34,7 @@ type held struct {
 	session session
 	verdict verdict
 	waiting bool
+	passed  tracestate.Bar
 }
 
 // origin is a scope or a resource, as OTLP bytes, stored once for its items.

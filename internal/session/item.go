@@ -27,6 +27,8 @@ type item struct {
 type session struct {
 	randomness sampler.Randomness
 	threshold  sampler.Threshold
+	// mark is that of the item which showed the session, or 0 if it had none.
+	mark tracestate.Bar
 	// known is false while no key or mark has given the randomness.
 	known  bool
 	always bool
@@ -60,6 +62,13 @@ func (s *session) verdict(reason Reason) verdict {
 		reason = LateKey
 	}
 	return verdict{keep: s.threshold.Keeps(s.randomness), rule: recordSession, reason: reason}
+}
+
+// disowns reports whether an unmarked item that has passed a bar keeps its verdict by
+// trace id. An earlier tier may have kept it so, before the key came. That tier hides the
+// keys of dropped sessions, so to scale up the items of the others would count too many.
+func (s *session) disowns(passed tracestate.Bar) bool {
+	return s.mark != 0 && passed >= s.mark && !s.always
 }
 
 // record returns the state that a kept item goes out with. Sampling the result

@@ -38,7 +38,9 @@ func (t *tree[D, Rs, R, Ss, S, Is, I]) pack(data D, items []item, mask trace, b 
 		},
 		func(from I, it *item) {
 			from.MoveTo(f.item)
-			b.items = append(b.items, held{body: marshal(), scope: scope, trace: mask.of(&it.traceID), session: it.session, verdict: it.verdict})
+			b.items = append(b.items, held{
+				body: marshal(), scope: scope, trace: mask.of(&it.traceID), session: it.session, verdict: it.verdict, passed: it.state.Bar(),
+			})
 			f.item.MoveTo(from)
 		})
 	return failure

@@ -47,6 +47,9 @@ func (p *policy) identify(it *item, own, resource *findings) {
 	}
 	it.session.threshold = p.schedule.at(it.start)
 
+	if it.state.Marked() {
+		it.session.mark = it.state.Bar()
+	}
 	if resource.rank < own.rank {
 		own = resource
 	}
@@ -72,6 +75,9 @@ func (p *policy) judge(it *item, mayWait bool) {
 		it.verdict = verdict{keep: keep, rule: recordMark, reason: EarlierTier}
 	case it.ownKey:
 		it.verdict = it.session.verdict(OwnKey)
+	case it.session.disowns(it.state.Bar()) && p.missingKey == missingByTraceID:
+		it.verdict = p.withoutKey(it)
+		it.verdict.reason = LateKey
 	case it.session.known:
 		it.verdict = it.session.verdict(TraceKey)
 	case it.traceID.IsEmpty():

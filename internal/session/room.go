@@ -133,7 +133,11 @@ func (r *room) abandonNext(b *batch, reason Reason) {
 }
 
 func (r *room) follow(h *held, s *session) {
-	h.session, h.verdict = *s, s.verdict(TraceKey)
+	if s.disowns(h.passed) && h.verdict.rule == recordTraceID {
+		h.verdict.reason = LateKey
+	} else {
+		h.session, h.verdict = *s, s.verdict(TraceKey)
+	}
 	r.decide(h)
 }
 

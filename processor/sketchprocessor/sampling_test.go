@@ -224,13 +224,19 @@ func probeFleet(sessions int) (probes []probe, total int) {
 	return probes, 2 * sessions
 }
 
+// probeWeight returns the number of items that p stands for.
+func probeWeight(t *testing.T, p probe) float64 {
+	threshold, err := strconv.ParseUint(probeThreshold(p), 16, 64)
+	require.NoError(t, err)
+	return 1 / (1 - float64(threshold)/(1<<56))
+}
+
+func probeThreshold(p probe) string { return (p.field("th:") + strings.Repeat("0", 14))[:14] }
+
 func probeCount(t *testing.T, probes []probe) (count float64) {
 	for _, p := range probes {
-		th, rv := (p.field("th:") + strings.Repeat("0", 14))[:14], p.field("rv:")
-		require.GreaterOrEqual(t, rv, th, "inconsistent")
-		threshold, err := strconv.ParseUint(th, 16, 64)
-		require.NoError(t, err)
-		count += 1 / (1 - float64(threshold)/(1<<56))
+		require.GreaterOrEqual(t, p.field("rv:"), probeThreshold(p), "inconsistent")
+		count += probeWeight(t, p)
 	}
 	return count
 }
