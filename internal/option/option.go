@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"go.opentelemetry.io/collector/confmap"
 )
 
 // Int is a whole number, quoted or not.
@@ -32,7 +30,7 @@ type Float float64
 func (f *Float) UnmarshalText(text []byte) error {
 	v, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
 	if err != nil {
-		return fmt.Errorf("%q is not a number: write it with a decimal point and no unit, such as 0.5", text)
+		return fmt.Errorf("%q is not a number: write it with no unit or sign after it, such as 10 or 0.5", text)
 	}
 	*f = Float(v)
 	return nil
@@ -144,20 +142,4 @@ func Within(path string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s::%w", path, err)
-}
-
-// Decode decodes conf over the defaults in into. An option that is written with
-// no value keeps its default, where the decoder alone would zero it. That would be a
-// guess for the options named in ambiguous, which are refused.
-func Decode[T any](conf *confmap.Conf, into *T, ambiguous ...string) error {
-	for _, key := range conf.AllKeys() {
-		if conf.Get(key) != nil {
-			continue
-		}
-		if slices.Contains(ambiguous, key) {
-			return fmt.Errorf("%s has no value: fill it in, or remove it", key)
-		}
-		conf.Delete(key)
-	}
-	return conf.Unmarshal(into)
 }

@@ -87,7 +87,7 @@ func (c *MergeConfig) checkAttributes() error {
 		return errors.New("group_by and drop are both set: keep one of them")
 	}
 	if c.GroupBy != nil {
-		if err := c.GroupBy.Check("group_by"); err != nil {
+		if err := checkPatterns("group_by", *c.GroupBy); err != nil {
 			return err
 		}
 	}
@@ -96,7 +96,7 @@ func (c *MergeConfig) checkAttributes() error {
 			return option.Within("keep_top", err)
 		}
 	}
-	return c.Drop.Check("drop")
+	return checkPatterns("drop", c.Drop)
 }
 
 func (c *MergeConfig) checkOutputs() error {
@@ -206,7 +206,7 @@ func (c *TopKConfig) Check() error {
 	return cmp.Or(
 		checkMetrics(c.Metrics),
 		checkRanked("attributes", c.Attributes),
-		c.GroupBy.Check("group_by"),
+		checkPatterns("group_by", c.GroupBy),
 		checkRanking(c.K, c.Weight),
 		option.Within("count_min", c.CountMin.check()),
 	)
@@ -237,7 +237,7 @@ func checkMetrics(metrics option.Names) error {
 	if len(metrics) == 0 {
 		return errors.New(`metrics is missing: list the metric names that the rule takes, or "*" for all`)
 	}
-	return metrics.Check("metrics")
+	return checkPatterns("metrics", metrics)
 }
 
 func checkRanked(field string, names option.Names) error {

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,6 +9,17 @@ import (
 	"github.com/otelsketch/otelsketch/internal/attr"
 	"github.com/otelsketch/otelsketch/internal/option"
 )
+
+// checkPatterns refuses regular expressions, which other processors take and which would match nothing here.
+func checkPatterns(field string, patterns option.Names) error {
+	for _, pattern := range patterns {
+		text := string(pattern)
+		if strings.HasPrefix(text, "^") || strings.HasSuffix(text, "$") || strings.Contains(text, `\.`) || strings.Contains(text, "|") {
+			return fmt.Errorf("%s has %q, which looks like a regular expression: only * is special, and stands for any text", field, pattern)
+		}
+	}
+	return patterns.Check(field)
+}
 
 // compilePatterns returns a test for whole names, in which * stands for any text.
 func compilePatterns(names option.Names) func(string) bool {
