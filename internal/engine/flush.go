@@ -110,8 +110,15 @@ func (e *Engine) closeWindow(end int64, emit func(tenant.ID, pmetric.Metrics, in
 
 // finish flushes the last window. What cannot be sent is lost, unless it was saved.
 func (e *Engine) finish(ctx context.Context) error {
+	saved := e.flush(ctx, time.Now().UnixNano())
+	if e.store == nil && e.settings.Config.InstanceID == "" {
+		// A successor writes other series, which the next tier would add to these for minutes.
+		builder := output.NewBuilder(e.instance, e.outbox.Queue)
+		e.series.EndLevels(builder, output.Window{Start: e.windowStart, End: e.windowStart + minWindow})
+		builder.Close()
+	}
 	var err error
-	if saved := e.flush(ctx, time.Now().UnixNano()); !saved {
+	if !saved {
 		err = e.outbox.Drain(ctx)
 	}
 	if e.store != nil {

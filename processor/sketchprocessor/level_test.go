@@ -6,6 +6,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/otelsketch/otelsketch/internal/scenario"
 )
@@ -102,4 +105,26 @@ func TestLevelAndItsExtremesAreTheTrueOnes(t *testing.T) {
 				kind, levels[len(levels)-1], flags, slices.Min(levels), slices.Max(levels)))
 		}
 	})
+}
+
+func TestALevelCountsOnceAtTheGatewayWhenItsAgentRestarts(t *testing.T) {
+	const rule = "merge: [{metrics: [queue], group_by: [], gauges: sum}]\n"
+	for _, identity := range []string{"", "instance_id: node"} {
+		synctest.Test(t, func(t *testing.T) {
+			gateway, agent := startMerger(t, rule), startMerger(t, rule+identity)
+			agent.at(10)
+			agent.send(linePoint(t, "gauge queue (pod=a) value=7"))
+			require.NoError(t, agent.Shutdown(t.Context()))
+			agent.forwardTo(gateway)
+
+			agent = startMerger(t, rule+identity)
+			agent.at(20)
+			agent.send(linePoint(t, "gauge queue (pod=a) value=8"))
+			agent.at(61)
+			gateway.take()
+			agent.forwardTo(gateway)
+			gateway.at(120)
+			gateway.expect("gauge queue value=8")
+		})
+	}
 }
