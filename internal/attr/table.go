@@ -76,7 +76,8 @@ func (t *Table[T]) Delete(id ID) {
 	}
 }
 
-// IDs returns the IDs of all items.
+// IDs returns the IDs of all items, in the order of their slots. Shuffle them before
+// filling a table that must grow: in this order they pile up, and take quadratic time.
 func (t *Table[T]) IDs() []ID {
 	ids := make([]ID, 0, t.count)
 	for _, s := range t.slots {

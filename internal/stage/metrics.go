@@ -135,7 +135,7 @@ func takePoints[P any, S pointSlice[P]](s *Stager, points S, counts func(P) pcom
 func (s *Stager) admit(p *batch.Point) refusal.Reason {
 	r := &s.run
 	if r.HasStreams() {
-		if reserve := s.settings.Reserve; reserve != nil && p.Outcome != batch.NoValue && !reserve(s.sourceID(), p.Stream) {
+		if reserve := s.settings.Reserve; reserve != nil && p.Outcome != batch.NoValue && !reserve(s.sourceID(), p) {
 			return refusal.MaxStreams
 		}
 		return refusal.None

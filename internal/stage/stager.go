@@ -1,5 +1,5 @@
-// Package stage reads a request into a batch. It takes no lock and changes no
-// state, so a request that fails downstream leaves no trace.
+// Package stage reads a request into a batch. It counts nothing, so a request
+// that fails downstream can be sent again.
 package stage
 
 import (
@@ -31,8 +31,8 @@ type Settings struct {
 	// Watch also notes the exports of resources that have no point for any rule.
 	Watch bool
 	// Reserve is set where points that cannot be merged are passed on. It takes
-	// a place for a stream ahead of the commit, or reports that there is none.
-	Reserve func(source, stream attr.ID) bool
+	// a place for a point's stream ahead of the commit, or reports that there is none.
+	Reserve func(source attr.ID, p *batch.Point) bool
 	// Values lists the numeric attributes of spans and log records that are observations.
 	Values option.Names
 }

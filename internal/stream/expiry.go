@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"time"
@@ -73,11 +74,13 @@ func expireNotes[T watch | pace](t *Tracker, s *shard, notes *attr.Table[T], exp
 }
 
 // walk visits a table of s under its lock, but calls pause without the lock after
-// each stride, so that ingest never waits for the whole table.
+// each stride, so that ingest never waits for the whole table. The order is random, so
+// that a save of it restores in linear time.
 func walk[T life | watch | pace](s *shard, table *attr.Table[T], visit func(attr.ID, *T), pause func()) {
 	s.mu.Lock()
 	keys := table.IDs()
 	s.mu.Unlock()
+	rand.Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
 	for some := range slices.Chunk(keys, stride) {
 		s.mu.Lock()
 		for _, key := range some {

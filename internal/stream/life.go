@@ -156,6 +156,10 @@ func (v *visit) addLife(latest *life, p *batch.Point, replace bool) bool {
 
 func (v *visit) refuseLife(p *batch.Point) {
 	v.refuse(p)
+	v.forgetLife(p)
+}
+
+func (v *visit) forgetLife(p *batch.Point) {
 	v.forget(tombstone(p.Stream, p.Start, startIsKnown(p)), v.now)
 }
 

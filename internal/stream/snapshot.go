@@ -25,6 +25,8 @@ const (
 	watchRecord
 	paceRecord
 	tombstoneRecord
+	// placeRecord is a life that has not begun, as that of a gauge never does.
+	placeRecord
 )
 
 // Freeze marks the instant that the next Save records. No Subtract may be under way.
@@ -45,6 +47,7 @@ func (s *snapshot) preserve(key attr.ID, l *life) {
 
 func (s *snapshot) encodeLife(key attr.ID, l *life) {
 	if l.epoch = s.epoch; !l.begun {
+		s.record(placeRecord, key, l.seen).Uint(uint64(l.period))
 		return
 	}
 	w := s.record(lifeRecord, key, l.seen)
@@ -119,6 +122,8 @@ func (t *Tracker) Restore(r *wire.Reader, now time.Time) (whole bool) {
 		switch kind {
 		case lifeRecord:
 			whole = v.restoreLife(r, key, &shared) && whole
+		case placeRecord:
+			whole = v.restore(r, key, life{seen: v.now, period: seconds(r.Uint())}) && whole
 		case watchRecord:
 			restoreNote(t, &v.watches, key, watch{seen: v.now, time: int64(r.Fixed()), exports: uint32(r.Uint())})
 		case paceRecord:
@@ -138,6 +143,11 @@ func (v *visit) restoreLife(r *wire.Reader, key attr.ID, shared *histogram.Decod
 		known: r.Bool(), other: r.Bool(), number: batch.DecodeNumber(r),
 	}
 	l.histogram.Decode(r, shared)
+	return v.restore(r, key, l)
+}
+
+// restore adds a life that was read from r, and reports whether it could.
+func (v *visit) restore(r *wire.Reader, key attr.ID, l life) bool {
 	if r.Err() != nil || v.lives.Get(key) != nil {
 		return false
 	}

@@ -93,12 +93,19 @@ func (t *Tracker) setOwner(l *life, owner uint32) {
 
 func (t *Tracker) shardOf(source attr.ID) *shard { return &t.shards[source.Hi%shardCount] }
 
-// Reserve takes a place for a stream, unless it has one, and reports false if there is none.
-func (t *Tracker) Reserve(source, stream attr.ID) bool {
-	v := visit{Tracker: t, shard: t.shardOf(source), now: secondsOf(time.Now())}
+// Reserve takes a place for a point's stream, unless it has one. If there is none it
+// reports false, and the point's total will not count as new once there is.
+func (t *Tracker) Reserve(source attr.ID, p *batch.Point) bool {
+	now := time.Now()
+	t.MakeRoom(1, now)
+	v := visit{Tracker: t, shard: t.shardOf(source), now: secondsOf(now)}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.hold(stream) != nil
+	held := v.hold(p.Stream) != nil
+	if !held {
+		v.forgetLife(p)
+	}
+	return held
 }
 
 // Subtract rewrites the cumulative points of b as increases, and sets the

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelsketch/otelsketch/internal/testkit"
 )
@@ -203,4 +204,20 @@ func TestAMissingStorageExtensionFailsTheStart(t *testing.T) {
 	p := create(t, NewFactory(), mergeByCustomer+"storage: file_storage", &testkit.Sink{})
 	require.ErrorContains(t, p.Start(t.Context(), testkit.NewRig(t)), "list it in service::extensions")
 	require.NoError(t, p.Shutdown(t.Context()))
+}
+
+func TestAPodCanEndItsLevelJustAfterARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const yaml = "storage: memory\nmerge: [{metrics: [gauge], group_by: [], gauges: sum}]"
+		r := start(t, yaml)
+		r.send(reading{metric: "gauge", pod: "stays", count: 1}, reading{metric: "gauge", pod: "goes", count: 10})
+		r.finish()
+
+		r = restart(t, yaml, r.Storage.Values())
+		farewell := export(reading{metric: "gauge", pod: "goes"})
+		firstMetric(farewell).Gauge().DataPoints().At(0).SetFlags(pmetric.DefaultDataPointFlags.WithNoRecordedValue(true))
+		require.NoError(t, r.ConsumeMetrics(t.Context(), farewell))
+		elapse(time.Minute)
+		assert.Equal(t, int64(1), firstMetric(r.Sink.Take()[0].Metrics).Gauge().DataPoints().At(0).IntValue())
+	})
 }
