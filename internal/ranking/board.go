@@ -148,14 +148,11 @@ type line struct {
 
 func (b *Board) lineOf(from *batch.Batch, r *ruleState, unit string) line {
 	l := line{id: r.id.Plus(from.TenantID), rule: r, tenant: from.Tenant, unit: unit}
-	// Weights in different units never add up, but counts do, whatever they are called.
-	if !isCount(unit) {
-		l.id = l.id.Plus(b.settings.Seed.Text(attr.Unit, unit))
+	if measure := rule.Measure(unit); measure != "" {
+		l.id = l.id.Plus(b.settings.Seed.Text(attr.Unit, measure))
 	}
 	return l
 }
-
-func isCount(unit string) bool { return unit == "" || unit == "1" || strings.HasPrefix(unit, "{") }
 
 // unitOf returns the unit of a metric's weights. It is never 1, which Prometheus exporters read as a ratio.
 func unitOf(m *batch.Metric, bySum bool) string {
@@ -175,16 +172,24 @@ func (b *Board) groupFor(l line, origin attr.Origin, target *attr.Target) *group
 	if g := b.groups[id]; g != nil {
 		return g
 	}
-	if l.rule.groups < l.rule.capacity {
+	if b.hasRoom(l.rule, false) {
 		return b.insert(&group{id: id, rule: l.rule, tenant: l.tenant, unit: strings.Clone(l.unit), set: origin.Set(target)})
 	}
 
 	b.usage.Hits++
 	id = l.id.Bind(0, 0)
-	if g := b.groups[id]; g != nil || l.rule.overflows >= overflowsPerTenant*(b.settings.MaxTenants+1) {
+	if g := b.groups[id]; g != nil || !b.hasRoom(l.rule, true) {
 		return g
 	}
 	return b.insert(&group{id: id, rule: l.rule, tenant: l.tenant, unit: strings.Clone(l.unit), set: attr.Overflow(), overflow: true})
+}
+
+// hasRoom reports whether a rule can have another group, or another overflow group.
+func (b *Board) hasRoom(r *ruleState, overflow bool) bool {
+	if overflow {
+		return r.overflows < overflowsPerTenant*(b.settings.MaxTenants+1)
+	}
+	return r.groups < r.capacity
 }
 
 func (b *Board) insert(g *group) *group {

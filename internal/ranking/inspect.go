@@ -3,6 +3,7 @@ package ranking
 import (
 	"github.com/otelsketch/otelsketch/internal/attr"
 	"github.com/otelsketch/otelsketch/internal/inspect"
+	"github.com/otelsketch/otelsketch/internal/rule"
 	"github.com/otelsketch/otelsketch/internal/tenant"
 	"github.com/otelsketch/otelsketch/internal/topk"
 )
@@ -56,7 +57,7 @@ func (b *Board) Weights(id inspect.ID) (_ inspect.Weights, peers []*topk.Sketch,
 }
 
 func (g *group) addsUpWith(other *group) bool {
-	return g.rule == other.rule && g.tenant == other.tenant && (g.unit == other.unit || isCount(g.unit) && isCount(other.unit))
+	return g.rule == other.rule && g.tenant == other.tenant && rule.Measure(g.unit) == rule.Measure(other.unit)
 }
 
 // Row is an inspect.Row. Of its group it reads only what never changes.

@@ -45,7 +45,7 @@ func (b *Board) Restore(r *wire.Reader) (whole bool) {
 		if i := slices.IndexFunc(rules, func(t *rule.TopK) bool { return t.Signature == signature }); i >= 0 {
 			g.rule = b.rules[rules[i]]
 		}
-		if r.Err() != nil || g.rule == nil || b.groups[g.id] != nil || *g.counter() >= g.rule.capacity {
+		if r.Err() != nil || g.rule == nil || b.groups[g.id] != nil || !b.hasRoom(g.rule, g.overflow) {
 			whole = false
 		} else {
 			b.insert(g)

@@ -52,7 +52,7 @@ func (t *Table) row(s *series) Row {
 	switch c := &s.cells[1-t.open]; {
 	case s.family.kind == batch.Histogram:
 		row.amount = float64(c.histogram.Count())
-	case s.family.kind == batch.Counter:
+	case !s.family.kind.IsLevel():
 		row.amount = c.number.Value()
 	case s.liveLevel:
 		row.amount = s.lastLevel
@@ -74,7 +74,12 @@ func (r Row) View() int { return r.series.family.rule.View }
 // Describe implements inspect.Row.
 func (r Row) Describe() inspect.Series {
 	f := r.series.family
-	kind := map[batch.Kind]string{batch.Histogram: "histogram", batch.Counter: "counter", batch.UpDown: "level", batch.Gauge: "level"}[f.kind]
+	kind := "counter"
+	if f.kind == batch.Histogram {
+		kind = "histogram"
+	} else if f.kind.IsLevel() {
+		kind = "level"
+	}
 	return inspect.Series{
 		ID: r.series.shownID(), Rule: f.rule.View, Name: f.main.Name, Unit: f.main.Unit, Kind: kind,
 		Attributes: r.series.set.Describe(), Amount: inspect.Number(r.amount),

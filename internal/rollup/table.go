@@ -176,10 +176,14 @@ func (t *Table) seriesFor(f *family, origin *attr.Origin, target *attr.Target) *
 		if len(target.Key) > 0 {
 			set = set.With(f.rule.Ranked, f.rule.Other[attr.KeyLevel(target.Key)])
 		}
-		return t.insert(&series{id: id, family: f, set: set})
+		// An earlier tier's overflow series joins ours, or two would have the same attributes.
+		if set != attr.Overflow() {
+			return t.insert(&series{id: id, family: f, set: set})
+		}
+	} else {
+		t.usage.SeriesHits++
 	}
 
-	t.usage.SeriesHits++
 	if f.overflow == nil && t.usage.Overflows < MaxOverflows {
 		t.insert(&series{family: f, set: attr.Overflow()})
 	}

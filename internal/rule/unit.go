@@ -1,6 +1,9 @@
 package rule
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 type dimension uint8
 
@@ -60,6 +63,15 @@ func checkUnit(name string) error {
 		return fmt.Errorf("unit is %q: set it to one of ns, us, ms, s, min, h, d, By, kBy, MBy, GBy, TBy, KiBy, MiBy, GiBy, TiBy", name)
 	}
 	return nil
+}
+
+// Measure returns what a unit measures: the unit itself, or "" for a plain count. Senders
+// write that as nothing, 1, {request} or {requests}, and Prometheus names them all alike.
+func Measure(unit string) string {
+	if unit == "1" || strings.HasPrefix(unit, "{") && strings.Index(unit, "}") == len(unit)-1 {
+		return ""
+	}
+	return unit
 }
 
 // convert returns the unit that a source goes out in, and the factor that takes it there.

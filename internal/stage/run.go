@@ -4,6 +4,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/attr"
 	"github.com/otelsketch/otelsketch/internal/batch"
 	"github.com/otelsketch/otelsketch/internal/refusal"
+	"github.com/otelsketch/otelsketch/internal/rule"
 )
 
 // run is the batch.Run being read.
@@ -40,7 +41,7 @@ func (s *Stager) describe(p *plan, name, unit string, kind batch.Kind, form uint
 			m.Unit, m.Factor = m.Merge.Convert(unit)
 		}
 		m.Input = p.id.Plus(seed.Text(attr.Unit, unit)).Bind(uint64(kind), form)
-		m.Output = p.id.Plus(seed.Text(attr.Unit, m.Unit)).Bind(uint64(kind), 0)
+		m.Output = p.id.Plus(seed.Text(attr.Unit, rule.Measure(m.Unit))).Bind(uint64(kind), 0)
 		if len(unit) > maxPlanBytes {
 			return true
 		}

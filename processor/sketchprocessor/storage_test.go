@@ -221,3 +221,18 @@ func TestAPodCanEndItsLevelJustAfterARestart(t *testing.T) {
 		assert.Equal(t, int64(1), firstMetric(r.Sink.Take()[0].Metrics).Gauge().DataPoints().At(0).IntValue())
 	})
 }
+
+func TestTheOverflowRankingsOfSeveralTenantsAreRestored(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const yaml = "storage: memory\ntop_k: [{name: top, metrics: [calls], attributes: [customer]}]\nlimits: {max_series: 10}"
+		r := start(t, yaml)
+		for _, tenant := range []string{"red", "green", "blue"} {
+			require.NoError(t, r.ConsumeMetrics(testkit.AsTenant(t.Context(), tenant), export(reading{metric: "calls", customer: "a", count: 1})))
+		}
+		require.NoError(t, r.Stop())
+
+		r = restart(t, yaml, r.Storage.Values())
+		assert.Zero(t, r.warnings("aside/*"))
+		assert.Equal(t, int64(3), r.Own()["limit_usage{rankings}"])
+	})
+}
