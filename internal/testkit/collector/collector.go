@@ -18,6 +18,9 @@ const OneWindow = "876000h"
 const (
 	readyLine = "Everything is ready."
 	patience  = 2 * time.Minute
+	// settling covers the gap between readyLine and the collector's first call of signal.Notify.
+	// Nothing marks its end, and a signal that falls in it kills the process outright.
+	settling = 500 * time.Millisecond
 )
 
 // Process is a running collector.
@@ -28,7 +31,7 @@ type Process struct {
 	err    error // set before exited is closed
 }
 
-// Start runs binary on the configs (file names or URIs), later ones overriding earlier ones, and waits until it takes data.
+// Start runs binary on the configs (file names or URIs), later ones overriding earlier ones, and waits until it takes data and signals.
 func Start(binary string, configs ...string) (*Process, error) {
 	p := &Process{cmd: exec.Command(binary), exited: make(chan struct{})}
 	for _, config := range configs {
@@ -46,6 +49,7 @@ func Start(binary string, configs ...string) (*Process, error) {
 		p.Kill()
 		return nil, err
 	}
+	time.Sleep(settling)
 	return p, nil
 }
 
