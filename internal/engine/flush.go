@@ -30,13 +30,11 @@ func (e *Engine) run(ctx context.Context) error {
 			return e.finish(ctx)
 		}
 
-		if e.outbox.Full() {
-			// The window stays open and grows longer, which loses nothing and takes no more memory.
-			e.counts.longWindows.Add(1)
-			e.warnings.Warn("The backlog of refused output is full, so windows grow longer until it drains. Check the exporter and its backend.")
+		now = time.Now().UnixNano()
+		if end := max(due, now-now%interval); e.outbox.Full() {
+			e.prolong(end)
 		} else {
-			now = time.Now().UnixNano()
-			e.flush(ctx, max(due, now-now%interval))
+			e.flush(ctx, end)
 		}
 		e.streams.Expire(time.Now())
 		e.warnOfLimits()
@@ -67,6 +65,15 @@ func (e *Engine) retry(ctx context.Context) {
 	if e.outbox.Retry(ctx) && e.store != nil {
 		e.saveProgress(ctx)
 	}
+}
+
+// prolong keeps the window open past its end, which loses nothing and takes no more memory.
+func (e *Engine) prolong(end int64) {
+	e.counts.longWindows.Add(1)
+	e.warnings.Warn("The backlog of refused output is full, so windows grow longer until it drains. Check the exporter and its backend.")
+	e.flushing.Lock()
+	defer e.flushing.Unlock()
+	e.series.AdvanceLevels(output.Window{Start: e.windowStart, End: end})
 }
 
 // flush closes the window and sends it. With storage, state and output are saved

@@ -3,8 +3,6 @@ package rollup
 import (
 	"slices"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
-
 	"github.com/otelsketch/otelsketch/internal/output"
 )
 
@@ -49,17 +47,6 @@ func (t *Table) Flush(b *output.Builder, window output.Window) {
 		}
 	}
 	t.expire(expired)
-}
-
-// EndLevels writes that every level has no value from the given window on. It follows the last Flush.
-func (t *Table) EndLevels(b *output.Builder, window output.Window) {
-	w := writer{Builder: b, window: window}
-	for _, s := range t.ordered {
-		if s.liveLevel {
-			w.Begin(s.family.tenant)
-			w.writeGauge(s, &s.family.main, 0, false).SetStartTimestamp(pcommon.Timestamp(s.born))
-		}
-	}
 }
 
 // adopt takes the fresh series into the flusher's list.

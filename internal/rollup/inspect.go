@@ -12,7 +12,7 @@ import (
 )
 
 // The methods of Table in this file read the closed window. They may run beside
-// Add, but not beside Prepare, Swap or Flush.
+// Add, but not beside Prepare, Swap, Flush or AdvanceLevels.
 
 // shown yields the series that go out.
 func (t *Table) shown(yield func(*series) bool) {

@@ -49,6 +49,7 @@ type history struct {
 	exponential *histogram.ExponentialTotal
 	explicit    *histogram.ExplicitTotal
 	fleet       *level.Fleet
+	headway     *headway
 	// lastLevel is kept for inspection.
 	lastLevel float64
 }

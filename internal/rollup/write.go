@@ -3,12 +3,10 @@ package rollup
 import (
 	"math"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelsketch/otelsketch/internal/batch"
 	"github.com/otelsketch/otelsketch/internal/histogram"
-	"github.com/otelsketch/otelsketch/internal/level"
 	"github.com/otelsketch/otelsketch/internal/output"
 )
 
@@ -170,39 +168,4 @@ func (w *writer) writeGauge(s *series, d *output.Descriptor, value float64, pres
 		output.End(dp)
 	}
 	return dp
-}
-
-func (w *writer) writeLevel(s *series, c *cell) {
-	f, how, reports := s.family, s.family.rule.Gauges, c.levels
-	if f.kind == batch.UpDown {
-		how = level.Sum
-	}
-	if s.fleet == nil {
-		s.fleet = &level.Fleet{}
-	}
-	if reports == nil {
-		reports = &level.Window{}
-	}
-	reading := s.fleet.Advance(reports, w.window.Start, w.window.End, how, f.rule.Extremes)
-	s.total.IsFloat = s.total.IsFloat || c.number.IsFloat || how == level.Mean
-	if reading.Present {
-		s.active = w.window.End
-	}
-
-	write := func(d *output.Descriptor, value float64, present bool) pmetric.NumberDataPoint {
-		dp := w.writeGauge(s, d, value, present)
-		if present && !s.total.IsFloat && math.Abs(value) < math.MaxInt64 {
-			dp.SetIntValue(int64(value))
-		}
-		return dp
-	}
-	if reading.Present || s.liveLevel {
-		write(&f.main, reading.Last, reading.Present).SetStartTimestamp(pcommon.Timestamp(s.born))
-		s.liveLevel, s.lastLevel = reading.Present, reading.Last
-	}
-	if f.rule.Extremes && (reading.Seen || s.liveDerived) {
-		write(&f.low, reading.Min, reading.Seen)
-		write(&f.high, reading.Max, reading.Seen)
-		s.liveDerived = reading.Seen
-	}
 }

@@ -3,6 +3,7 @@ package sketchprocessor
 import (
 	"fmt"
 	"runtime"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/otelsketch/otelsketch/internal/outbox"
 	"github.com/otelsketch/otelsketch/internal/rollup"
 	"github.com/otelsketch/otelsketch/internal/testkit"
 )
@@ -189,6 +191,52 @@ func TestKeepTopTotalsHoldAtItsLimits(t *testing.T) {
 	})
 }
 
+func liveHeap() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
+func TestLevelsDoNotPileUpWhileTheBacklogIsFull(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, "interval: 1s\ntemporality: delta\nmerge: [{metrics: [calls, gauge], group_by: [customer], gauges: sum, extremes: true}]")
+		r.Sink.Fail(errBusy)
+		const bytesEach, pods = 60_000, 400
+		for customer := range outbox.Capacity/bytesEach + 1 {
+			r.send(reading{metric: "calls", customer: fmt.Sprint(customer, strings.Repeat("x", bytesEach)), count: 1})
+		}
+		report := func(seconds int, level uint64) {
+			for range seconds {
+				elapse(time.Second)
+				var readings []reading
+				for pod := range pods {
+					readings = append(readings, reading{metric: "gauge", pod: fmt.Sprint(pod), count: level})
+				}
+				r.send(readings...)
+			}
+		}
+		report(3, 9)
+		report(3, 1)
+		early := liveHeap()
+		report(140, 5)
+		assert.Less(t, liveHeap(), early+1<<19)
+
+		r.Sink.Fail(nil)
+		require.NoError(t, r.Stop())
+		got := map[string]int64{}
+		for _, request := range r.Sink.Take() {
+			for _, m := range request.Metrics.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().All() {
+				if m.Type() == pmetric.MetricTypeGauge {
+					got[m.Name()] += m.Gauge().DataPoints().At(0).IntValue()
+				}
+			}
+		}
+		assert.Equal(t, map[string]int64{"gauge": 5 * pods, "gauge.min": pods, "gauge.max": 9 * pods}, got)
+	})
+}
+
 func TestMemoryLevelsOffUnderChurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, `
@@ -211,11 +259,7 @@ limits: {stream_ttl: 5m, series_ttl: 5m}`)
 				}
 				r.Sink.Take()
 			}
-			var stats runtime.MemStats
-			runtime.GC()
-			runtime.GC()
-			runtime.ReadMemStats(&stats)
-			return stats.HeapAlloc, r.Own()
+			return liveHeap(), r.Own()
 		}
 		earlyHeap, early := churn(60)
 		lateHeap, late := churn(180)
