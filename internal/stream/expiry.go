@@ -44,7 +44,7 @@ func (t *Tracker) sweep(now seconds, crowded bool) {
 	ttl := t.settings.TTL
 	for i := range t.shards {
 		s := &t.shards[i]
-		walk(s, &s.lives, func(key attr.ID, l *life) {
+		walk(s, &s.lives, bySlot, func(key attr.ID, l *life) {
 			idle := l.seen.until(now)
 			if idle <= ttl && (!crowded || idle <= max(longIdle, 2*seconds(0).until(l.period))) {
 				return
@@ -65,7 +65,7 @@ func (t *Tracker) sweep(now seconds, crowded bool) {
 }
 
 func expireNotes[T watch | pace](t *Tracker, s *shard, notes *attr.Table[T], expired func(*T) bool) {
-	walk(s, notes, func(key attr.ID, n *T) {
+	walk(s, notes, bySlot, func(key attr.ID, n *T) {
 		if expired(n) {
 			notes.Delete(key)
 			t.notes.Add(-1)
@@ -73,14 +73,23 @@ func expireNotes[T watch | pace](t *Tracker, s *shard, notes *attr.Table[T], exp
 	}, runtime.Gosched)
 }
 
+// order is that of a walk. By slot is faster, but only a shuffled save restores in linear time.
+type order uint8
+
+const (
+	bySlot order = iota
+	shuffled
+)
+
 // walk visits a table of s under its lock, but calls pause without the lock after
-// each stride, so that ingest never waits for the whole table. The order is random, so
-// that a save of it restores in linear time.
-func walk[T life | watch | pace](s *shard, table *attr.Table[T], visit func(attr.ID, *T), pause func()) {
+// each stride, so that ingest never waits for the whole table.
+func walk[T life | watch | pace](s *shard, table *attr.Table[T], by order, visit func(attr.ID, *T), pause func()) {
 	s.mu.Lock()
 	keys := table.IDs()
 	s.mu.Unlock()
-	rand.Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
+	if by == shuffled {
+		rand.Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
+	}
 	for some := range slices.Chunk(keys, stride) {
 		s.mu.Lock()
 		for _, key := range some {

@@ -81,13 +81,13 @@ func (t *Tracker) Save(write func([]byte)) {
 			s.mu.Unlock()
 			write(spare)
 		}
-		walk(s, &s.lives, s.preserve, drain)
-		walk(s, &s.watches, func(key attr.ID, n *watch) {
+		walk(s, &s.lives, shuffled, s.preserve, drain)
+		walk(s, &s.watches, shuffled, func(key attr.ID, n *watch) {
 			w := s.record(watchRecord, key, n.seen)
 			w.Fixed(uint64(n.time))
 			w.Uint(uint64(n.exports))
 		}, drain)
-		walk(s, &s.paces, func(key attr.ID, n *pace) { s.record(paceRecord, key, n.seen).Float(n.largest) }, drain)
+		walk(s, &s.paces, shuffled, func(key attr.ID, n *pace) { s.record(paceRecord, key, n.seen).Float(n.largest) }, drain)
 
 		s.mu.Lock()
 		rest := s.records
