@@ -7,6 +7,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -63,6 +64,7 @@ type Engine struct {
 	warnings *zap.Logger
 	tenants  *tenant.Table
 	counts   counts
+	idle     idleRules
 	offers   inspect.Offers
 
 	identity
@@ -125,6 +127,7 @@ func New(settings Settings) *Engine {
 func (e *Engine) Start(ctx context.Context, host component.Host) error {
 	now := time.Now()
 	e.windowStart = now.UnixNano()
+	e.idle.since, e.idle.settled = now, make([]atomic.Bool, len(e.rules.Selectors))
 	e.build(identity{instance: uuid.NewString(), seed: attr.Seed(rand.Uint64())}, now)
 	if e.settings.Config.Storage != nil {
 		if err := e.open(ctx, host, now); err != nil {

@@ -38,6 +38,7 @@ func (e *Engine) run(ctx context.Context) error {
 		}
 		e.streams.Expire(time.Now())
 		e.warnOfLimits()
+		e.warnOfIdleRules()
 	}
 }
 

@@ -21,6 +21,7 @@ func (e *Engine) ConsumeMetrics(ctx context.Context, md pmetric.Metrics) error {
 	stager := e.stager(ctx)
 	defer e.stagers.Put(stager)
 	staged := stager.Metrics(md)
+	e.idle.note(staged)
 
 	var err error
 	if md.ResourceMetrics().Len() > 0 {

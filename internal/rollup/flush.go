@@ -1,6 +1,7 @@
 package rollup
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/otelsketch/otelsketch/internal/output"
@@ -18,14 +19,17 @@ func (t *Table) Swap() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.open = 1 - t.open
-	t.closeFolders()
+	t.closed, t.usage.Candidates = maps.Clone(t.folders), 0
+	for _, fd := range t.closed {
+		fd.due = true
+	}
 }
 
 // Flush writes the closed window of every series, and drops the series that have been idle for the TTL.
 func (t *Table) Flush(b *output.Builder, window output.Window) {
 	closed := 1 - t.open
-	for _, fd := range t.closed {
-		t.settle(fd, closed)
+	for f, fd := range t.closed {
+		t.settle(f, fd, closed)
 	}
 	t.adopt()
 

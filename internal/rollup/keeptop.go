@@ -16,6 +16,8 @@ const PlacesPerSeries = 2
 // they become its series' windows, and if not they fold into `other`.
 type folder struct {
 	keeper *topk.Keeper
+	// due says that the table's window has closed, and this one's not yet.
+	due bool
 	// slots holds the list of each slot's candidates. index finds all but the first of a list.
 	slots []*candidate
 	index map[candidateKey]*candidate
@@ -38,12 +40,18 @@ type candidateKey struct {
 	other *series
 }
 
+// places returns what ranking the family counts for. A keeper is never smaller than for this many.
+func (f *family) places() int {
+	const least = 32
+	return max(f.rule.K, least)
+}
+
 // addFolder starts ranking a family, or returns nil at the limit.
 func (t *Table) addFolder(f *family) *folder {
-	if t.usage.Places > 0 && t.usage.Places+f.rule.K > PlacesPerSeries*t.settings.MaxSeries {
+	if t.usage.Places > 0 && t.usage.Places+f.places() > PlacesPerSeries*t.settings.MaxSeries {
 		return nil
 	}
-	t.usage.Places += f.rule.K
+	t.usage.Places += f.places()
 	keeper := topk.NewKeeper(f.rule.K)
 	f.folder = &folder{
 		keeper: keeper, index: map[candidateKey]*candidate{},
@@ -55,7 +63,7 @@ func (t *Table) addFolder(f *family) *folder {
 
 func (t *Table) dropFolder(f *family) {
 	if f.folder != nil {
-		t.usage.Places -= f.rule.K
+		t.usage.Places -= f.places()
 		f.folder = nil
 		delete(t.folders, f)
 	}
@@ -74,6 +82,9 @@ func (t *Table) compete(other *series, key []byte, run *batch.Run, p *batch.Poin
 	}
 
 	fd := f.folder
+	if fd.due {
+		fd.close()
+	}
 	slot, evicted := fd.keeper.Add(key, run.Weight(p, f.rule.BySum))
 	if slot < 0 {
 		return folded
@@ -127,27 +138,29 @@ func (t *Table) fold(c *candidate, s *series, window int) *candidate {
 	return next
 }
 
-// closeFolders ends the window of every ranking, under the table's lock.
-func (t *Table) closeFolders() {
-	t.closed, t.usage.Candidates = map[*family]*folder{}, 0
-	for f, fd := range t.folders {
-		clear(fd.winners)
-		for _, winner := range fd.keeper.Close() {
-			fd.winners[winner.Key] = winner.Slot
-		}
-		fd.slots, fd.closed = fd.closed, fd.slots
-		clear(fd.index)
-		fd.stored = fd.stored[:0]
-		fd.keeper.Encode(&fd.stored)
-		t.closed[f] = fd
-		if len(fd.winners) == 0 {
-			t.dropFolder(f)
-		}
+// close ends the ranking's window, under the table's lock. Swap leaves that to
+// whoever next needs the folder, so that ingest never waits for all of them.
+func (fd *folder) close() {
+	clear(fd.winners)
+	for _, winner := range fd.keeper.Close() {
+		fd.winners[winner.Key] = winner.Slot
 	}
+	fd.slots, fd.closed, fd.due = fd.closed, fd.slots, false
+	clear(fd.index)
+	fd.stored = fd.stored[:0]
+	fd.keeper.Encode(&fd.stored)
 }
 
 // settle gives the closed window's candidates to their own series or to `other`.
-func (t *Table) settle(fd *folder, closed int) {
+func (t *Table) settle(f *family, fd *folder, closed int) {
+	t.mu.Lock()
+	if fd.due {
+		if fd.close(); len(fd.winners) == 0 {
+			t.dropFolder(f)
+		}
+	}
+	t.mu.Unlock()
+
 	for key, slot := range fd.winners {
 		for c := fd.closed[slot]; c != nil; {
 			c = t.fold(c, t.winnerSeries(c.other, key), closed)
