@@ -19,7 +19,8 @@ const (
 	manifestKey = "manifest"
 	addendumKey = "addendum"
 	asidePrefix = "aside/"
-	partBytes   = 4 << 20
+	// Storage copies a part in one go, which the Go runtime cannot interrupt: a larger one delays every goroutine.
+	partBytes = 1 << 20
 )
 
 // Section says whose records a part holds. The values are stored.

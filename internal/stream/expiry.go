@@ -58,7 +58,7 @@ func (t *Tracker) sweep(now seconds, crowded bool) {
 			} else if l.begun {
 				t.forget(tombstone(key, l.start, l.known), now)
 			}
-		}, runtime.Gosched)
+		}, func() {})
 		expireNotes(t, s, &s.watches, func(w *watch) bool { return w.seen.until(now) > ttl })
 		expireNotes(t, s, &s.paces, func(p *pace) bool { return p.seen.until(now) > ttl })
 	}
@@ -70,7 +70,7 @@ func expireNotes[T watch | pace](t *Tracker, s *shard, notes *attr.Table[T], exp
 			notes.Delete(key)
 			t.notes.Add(-1)
 		}
-	}, runtime.Gosched)
+	}, func() {})
 }
 
 // order is that of a walk. By slot is faster, but only a shuffled save restores in linear time.
@@ -81,7 +81,7 @@ const (
 	shuffled
 )
 
-// walk visits a table of s under its lock, but calls pause without the lock after
+// walk visits a table of s under its lock, but calls pause and gives way after
 // each stride, so that ingest never waits for the whole table.
 func walk[T life | watch | pace](s *shard, table *attr.Table[T], by order, visit func(attr.ID, *T), pause func()) {
 	s.mu.Lock()
@@ -99,6 +99,7 @@ func walk[T life | watch | pace](s *shard, table *attr.Table[T], by order, visit
 		}
 		s.mu.Unlock()
 		pause()
+		runtime.Gosched()
 	}
 }
 
