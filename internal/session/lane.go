@@ -2,11 +2,11 @@ package session
 
 import (
 	"context"
-	"sync"
 
 	"go.opentelemetry.io/collector/consumer/consumererror"
 
 	"github.com/otelsketch/otelsketch/internal/outbox"
+	"github.com/otelsketch/otelsketch/internal/pool"
 	"github.com/otelsketch/otelsketch/internal/tenant"
 )
 
@@ -15,7 +15,7 @@ type Lane[D any] struct {
 	sampler  *Sampler
 	signal   signal[D]
 	next     func(context.Context, D) error
-	requests sync.Pool
+	requests *pool.Of[request]
 	*releaser[D]
 }
 
@@ -32,7 +32,7 @@ func newLane[D any](s *Sampler, stats *SignalStats, sig signal[D], route outbox.
 		sampler:  s,
 		signal:   sig,
 		next:     route.Consume,
-		requests: sync.Pool{New: func() any { return new(request) }},
+		requests: pool.New(func() *request { return new(request) }),
 		releaser: newReleaser(s, stats, sig, route),
 	}
 }
@@ -43,7 +43,7 @@ func newLane[D any](s *Sampler, stats *SignalStats, sig signal[D], route outbox.
 // After a retryable error nothing of the request is held, and the sender may try
 // again with the same bytes or with data itself: each kept item goes out once.
 func (l *Lane[D]) Consume(ctx context.Context, data D) error {
-	r := l.requests.Get().(*request)
+	r := l.requests.Get()
 	defer l.requests.Put(r)
 	*r = request{items: l.signal.read(data, r.items[:0])}
 	id := l.judge(ctx, r)
