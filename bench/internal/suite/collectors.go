@@ -22,8 +22,9 @@ func (s Suite) collectors() []measure.Row {
 }
 
 // wholeCollectors runs on the real clock, sped up: exports come every tenth of a second.
+// It runs for seconds, because the collector reports its CPU time in steps of 10 ms.
 func (s Suite) wholeCollectors(name string, fleet workload.Fleet, times float64) measure.Row {
-	fleet.Period, fleet.Warmup, fleet.Exports = 100*time.Millisecond, max(1, 4/s.Shrink), max(1, 16/s.Shrink)
+	fleet.Period, fleet.Warmup, fleet.Exports = 100*time.Millisecond, max(1, 4/s.Shrink), max(1, 80/s.Shrink)
 	interval := 4 * fleet.Period
 	return measure.Row{Name: name, Contenders: func() []measure.Contender {
 		// The input is made once, before any of the collectors starts, so they are told to count first points.

@@ -134,9 +134,9 @@ func (s Suite) ranked() []measure.Row {
 	}
 	histograms := s.shortFleet(exponential, delta)
 	histograms.Customers = 100_000
-	// Thirteen exports go ten times through the few values, and once through the many.
+	// The same requests, so that only the values differ: thirteen exports go once through the many.
 	few, many := s.shortFleet(counter, delta), s.shortFleet(counter, delta)
-	few.Customers, few.Pods = 100_000, s.pods(900)
+	few.Customers, few.Pods = 100_000, s.pods(8600)
 	many.Customers, many.Pods = 10_000_000, s.pods(8600)
 	return slices.Concat(
 		pair(race, "delta exponential points", histograms),
