@@ -120,3 +120,6 @@ func Finite(v float64) float64 {
 	}
 	return v
 }
+
+// IsFinite reports whether v is neither infinite nor NaN.
+func IsFinite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }

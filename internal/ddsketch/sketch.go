@@ -58,7 +58,7 @@ func (s *Sketch) Add(v float64, weight uint64) {
 }
 
 func (s *Sketch) addAny(v float64, weight uint64) {
-	if weight == 0 || !s.Fits(weight) || math.IsNaN(v) || math.IsInf(v, 0) {
+	if weight == 0 || !s.Fits(weight) || !IsFinite(v) {
 		return
 	}
 	s.Include(&Stats{Count: weight, Sum: Finite(v * float64(weight)), Min: v, Max: v})

@@ -92,7 +92,7 @@ func requireSound(t *testing.T, r *Result, count uint64, total *ExponentialTotal
 	total.Write(cumulative)
 	for _, dp := range []exponentialPoint{written(r), cumulative} {
 		require.Equal(t, dp.Count(), bucketTotal(dp))
-		require.True(t, finite(dp.Sum()) && finite(dp.Min()) && finite(dp.Max()))
+		require.True(t, ddsketch.IsFinite(dp.Sum()) && ddsketch.IsFinite(dp.Min()) && ddsketch.IsFinite(dp.Max()))
 		require.LessOrEqual(t, dp.Positive().BucketCounts().Len()+dp.Negative().BucketCounts().Len(), o.MaxBuckets)
 		if dp.Count() <= maxPointCount {
 			read(t, dp)
@@ -103,7 +103,7 @@ func requireSound(t *testing.T, r *Result, count uint64, total *ExponentialTotal
 	for q := 0.0; q <= 1 && count > 0; q += 0.25 {
 		v := r.Quantile(q)
 		lower, upper := r.QuantileBounds(q)
-		require.True(t, finite(v) && lower <= v && v <= upper, "q %v: %v is outside %v to %v", q, v, lower, upper)
+		require.True(t, ddsketch.IsFinite(v) && lower <= v && v <= upper, "q %v: %v is outside %v to %v", q, v, lower, upper)
 	}
 }
 

@@ -138,5 +138,5 @@ func (p *Point) settle() {
 // within reports whether v is finite and in a bucket or on either of its edges.
 // Senders differ over which edge a bucket holds.
 func within(v float64, bucket ddsketch.Bin) bool {
-	return bucket.Lower <= v && v <= bucket.Upper && finite(v)
+	return bucket.Lower <= v && v <= bucket.Upper && ddsketch.IsFinite(v)
 }

@@ -1,7 +1,6 @@
 package histogram
 
 import (
-	"math"
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
@@ -92,7 +91,7 @@ func (t *ExponentialTotal) Decode(r *wire.Reader) {
 	t.sketch.Decode(r)
 	t.zero = thresholds{decodeThreshold(r), decodeThreshold(r)}
 	t.measured, t.streak = int32(r.Int()), int32(r.Int())
-	if !finite(t.sketch.Sum) || t.streak < -patience || t.streak > patience {
+	if !ddsketch.IsFinite(t.sketch.Sum) || t.streak < -patience || t.streak > patience {
 		r.Fail()
 	}
 	if r.Err() != nil {
@@ -140,12 +139,10 @@ func (t *ExplicitTotal) Encode(w *wire.Writer) {
 // it fails r and leaves t empty.
 func (t *ExplicitTotal) Decode(r *wire.Reader, bounds []float64) {
 	t.stats.Decode(r)
-	if t.buckets.Decode(r) != t.stats.Count || !finite(t.stats.Sum) || len(t.counts(bounds)) != len(bounds)+1 {
+	if t.buckets.Decode(r) != t.stats.Count || !ddsketch.IsFinite(t.stats.Sum) || len(t.counts(bounds)) != len(bounds)+1 {
 		r.Fail()
 	}
 	if r.Err() != nil {
 		*t = ExplicitTotal{}
 	}
 }
-
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }

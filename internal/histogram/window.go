@@ -56,7 +56,7 @@ func (w *Window) Add(p *Point, factor float64, o *Options) {
 
 // AddValue adds a raw value weight times. It ignores NaN and infinities.
 func (w *Window) AddValue(v float64, weight uint64, o *Options) {
-	if finite(v) && w.admit(weight) {
+	if ddsketch.IsFinite(v) && w.admit(weight) {
 		l := w.layer(&resolution{factor: 1, scale: o.Scale}, o)
 		l.zero.include(thresholds{}, l.sketch.Count == 0)
 		l.sketch.Add(v, weight)

@@ -103,7 +103,7 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, now int64) {
 		points, targets := run.Points[first:min(first+prefetch.Points, len(run.Points))], share.Targets[first:]
 		for i := range points {
 			p := &points[i]
-			if found[i] = nil; p.Outcome != batch.Counted && p.Outcome != batch.Baseline && (p.Outcome != batch.NoValue || !run.Kind.IsLevel()) {
+			if found[i] = nil; !reachesSeries(p, run.Kind) {
 				continue
 			}
 			if found[i] = t.seriesFor(f, &share.Origin, &targets[i]); found[i] == nil {
@@ -120,6 +120,11 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, now int64) {
 			}
 		}
 	}
+}
+
+// reachesSeries reports whether a point adds to its series, keeps it alive, or ends a source of its level.
+func reachesSeries(p *batch.Point, kind batch.Kind) bool {
+	return p.Outcome == batch.Counted || p.Outcome == batch.Baseline || p.Outcome == batch.NoValue && kind.IsLevel()
 }
 
 func (t *Table) prefetch(run *batch.Run, points []batch.Point, found []*series) {

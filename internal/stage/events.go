@@ -9,6 +9,7 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/attr"
 	"github.com/otelsketch/otelsketch/internal/batch"
+	"github.com/otelsketch/otelsketch/internal/ddsketch"
 	"github.com/otelsketch/otelsketch/internal/refusal"
 )
 
@@ -71,7 +72,7 @@ func (s *Stager) stageEvent(value batch.Number) {
 	reason := s.run.refusal
 	if _, fits := s.scanners[attr.Point].End(); !fits {
 		reason = refusal.Attributes
-	} else if !finite(value.Value() * s.run.Factor) {
+	} else if !ddsketch.IsFinite(value.Value() * s.run.Factor) {
 		reason = refusal.Value
 	}
 	if reason != refusal.None {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/attr"
 	"github.com/otelsketch/otelsketch/internal/batch"
+	"github.com/otelsketch/otelsketch/internal/ddsketch"
 	"github.com/otelsketch/otelsketch/internal/refusal"
 )
 
@@ -45,7 +46,7 @@ func (s *Stager) readNumber(p *batch.Point, dp pmetric.NumberDataPoint) refusal.
 	// Prometheus exporters report a gauge that has no value as NaN.
 	case dp.ValueType() == pmetric.NumberDataPointValueTypeEmpty, math.IsNaN(value) && s.run.Kind.IsLevel():
 		p.Outcome, p.Number = batch.NoValue, batch.Number{}
-	case !finite(value * s.run.Factor), value < 0 && s.run.Kind == batch.Counter:
+	case !ddsketch.IsFinite(value * s.run.Factor), value < 0 && s.run.Kind == batch.Counter:
 		return refusal.Value
 	}
 	return refusal.None
@@ -78,7 +79,7 @@ func (s *Stager) readExemplars(exemplars pmetric.ExemplarSlice) []batch.Exemplar
 	for i := range exemplars.Len() {
 		e := exemplars.At(i)
 		value := e.DoubleValue() + float64(e.IntValue())
-		if !finite(value) {
+		if !ddsketch.IsFinite(value) {
 			continue
 		}
 		start := len(s.exemplarLabels)
@@ -93,5 +94,3 @@ func (s *Stager) readExemplars(exemplars pmetric.ExemplarSlice) []batch.Exemplar
 	}
 	return s.exemplars[first:]
 }
-
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }

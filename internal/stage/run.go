@@ -4,7 +4,6 @@ import (
 	"github.com/otelsketch/otelsketch/internal/attr"
 	"github.com/otelsketch/otelsketch/internal/batch"
 	"github.com/otelsketch/otelsketch/internal/refusal"
-	"github.com/otelsketch/otelsketch/internal/rule"
 )
 
 // run is the batch.Run being read.
@@ -18,37 +17,6 @@ type run struct {
 	stream attr.ID
 	// refusal applies to every point.
 	refusal refusal.Reason
-}
-
-// describe fills in the run's metric from its name, unit and kind, and reports
-// whether any rule applies. form keeps apart inputs that share all three.
-func (s *Stager) describe(p *plan, name, unit string, kind batch.Kind, form uint64) bool {
-	m := &s.run.Metric
-	*m = batch.Metric{Name: name, Unit: unit, Factor: 1, Kind: kind, Merge: p.merge, TopKs: p.topKs}
-	if kind.IsLevel() {
-		m.TopKs = nil
-	}
-	if kind == batch.Gauge && m.Merge != nil && !m.Merge.TakesGauges {
-		m.Merge = nil
-	}
-	if m.Merge == nil && m.TopKs == nil {
-		return false
-	}
-
-	if p.last.Name == "" || p.lastUnit != unit || p.last.Kind != kind || p.lastForm != form {
-		seed := s.settings.Seed
-		if m.Merge != nil {
-			m.Unit, m.Factor = m.Merge.Convert(unit)
-		}
-		m.Input = p.id.Plus(seed.Text(attr.Unit, unit)).Bind(uint64(kind), form)
-		m.Output = p.id.Plus(seed.Text(attr.Unit, rule.Measure(m.Unit))).Bind(uint64(kind), 0)
-		if len(unit) > maxPlanBytes {
-			return true
-		}
-		p.last, p.lastUnit, p.lastForm = *m, unit, form
-	}
-	*m = p.last
-	return true
 }
 
 // beginRun starts the run that describe has filled in.

@@ -29,7 +29,7 @@ func (v *visit) holdRun() {
 // a restart. If their lives overlap, it is from another with the same attributes.
 func (v *visit) follows(l *life, p *batch.Point) bool {
 	switch {
-	case l.begun && l.start == p.Start:
+	case l.continuedBy(p):
 	case v.lives.Get(lifeKey(p.Stream, p.Start)) != nil:
 		return false
 	case l.begun && p.Start < l.time:

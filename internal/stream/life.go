@@ -41,6 +41,9 @@ func lifeKey(stream attr.ID, start int64) attr.ID { return stream.Bind(uint64(st
 
 func startIsKnown(p *batch.Point) bool { return p.Start != 0 && p.Start != p.Time }
 
+// continuedBy reports whether p is of the life l, which may be nil.
+func (l *life) continuedBy(p *batch.Point) bool { return l != nil && l.begun && l.start == p.Start }
+
 func (l *life) begin(p *batch.Point, kind batch.Kind) {
 	l.start, l.time, l.begun, l.known = p.Start, p.Time, true, startIsKnown(p)
 	if kind == batch.Histogram {
@@ -61,12 +64,13 @@ func (l *life) compare(p *batch.Point, kind batch.Kind) int {
 // place finds or begins the life of a point that does not simply continue its stream's latest.
 func (v *visit) place(p *batch.Point) {
 	latest := v.lives.Get(p.Stream)
-	if latest != nil && latest.begun && latest.start == p.Start {
+	if latest.continuedBy(p) {
 		v.advance(p.Stream, latest, p)
 		return
 	}
-	if key := lifeKey(p.Stream, p.Start); v.lives.Get(key) != nil {
-		v.advance(key, v.lives.Get(key), p)
+	key := lifeKey(p.Stream, p.Start)
+	if other := v.lives.Get(key); other != nil {
+		v.advance(key, other, p)
 		return
 	}
 

@@ -154,7 +154,6 @@ type visit struct {
 }
 
 func (v *visit) subtractRun(source attr.ID) {
-	v.newcomers = v.newcomers[:0]
 	var (
 		increase float64
 		latest   [prefetch.Points]*life
@@ -173,7 +172,7 @@ func (v *visit) subtractRun(source attr.ID) {
 			if p.Outcome == batch.NoValue {
 				continue
 			}
-			if l != nil && l.start == p.Start && l.begun {
+			if l.continuedBy(p) {
 				v.advance(p.Stream, l, p)
 			} else {
 				v.place(p)
@@ -186,6 +185,9 @@ func (v *visit) subtractRun(source attr.ID) {
 		}
 	}
 	v.judgeNewcomers(source.Plus(v.run.Input), increase)
+	// The points would keep their whole batch alive.
+	clear(v.newcomers)
+	v.newcomers = v.newcomers[:0]
 }
 
 func (s *shard) prefetch(lives []*life) {
