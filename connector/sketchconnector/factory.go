@@ -56,7 +56,7 @@ func newConnector(signal pipeline.Signal, set connector.Settings, config compone
 		Config: &options, Limits: cfg.Limits, FirstPoint: stream.AlwaysCount, Values: cfg.Values, Unkept: unkept,
 		Kind: component.KindConnector, ID: set.ID, Signal: signal.String(), Logger: set.Logger, Next: next,
 	})}
-	return c, c.Report(telemetry)
+	return c, c.Report(telemetry, "connector/"+set.ID.String()+":"+signal.String())
 }
 
 func (*sketchConnector) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }

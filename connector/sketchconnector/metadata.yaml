@@ -13,6 +13,9 @@ tests:
       - metrics: ["*"]
 
 attributes:
+  component:
+    description: The connector, as connector/, its id, a colon and the signal that it reads.
+    type: string
   limit:
     description: The limit, by its name in the configuration where it has one.
     type: string
@@ -30,47 +33,47 @@ telemetry:
       stability: alpha
       description: Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value).
       unit: "{datapoint}"
-      attributes: [outcome]
+      attributes: [component, outcome]
       sum: {value_type: int, monotonic: true, async: true}
     sketch_limit_capacity:
       enabled: true
       stability: alpha
       description: The size of each limit.
       unit: "{item}"
-      attributes: [limit]
+      attributes: [component, limit]
       gauge: {value_type: int, async: true}
     sketch_limit_hits:
       enabled: true
       stability: alpha
       description: Times that a limit changed what became of an item.
       unit: "{item}"
-      attributes: [limit]
+      attributes: [component, limit]
       sum: {value_type: int, monotonic: true, async: true}
     sketch_limit_usage:
       enabled: true
       stability: alpha
       description: How much of each limit is in use.
       unit: "{item}"
-      attributes: [limit]
+      attributes: [component, limit]
       gauge: {value_type: int, async: true}
     sketch_output_points:
       enabled: true
       stability: alpha
       description: Merged points, by outcome (sent, dropped).
       unit: "{datapoint}"
-      attributes: [outcome]
+      attributes: [component, outcome]
       sum: {value_type: int, monotonic: true, async: true}
     sketch_refused_points:
       enabled: true
       stability: alpha
       description: Points that could not be merged, whether refused or passed on, by reason.
       unit: "{datapoint}"
-      attributes: [reason]
+      attributes: [component, reason]
       sum: {value_type: int, monotonic: true, async: true}
     sketch_state_saves:
       enabled: true
       stability: alpha
       description: Saves of state to storage, by outcome (saved, failed).
       unit: "{save}"
-      attributes: [outcome]
+      attributes: [component, outcome]
       sum: {value_type: int, monotonic: true, async: true}

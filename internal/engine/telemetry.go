@@ -25,13 +25,17 @@ type Telemetry interface {
 // observe records one figure under one value of its metric's attribute.
 type observe func(label string, value uint64)
 
-// Report has t read the engine's figures whenever they are collected.
-func (e *Engine) Report(t Telemetry) error {
+// ComponentKey is the attribute that says whose figure one is. The collector's own
+// Prometheus endpoint leaves scopes out, and fails as a whole if two series are alike.
+const ComponentKey attribute.Key = "component"
+
+// Report has t read the engine's figures, as those of the named component, whenever they are collected.
+func (e *Engine) Report(t Telemetry, component string) error {
 	by := func(key string, read func(*Stats, observe)) metric.Int64Callback {
 		return func(_ context.Context, observer metric.Int64Observer) error {
 			stats := e.Stats()
 			read(&stats, func(label string, value uint64) {
-				observer.Observe(int64(value), metric.WithAttributes(attribute.String(key, label)))
+				observer.Observe(int64(value), metric.WithAttributes(ComponentKey.String(component), attribute.String(key, label)))
 			})
 			return nil
 		}

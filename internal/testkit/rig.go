@@ -92,7 +92,8 @@ func (r *Rig) start(c component.Component, err error) {
 func (r *Rig) Stop() error { return r.stop() }
 
 // Own returns the component's own metrics that are not zero, under keys such as
-// "input_points{counted}": the name after "otelcol_sketch_", and the attributes' values.
+// "input_points{counted}": the name after "otelcol_sketch_", and the values of
+// the attributes other than the component's name.
 func (r *Rig) Own() map[string]int64 {
 	var collected metricdata.ResourceMetrics
 	require.NoError(r.tb, r.reader.Collect(context.Background(), &collected))
@@ -104,7 +105,9 @@ func (r *Rig) Own() map[string]int64 {
 			for _, dp := range append(sum.DataPoints, gauge.DataPoints...) {
 				var values []string
 				for _, attribute := range dp.Attributes.ToSlice() {
-					values = append(values, attribute.Value.String())
+					if attribute.Key != "component" {
+						values = append(values, attribute.Value.String())
+					}
 				}
 				if dp.Value != 0 {
 					own[strings.TrimPrefix(m.Name, "otelcol_sketch_")+"{"+strings.Join(values, ",")+"}"] = dp.Value

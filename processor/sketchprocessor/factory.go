@@ -26,6 +26,9 @@ func NewFactory() processor.Factory {
 	)
 }
 
+// componentName is the processor's name in its own metrics.
+func componentName(set processor.Settings) string { return "processor/" + set.ID.String() }
+
 func createDefaultConfig() component.Config {
 	return &Config{
 		Engine:     engine.DefaultConfig(),

@@ -17,6 +17,9 @@ tests:
       percentage: 10
 
 attributes:
+  component:
+    description: The processor, as processor/ and its id.
+    type: string
   decided_by:
     description: What decided the span or record (own_key, trace_key, late_key, earlier_tier, forced, missing_key, early, no_trace, keep_all).
     type: string
@@ -43,68 +46,69 @@ telemetry:
       stability: alpha
       description: Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value).
       unit: "{datapoint}"
-      attributes: [outcome]
+      attributes: [component, outcome]
       sum: {value_type: int, monotonic: true, async: true}
     sketch_limit_capacity:
       enabled: true
       stability: alpha
       description: The size of each limit.
       unit: "{item}"
-      attributes: [limit]
+      attributes: [component, limit]
       gauge: {value_type: int, async: true}
     sketch_limit_hits:
       enabled: true
       stability: alpha
       description: Times that a limit changed what became of an item.
       unit: "{item}"
-      attributes: [limit]
+      attributes: [component, limit]
       sum: {value_type: int, monotonic: true, async: true}
     sketch_limit_usage:
       enabled: true
       stability: alpha
       description: How much of each limit is in use.
       unit: "{item}"
-      attributes: [limit]
+      attributes: [component, limit]
       gauge: {value_type: int, async: true}
     sketch_output_points:
       enabled: true
       stability: alpha
       description: Merged points, by outcome (sent, dropped).
       unit: "{datapoint}"
-      attributes: [outcome]
+      attributes: [component, outcome]
       sum: {value_type: int, monotonic: true, async: true}
     sketch_refused_points:
       enabled: true
       stability: alpha
       description: Points that could not be merged, whether refused or passed on, by reason.
       unit: "{datapoint}"
-      attributes: [reason]
+      attributes: [component, reason]
       sum: {value_type: int, monotonic: true, async: true}
     sketch_sampling_decisions:
       enabled: true
       stability: alpha
       description: Spans and records that sampling has decided, by outcome (kept, dropped).
       unit: "{item}"
-      attributes: [signal, decided_by, outcome]
+      attributes: [component, signal, decided_by, outcome]
       sum: {value_type: int, monotonic: true, async: true}
     sketch_sampling_foreign_randomness:
       enabled: true
       stability: alpha
       description: Kept spans and records that carry no threshold, because another sampler wrote their randomness.
       unit: "{item}"
-      attributes: [signal]
+      attributes: [component, signal]
       sum: {value_type: int, monotonic: true, async: true}
     sketch_sampling_held_items:
       enabled: true
       stability: alpha
       description: Spans and records in memory.
       unit: "{item}"
-      attributes: [signal, waiting_for]
+      attributes: [component, signal, waiting_for]
       gauge: {value_type: int, async: true}
     sketch_sampling_held_size:
       enabled: true
       stability: alpha
       description: The memory that held spans and records take.
+      attributes: [component]
       unit: By
       gauge: {value_type: int, async: true}
     sketch_sampling_lost_items:
@@ -112,12 +116,12 @@ telemetry:
       stability: alpha
       description: Spans and records that were held and kept, but that the next consumer never took.
       unit: "{item}"
-      attributes: [signal]
+      attributes: [component, signal]
       sum: {value_type: int, monotonic: true, async: true}
     sketch_state_saves:
       enabled: true
       stability: alpha
       description: Saves of state to storage, by outcome (saved, failed).
       unit: "{save}"
-      attributes: [outcome]
+      attributes: [component, outcome]
       sum: {value_type: int, monotonic: true, async: true}

@@ -39,7 +39,7 @@ func (m *mergers) createMetrics(_ context.Context, set processor.Settings, confi
 		}),
 		id: set.ID, named: cfg.Engine.Storage != nil || cfg.Engine.InstanceID != "", siblings: m, telemetry: telemetry,
 	}
-	return p, p.Report(telemetry)
+	return p, p.Report(telemetry, componentName(set))
 }
 
 type merger struct {

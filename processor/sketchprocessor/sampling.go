@@ -100,7 +100,7 @@ func (s *samplers) join(set processor.Settings, cfg *Config) (_ *session.Sampler
 	shared := s.shared[key]
 	if shared == nil {
 		shared = &sharedSampler{Sampler: session.New(cfg.Sampling, cfg.Limits.Sampling, cfg.Engine.Tenants, cfg.Limits.Merge.SeriesTTL, set.Logger)}
-		if shared.telemetry, err = observeSampler(set.TelemetrySettings, shared.Sampler); err != nil {
+		if shared.telemetry, err = observeSampler(set, shared.Sampler); err != nil {
 			return nil, nil, err
 		}
 		if s.shared == nil {

@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/otelsketch/otelsketch/internal/engine"
 	"github.com/otelsketch/otelsketch/internal/session"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor/internal/metadata"
 )
@@ -16,23 +17,24 @@ import (
 type observeFunc func(value int64, attributes ...attribute.KeyValue)
 
 // observeSampler reports a sampler's counts until the result is shut down.
-func observeSampler(set component.TelemetrySettings, sampler *session.Sampler) (*metadata.TelemetryBuilder, error) {
-	telemetry, err := metadata.NewTelemetryBuilder(set)
+func observeSampler(set processor.Settings, sampler *session.Sampler) (*metadata.TelemetryBuilder, error) {
+	telemetry, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
 	if err != nil {
 		return nil, err
 	}
+	component := engine.ComponentKey.String(componentName(set))
 	perSignal := func(report func(*session.SignalStats, observeFunc)) metric.Int64Callback {
 		return func(_ context.Context, o metric.Int64Observer) error {
 			stats := sampler.Stats()
-			report(&stats.Spans, observeWith(o, attribute.String("signal", "traces")))
-			report(&stats.Logs, observeWith(o, attribute.String("signal", "logs")))
+			report(&stats.Spans, observeWith(o, component, attribute.String("signal", "traces")))
+			report(&stats.Logs, observeWith(o, component, attribute.String("signal", "logs")))
 			return nil
 		}
 	}
 	perLimit := func(value func(session.Usage) int64) metric.Int64Callback {
 		return func(_ context.Context, o metric.Int64Observer) error {
 			for name, usage := range samplingLimits(sampler.Stats()) {
-				observeWith(o, attribute.String("limit", name))(value(usage))
+				observeWith(o, component, attribute.String("limit", name))(value(usage))
 			}
 			return nil
 		}
@@ -50,7 +52,7 @@ func observeSampler(set component.TelemetrySettings, sampler *session.Sampler) (
 			observe(s.Lost)
 		})),
 		telemetry.RegisterSketchSamplingHeldSizeCallback(func(_ context.Context, o metric.Int64Observer) error {
-			o.Observe(sampler.Stats().HeldBytes.Used)
+			observeWith(o, component)(sampler.Stats().HeldBytes.Used)
 			return nil
 		}),
 		telemetry.RegisterSketchLimitUsageCallback(perLimit(func(u session.Usage) int64 { return u.Used })),
@@ -59,9 +61,9 @@ func observeSampler(set component.TelemetrySettings, sampler *session.Sampler) (
 	)
 }
 
-func observeWith(o metric.Int64Observer, common attribute.KeyValue) observeFunc {
+func observeWith(o metric.Int64Observer, common ...attribute.KeyValue) observeFunc {
 	return func(value int64, attributes ...attribute.KeyValue) {
-		o.Observe(value, metric.WithAttributes(append(attributes, common)...))
+		o.Observe(value, metric.WithAttributes(append(attributes, common...)...))
 	}
 }
 
