@@ -1,7 +1,6 @@
 package histogram
 
 import (
-
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
