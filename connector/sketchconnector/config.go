@@ -9,18 +9,18 @@ import (
 
 	"go.opentelemetry.io/collector/confmap"
 
-	"github.com/otelsketch/otelsketch/internal/engine"
-	"github.com/otelsketch/otelsketch/internal/option"
-	"github.com/otelsketch/otelsketch/internal/rule"
-	"github.com/otelsketch/otelsketch/internal/stage"
+	"github.com/otelsketch/otelsketch/internal/metrics"
+	"github.com/otelsketch/otelsketch/internal/metrics/ingest"
+	"github.com/otelsketch/otelsketch/internal/metrics/rule"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
 )
 
 // Config is the connector's configuration. README.md describes each option.
 type Config struct {
-	Engine engine.Config `mapstructure:",squash"`
+	Engine metrics.Config `mapstructure:",squash"`
 	// Values lists the numeric attributes that become metrics of the same name.
-	Values option.Names  `mapstructure:"values"`
-	Limits engine.Limits `mapstructure:"limits"`
+	Values option.Names   `mapstructure:"values"`
+	Limits metrics.Limits `mapstructure:"limits"`
 }
 
 // Unmarshal implements confmap.Unmarshaler.
@@ -36,7 +36,7 @@ func (c *Config) Validate() error {
 
 // checkMetrics finds rules that can never match, since all the connector's metrics are known.
 func (c *Config) checkMetrics() error {
-	known := option.Names{stage.SpanDuration, stage.LogRecords}
+	known := option.Names{ingest.SpanDuration, ingest.LogRecords}
 	for _, value := range c.Values {
 		if slices.Contains(known, value) {
 			return fmt.Errorf("values has %q, which is a metric already: remove it", value)

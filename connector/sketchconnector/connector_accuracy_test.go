@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelsketch/otelsketch/internal/scenario"
+	"github.com/otelsketch/otelsketch/internal/testkit/scenario"
 )
 
 func TestQuantilesAreWithinOnePercent(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/otelsketch/otelsketch/connector/sketchconnector"
-	"github.com/otelsketch/otelsketch/internal/scenario"
 	"github.com/otelsketch/otelsketch/internal/testkit"
+	"github.com/otelsketch/otelsketch/internal/testkit/scenario"
 )
 
 // attributes is in the form that pdata reads.

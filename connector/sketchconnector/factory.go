@@ -12,10 +12,10 @@ import (
 	"go.opentelemetry.io/collector/pipeline"
 
 	"github.com/otelsketch/otelsketch/connector/sketchconnector/internal/metadata"
-	"github.com/otelsketch/otelsketch/internal/engine"
-	"github.com/otelsketch/otelsketch/internal/option"
-	"github.com/otelsketch/otelsketch/internal/stream"
-	"github.com/otelsketch/otelsketch/internal/tracestate"
+	"github.com/otelsketch/otelsketch/internal/metrics"
+	"github.com/otelsketch/otelsketch/internal/metrics/cumulative"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
+	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
 )
 
 // NewFactory returns the factory of the sketch connector.
@@ -31,11 +31,11 @@ func NewFactory() connector.Factory {
 }
 
 func createDefaultConfig() component.Config {
-	return &Config{Engine: engine.DefaultConfig(), Limits: engine.DefaultLimits()}
+	return &Config{Engine: metrics.DefaultConfig(), Limits: metrics.DefaultLimits()}
 }
 
 type sketchConnector struct {
-	*engine.Engine
+	*metrics.Engine
 	telemetry *metadata.TelemetryBuilder
 }
 
@@ -52,8 +52,8 @@ func newConnector(signal pipeline.Signal, set connector.Settings, config compone
 	}
 	// Each of these would make a series for every value or session.
 	unkept := append(option.Names{tracestate.ThresholdAttribute, tracestate.RandomnessAttribute, tracestate.MarkAttribute}, cfg.Values...)
-	c := &sketchConnector{telemetry: telemetry, Engine: engine.New(engine.Settings{
-		Config: &options, Limits: cfg.Limits, FirstPoint: stream.AlwaysCount, Values: cfg.Values, Unkept: unkept,
+	c := &sketchConnector{telemetry: telemetry, Engine: metrics.New(metrics.Settings{
+		Config: &options, Limits: cfg.Limits, FirstPoint: cumulative.AlwaysCount, Values: cfg.Values, Unkept: unkept,
 		Kind: component.KindConnector, ID: set.ID, Signal: signal.String(), Logger: set.Logger, Next: next,
 	})}
 	return c, c.Report(telemetry, "connector/"+set.ID.String()+":"+signal.String())

@@ -10,7 +10,7 @@ import (
 	stock "github.com/open-telemetry/opentelemetry-collector-contrib/pkg/sampling"
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelsketch/otelsketch/internal/tracestate"
+	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
 	"github.com/otelsketch/otelsketch/sampler"
 )
 

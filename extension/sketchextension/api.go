@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/otelsketch/otelsketch/internal/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 )
 
 // maxReaders bounds the processor time and memory that readers take from the pipelines.

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/collector/config/confignet"
 	"go.opentelemetry.io/collector/confmap"
 
-	"github.com/otelsketch/otelsketch/internal/option"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
 )
 
 // Config is the extension's configuration.

@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.uber.org/zap"
 
-	"github.com/otelsketch/otelsketch/internal/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 )
 
 //go:embed page

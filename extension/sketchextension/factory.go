@@ -11,8 +11,8 @@ import (
 	"go.opentelemetry.io/collector/extension"
 
 	"github.com/otelsketch/otelsketch/extension/sketchextension/internal/metadata"
-	"github.com/otelsketch/otelsketch/internal/option"
-	"github.com/otelsketch/otelsketch/internal/tenant"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
 const defaultEndpoint = "localhost:55690"

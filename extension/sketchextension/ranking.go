@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/otelsketch/otelsketch/internal/attr"
-	"github.com/otelsketch/otelsketch/internal/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 	"github.com/otelsketch/otelsketch/internal/topk"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/otelsketch/otelsketch/internal/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 )
 
 // registry holds the running components. The zero value is empty.

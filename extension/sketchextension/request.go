@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/otelsketch/otelsketch/internal/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 )
 
 const (

@@ -19,9 +19,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/processor"
 
-	"github.com/otelsketch/otelsketch/internal/attr"
-	"github.com/otelsketch/otelsketch/internal/scenario"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/testkit"
+	"github.com/otelsketch/otelsketch/internal/testkit/scenario"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor"
 )
 

@@ -3,11 +3,11 @@ package sketchextension
 import (
 	"cmp"
 
-	"github.com/otelsketch/otelsketch/internal/inspect"
-	"github.com/otelsketch/otelsketch/internal/session"
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/sampling"
 )
 
-type sampling struct {
+type samplingStatus struct {
 	// Percentage is the one in force now.
 	Percentage float64         `json:"percentage"`
 	Spans      signal          `json:"spans"`
@@ -29,24 +29,24 @@ type decision struct {
 	Dropped int64  `json:"dropped"`
 }
 
-func (a *api) sampling(r *request) (sampling, error) {
+func (a *api) sampling(r *request) (samplingStatus, error) {
 	sampler, err := a.sampler(r)
 	if err != nil {
-		return sampling{}, err
+		return samplingStatus{}, err
 	}
 	stats := sampler.Stats()
-	limit := func(name string, u session.Usage) inspect.Limit {
+	limit := func(name string, u sampling.Usage) inspect.Limit {
 		return inspect.Limit{Name: name, Used: u.Used, Capacity: u.Capacity, Hits: u.Hits}
 	}
-	return sampling{
+	return samplingStatus{
 		Percentage: sampler.Ask("").Percentage, Spans: signalOf(&stats.Spans), Logs: signalOf(&stats.Logs),
 		Limits: []inspect.Limit{limit("max_held_mib", stats.HeldBytes), limit("max_traces", stats.Traces), limit("sampling_tenants", stats.Tenants)},
 	}, nil
 }
 
-func signalOf(stats *session.SignalStats) signal {
+func signalOf(stats *sampling.SignalStats) signal {
 	s := signal{Waiting: stats.Waiting, Undelivered: stats.Undelivered, Lost: stats.Lost, ForeignRandomness: stats.ForeignRandomness}
-	for reason := range session.Reasons {
+	for reason := range sampling.Reasons {
 		s.Decisions = append(s.Decisions, decision{reason.String(), stats.Kept[reason], stats.Dropped[reason]})
 	}
 	return s

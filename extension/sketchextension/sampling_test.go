@@ -40,7 +40,7 @@ func TestSessionAnswersAreWhatTheProcessorDoes(t *testing.T) {
 		assert.Equal(t, i >= 1 && i <= 3, answer.Always, key)
 		assert.Equal(t, answer.Always || answer.KeptFrom <= 30, answer.Kept, key)
 	}
-	stats, kept := get[sampling](r, "sampling"), int64(sink.LogRecordCount())
+	stats, kept := get[samplingStatus](r, "sampling"), int64(sink.LogRecordCount())
 	assert.InDelta(t, 30, stats.Percentage, 1e-9)
 	assert.Contains(t, stats.Logs.Decisions, decision{"own_key", kept - 3, 100 - kept})
 	assert.Contains(t, stats.Logs.Decisions, decision{"forced", 3, 0})

@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/otelsketch/otelsketch/internal/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 )
 
 type status struct {

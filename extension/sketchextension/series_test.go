@@ -15,8 +15,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/otelsketch/otelsketch/connector/sketchconnector"
-	"github.com/otelsketch/otelsketch/internal/attr"
-	"github.com/otelsketch/otelsketch/internal/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 )
 
 const mergeAll = `merge: [{metrics: ["*"], drop: [pod], gauges: sum}]`

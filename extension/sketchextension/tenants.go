@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/otelsketch/otelsketch/internal/inspect"
-	"github.com/otelsketch/otelsketch/internal/option"
-	"github.com/otelsketch/otelsketch/internal/tenant"
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
 // tenantNames names tenants without giving away metadata that may be credentials.

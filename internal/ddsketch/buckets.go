@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/otelsketch/otelsketch/internal/wire"
+	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
 // Buckets is a run of neighbouring buckets: Counts[i] is that of bucket Offset+i.

@@ -1,7 +1,7 @@
 package ddsketch
 
 import (
-	"github.com/otelsketch/otelsketch/internal/wire"
+	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
 // Histogram is observations counted on the grid: the content of a Sketch, and

@@ -3,7 +3,7 @@ package ddsketch
 import (
 	"math"
 
-	"github.com/otelsketch/otelsketch/internal/wire"
+	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
 // MaxCount is the most observations that anything here holds. Two counts within

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/otelsketch/otelsketch/internal/cms"
-	"github.com/otelsketch/otelsketch/internal/wire"
+	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
 const (

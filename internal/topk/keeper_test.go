@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelsketch/otelsketch/internal/wire"
+	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
 // window adds the weights and closes the window.

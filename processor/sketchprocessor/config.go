@@ -6,25 +6,25 @@ import (
 
 	"go.opentelemetry.io/collector/confmap"
 
-	"github.com/otelsketch/otelsketch/internal/engine"
-	"github.com/otelsketch/otelsketch/internal/option"
-	"github.com/otelsketch/otelsketch/internal/session"
+	"github.com/otelsketch/otelsketch/internal/metrics"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
+	"github.com/otelsketch/otelsketch/internal/sampling"
 )
 
 // Config is the processor's configuration. README.md describes each option.
 type Config struct {
-	Engine engine.Config `mapstructure:",squash"`
+	Engine metrics.Config `mapstructure:",squash"`
 	// FirstPoint says whether a cumulative stream's first point counts: auto, baseline or count.
 	FirstPoint option.Word `mapstructure:"first_point"`
 	// Sampling applies to traces and logs, which pass untouched without it.
-	Sampling *session.Config `mapstructure:"sampling"`
-	Limits   Limits          `mapstructure:"limits"`
+	Sampling *sampling.Config `mapstructure:"sampling"`
+	Limits   Limits           `mapstructure:"limits"`
 }
 
 // Limits bounds the processor's memory.
 type Limits struct {
-	Merge    engine.Limits  `mapstructure:",squash"`
-	Sampling session.Limits `mapstructure:",squash"`
+	Merge    metrics.Limits  `mapstructure:",squash"`
+	Sampling sampling.Limits `mapstructure:",squash"`
 }
 
 // Unmarshal implements confmap.Unmarshaler.

@@ -8,8 +8,8 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/processor"
 
-	"github.com/otelsketch/otelsketch/internal/engine"
-	"github.com/otelsketch/otelsketch/internal/session"
+	"github.com/otelsketch/otelsketch/internal/metrics"
+	"github.com/otelsketch/otelsketch/internal/sampling"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor/internal/metadata"
 )
 
@@ -31,8 +31,8 @@ func componentName(set processor.Settings) string { return "processor/" + set.ID
 
 func createDefaultConfig() component.Config {
 	return &Config{
-		Engine:     engine.DefaultConfig(),
+		Engine:     metrics.DefaultConfig(),
 		FirstPoint: "auto",
-		Limits:     Limits{Merge: engine.DefaultLimits(), Sampling: session.DefaultLimits()},
+		Limits:     Limits{Merge: metrics.DefaultLimits(), Sampling: sampling.DefaultLimits()},
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/otelsketch/otelsketch/internal/scenario"
+	"github.com/otelsketch/otelsketch/internal/testkit/scenario"
 )
 
 // fleetObservation is one true value and its source's bucket, in seconds.

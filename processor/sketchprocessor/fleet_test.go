@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelsketch/otelsketch/internal/scenario"
+	"github.com/otelsketch/otelsketch/internal/testkit/scenario"
 )
 
 const (

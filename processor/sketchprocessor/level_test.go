@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/otelsketch/otelsketch/internal/scenario"
+	"github.com/otelsketch/otelsketch/internal/testkit/scenario"
 )
 
 // levelReport is one pod's value from some second on. A pod that says it has gone has the value 0.

@@ -10,9 +10,9 @@ import (
 	"go.opentelemetry.io/collector/pipeline"
 	"go.opentelemetry.io/collector/processor"
 
-	"github.com/otelsketch/otelsketch/internal/engine"
-	"github.com/otelsketch/otelsketch/internal/option"
-	"github.com/otelsketch/otelsketch/internal/stream"
+	"github.com/otelsketch/otelsketch/internal/metrics"
+	"github.com/otelsketch/otelsketch/internal/metrics/cumulative"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor/internal/metadata"
 )
 
@@ -32,9 +32,9 @@ func (m *mergers) createMetrics(_ context.Context, set processor.Settings, confi
 		return nil, err
 	}
 	p := &merger{
-		Engine: engine.New(engine.Settings{
+		Engine: metrics.New(metrics.Settings{
 			Config: &cfg.Engine, Limits: cfg.Limits.Merge,
-			FirstPoint: map[option.Word]stream.FirstPoint{"baseline": stream.AlwaysBaseline, "count": stream.AlwaysCount}[cfg.FirstPoint],
+			FirstPoint: map[option.Word]cumulative.FirstPoint{"baseline": cumulative.AlwaysBaseline, "count": cumulative.AlwaysCount}[cfg.FirstPoint],
 			Kind:       component.KindProcessor, ID: set.ID, Signal: pipeline.SignalMetrics.String(), Logger: set.Logger, Next: next,
 		}),
 		id: set.ID, named: cfg.Engine.Storage != nil || cfg.Engine.InstanceID != "", siblings: m, telemetry: telemetry,
@@ -43,7 +43,7 @@ func (m *mergers) createMetrics(_ context.Context, set processor.Settings, confi
 }
 
 type merger struct {
-	*engine.Engine
+	*metrics.Engine
 	id        component.ID
 	named     bool
 	siblings  *mergers

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/otelsketch/otelsketch/internal/scenario"
 	"github.com/otelsketch/otelsketch/internal/testkit"
+	"github.com/otelsketch/otelsketch/internal/testkit/scenario"
 )
 
 const (

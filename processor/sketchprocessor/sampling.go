@@ -8,13 +8,13 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/processor"
 
-	"github.com/otelsketch/otelsketch/internal/inspect"
-	"github.com/otelsketch/otelsketch/internal/session"
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/sampling"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor/internal/metadata"
 )
 
 // samplers gives all traces and logs instances of one processor the same
-// session.Sampler. The zero value is ready.
+// sampling.Sampler. The zero value is ready.
 type samplers struct {
 	mu     sync.Mutex
 	shared map[samplerKey]*sharedSampler
@@ -27,7 +27,7 @@ type samplerKey struct {
 }
 
 type sharedSampler struct {
-	*session.Sampler
+	*sampling.Sampler
 	telemetry *metadata.TelemetryBuilder
 	users     int
 }
@@ -54,12 +54,12 @@ type logsInstance struct {
 }
 
 func (s *samplers) createTraces(_ context.Context, set processor.Settings, cfg component.Config, next consumer.Traces) (processor.Traces, error) {
-	instance, consume, err := newSamplingInstance(s, set, cfg.(*Config), next, (*session.Sampler).Traces, next.ConsumeTraces)
+	instance, consume, err := newSamplingInstance(s, set, cfg.(*Config), next, (*sampling.Sampler).Traces, next.ConsumeTraces)
 	return tracesInstance{instance, consume}, err
 }
 
 func (s *samplers) createLogs(_ context.Context, set processor.Settings, cfg component.Config, next consumer.Logs) (processor.Logs, error) {
-	instance, consume, err := newSamplingInstance(s, set, cfg.(*Config), next, (*session.Sampler).Logs, next.ConsumeLogs)
+	instance, consume, err := newSamplingInstance(s, set, cfg.(*Config), next, (*sampling.Sampler).Logs, next.ConsumeLogs)
 	return logsInstance{instance, consume}, err
 }
 
@@ -67,7 +67,7 @@ func (s *samplers) createLogs(_ context.Context, set processor.Settings, cfg com
 // if there is no sampling section.
 func newSamplingInstance[Next, Data any](
 	s *samplers, set processor.Settings, cfg *Config, next Next,
-	newLane func(*session.Sampler, Next) *session.Lane[Data], pass func(context.Context, Data) error,
+	newLane func(*sampling.Sampler, Next) *sampling.Lane[Data], pass func(context.Context, Data) error,
 ) (samplingInstance, func(context.Context, Data) error, error) {
 	if cfg.Sampling == nil {
 		return samplingInstance{}, pass, nil
@@ -93,13 +93,13 @@ func newSamplingInstance[Next, Data any](
 }
 
 // join returns the processor's sampler, which lives until all who joined have left.
-func (s *samplers) join(set processor.Settings, cfg *Config) (_ *session.Sampler, leave func(), err error) {
+func (s *samplers) join(set processor.Settings, cfg *Config) (_ *sampling.Sampler, leave func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key := samplerKey{set.ID, cfg}
 	shared := s.shared[key]
 	if shared == nil {
-		shared = &sharedSampler{Sampler: session.New(cfg.Sampling, cfg.Limits.Sampling, cfg.Engine.Tenants, cfg.Limits.Merge.SeriesTTL, set.Logger)}
+		shared = &sharedSampler{Sampler: sampling.New(cfg.Sampling, cfg.Limits.Sampling, cfg.Engine.Tenants, cfg.Limits.Merge.SeriesTTL, set.Logger)}
 		if shared.telemetry, err = observeSampler(set, shared.Sampler); err != nil {
 			return nil, nil, err
 		}

@@ -11,8 +11,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/processor"
 
-	"github.com/otelsketch/otelsketch/internal/scenario"
 	"github.com/otelsketch/otelsketch/internal/testkit"
+	"github.com/otelsketch/otelsketch/internal/testkit/scenario"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor"
 )
 

@@ -14,8 +14,8 @@ import (
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.uber.org/zap"
 
-	"github.com/otelsketch/otelsketch/internal/scenario"
 	"github.com/otelsketch/otelsketch/internal/testkit"
+	"github.com/otelsketch/otelsketch/internal/testkit/scenario"
 )
 
 // TestScenarios runs the files in testdata/scenarios, whose README describes their format.

@@ -7,7 +7,7 @@ import (
 	sdklog "go.opentelemetry.io/otel/sdk/log"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/otelsketch/otelsketch/internal/tracestate"
+	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
 )
 
 // LogProcessor tells the collector the session of the traces that the Sampler

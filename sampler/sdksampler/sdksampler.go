@@ -13,7 +13,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/otelsketch/otelsketch/internal/tracestate"
+	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
 	"github.com/otelsketch/otelsketch/sampler"
 )
 

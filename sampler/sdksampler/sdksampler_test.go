@@ -18,8 +18,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
-	"github.com/otelsketch/otelsketch/internal/session"
-	"github.com/otelsketch/otelsketch/internal/tenant"
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
+	"github.com/otelsketch/otelsketch/internal/sampling"
 	"github.com/otelsketch/otelsketch/sampler/sdksampler"
 )
 
@@ -32,10 +32,10 @@ func newSampler(tb testing.TB, cfg sdksampler.Config) sdktrace.Sampler {
 	return s
 }
 
-func newCollector(t *testing.T, section map[string]any) *session.Sampler {
-	var cfg session.Config
+func newCollector(t *testing.T, section map[string]any) *sampling.Sampler {
+	var cfg sampling.Config
 	require.NoError(t, confmap.NewFromStringMap(section).Unmarshal(&cfg))
-	return session.New(&cfg, session.DefaultLimits(), tenant.DefaultConfig(), time.Hour, zap.NewNop())
+	return sampling.New(&cfg, sampling.DefaultLimits(), tenant.DefaultConfig(), time.Hour, zap.NewNop())
 }
 
 func parent(tb testing.TB, flags trace.TraceFlags, header, bag string) context.Context {

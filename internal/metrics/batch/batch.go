@@ -1,0 +1,237 @@
+// Package batch is the flat form of what one request adds. It refers to no
+// pdata, so the request can be forwarded before its batch is committed.
+package batch
+
+import (
+	"cmp"
+	"math"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
+	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
+	"github.com/otelsketch/otelsketch/internal/metrics/rule"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
+	"github.com/otelsketch/otelsketch/internal/topk"
+)
+
+// Batch is one request.
+type Batch struct {
+	Tenant   tenant.ID
+	TenantID attr.ID
+	Sources  []Source
+	// Runs holds the runs of all sources, in order.
+	Runs    []Run
+	Reports []Report
+	// Refused counts the points that are lost, of which the sender is told.
+	Refused refusal.Tally
+	// Faults counts every point that a rule could not use, lost or not.
+	Faults map[Fault]Count
+}
+
+// Fault is a reason why one rule could not use a point.
+type Fault struct {
+	View   int
+	Reason refusal.Reason
+}
+
+// Count is a number of points, and the name of the first one's metric.
+type Count struct {
+	Points uint64
+	Metric string
+}
+
+// Reject records that a point of m cannot be used. It is lost unless it goes on as it came.
+func (b *Batch) Reject(m *Metric, reason refusal.Reason, goesOn bool) {
+	if !goesOn {
+		b.Refused.Add(reason, m.Name)
+	}
+	if b.Faults == nil {
+		b.Faults = map[Fault]Count{}
+	}
+	fault := Fault{m.View(), reason}
+	count := b.Faults[fault]
+	b.Faults[fault] = Count{count.Points + 1, cmp.Or(count.Metric, m.Name)}
+}
+
+// Source is one resource of a request.
+type Source struct {
+	// ID covers the tenant and all the resource's attributes.
+	ID attr.ID
+	// Fingerprint is the same only in a repeat of the request. It is zero where
+	// an equal request could be a different one.
+	Fingerprint attr.ID
+	// Time is that of the first point, or zero if the source is not to be watched.
+	Time int64
+	Runs []Run
+}
+
+// MarkDuplicate marks the source's deltas. Its other points are safe to repeat.
+func (s *Source) MarkDuplicate() {
+	for i := range s.Runs {
+		if run := &s.Runs[i]; !run.HasStreams() {
+			for j := range run.Points {
+				run.Points[j].Outcome = Duplicate
+			}
+		}
+	}
+}
+
+// Kind says how a metric's points merge.
+type Kind uint8
+
+// The kinds. Stored state depends on their values.
+const (
+	Histogram Kind = iota
+	Counter
+	// Change is an up-down counter sent as deltas, which add up as a counter's do.
+	Change
+	// UpDown is a cumulative up-down counter: a level, as a Gauge is.
+	UpDown
+	Gauge
+	Kinds
+)
+
+// IsLevel reports whether the points are readings, and not amounts to add up.
+func (k Kind) IsLevel() bool { return k == UpDown || k == Gauge }
+
+// Metric is what all the points of a run have in common.
+type Metric struct {
+	Name, Description string
+	// Unit is the output's. Factor converts the points to it.
+	Unit   string
+	Factor float64
+	Kind   Kind
+	// Cumulative points hold totals until the stream tracker has made them increases.
+	Cumulative bool
+	// Raw points come from spans or log records. Those of a histogram are single
+	// values: Number, observed Weight times.
+	Raw bool
+	// Merge is the rule that takes the metric, if any.
+	Merge *rule.Merge
+	TopKs []*rule.TopK
+	// Input identifies the metric as it came, and Output as it goes out.
+	Input, Output attr.ID
+}
+
+// View returns the number of the rule that takes the metric, or else of the first that watches it.
+func (m *Metric) View() int {
+	if m.Merge != nil {
+		return m.Merge.View
+	}
+	return m.TopKs[0].View
+}
+
+// HasStreams reports whether the metric's streams must be remembered.
+func (m *Metric) HasStreams() bool { return m.Cumulative || m.Kind.IsLevel() }
+
+// Consumed reports whether the metric's points leave their request.
+func (m *Metric) Consumed() bool { return !m.Raw && m.Merge != nil && !m.Merge.KeepInput }
+
+// Run is the points of one metric in one scope.
+type Run struct {
+	Metric
+	Points []Point
+	// Shares holds the share of each rule in TopKs, then that of Merge.
+	Shares []Share
+}
+
+// Share says where a run's points go under one rule.
+type Share struct {
+	Origin attr.Origin
+	// Targets runs parallel to the points.
+	Targets []attr.Target
+}
+
+// Outcome is what has become of a point.
+type Outcome uint8
+
+// The outcomes.
+const (
+	// Counted points add to the output.
+	Counted Outcome = iota
+	// Baseline points only start a cumulative stream.
+	Baseline
+	// Stale points are no newer than one already counted.
+	Stale
+	// Duplicate points are from a request already counted.
+	Duplicate
+	// NoValue points say that their stream has no value.
+	NoValue
+	Refused
+	Outcomes
+)
+
+// String returns the outcome's label in the component's own metrics.
+func (o Outcome) String() string {
+	return [...]string{"counted", "baseline", "stale", "duplicate", "no_value", "refused"}[o]
+}
+
+// Point is one data point, or one value of a span or log record.
+type Point struct {
+	// Stream covers the source, the scope, the metric and all the point's attributes.
+	Stream      attr.ID
+	Start, Time int64
+	Outcome     Outcome
+	// Number is the value, or for a histogram the count and sum as they came.
+	Number    Number
+	Weight    uint64
+	Exemplars []Exemplar
+	Histogram *histogram.Point
+}
+
+// Content returns a digest of a delta point's start and value.
+func (p *Point) Content() uint64 {
+	const odd = 0x9e3779b97f4a7c15
+	return ((uint64(p.Start)*odd+uint64(p.Number.Int))*odd + math.Float64bits(p.Number.Float)) * odd
+}
+
+// Amount returns the observations of a histogram point, or the value of any other.
+func (m *Metric) Amount(p *Point) float64 {
+	switch {
+	case m.Kind != Histogram:
+		return p.Number.Value()
+	case m.Raw:
+		return float64(p.Weight)
+	default:
+		return float64(p.Histogram.Count)
+	}
+}
+
+// Weight returns what a point adds to a ranking, in the output's unit.
+func (m *Metric) Weight(p *Point, bySum bool) float64 {
+	switch {
+	case m.Kind != Histogram:
+		return p.Number.Value() * m.Factor
+	case !bySum:
+		return m.Amount(p)
+	case m.Raw:
+		return p.Number.Value() * float64(p.Weight) * m.Factor
+	default:
+		return p.Histogram.Total() * m.Factor
+	}
+}
+
+// Exemplar is one sample observation, in the source's unit.
+type Exemplar struct {
+	Value   float64
+	Time    int64
+	TraceID pcommon.TraceID
+	SpanID  pcommon.SpanID
+	Labels  []byte
+}
+
+// Report is one whole ranking of an earlier tier.
+type Report struct {
+	Rule *rule.TopK
+	// Fingerprint is the same only in a repeat of the report.
+	Fingerprint        attr.ID
+	Duplicate          bool
+	Points             int
+	Unit               string
+	Origin             attr.Origin
+	Target             attr.Target
+	Items              []topk.Item
+	UnlistedMax, Total float64
+}

@@ -1,0 +1,181 @@
+// Package metrics runs merge and top_k rules for the processor and the connector:
+//
+//	request → stage → (forward the rest) → commit → window → flush → outbox
+package metrics
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.uber.org/zap"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/cumulative"
+	"github.com/otelsketch/otelsketch/internal/metrics/ingest"
+	"github.com/otelsketch/otelsketch/internal/metrics/merge"
+	"github.com/otelsketch/otelsketch/internal/metrics/ranking"
+	"github.com/otelsketch/otelsketch/internal/metrics/rule"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
+	"github.com/otelsketch/otelsketch/internal/platform/outbox"
+	"github.com/otelsketch/otelsketch/internal/platform/pool"
+	"github.com/otelsketch/otelsketch/internal/platform/recent"
+	"github.com/otelsketch/otelsketch/internal/platform/state"
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
+	"github.com/otelsketch/otelsketch/internal/platform/warn"
+)
+
+// A repeated request is known for this long, or until this many others have come.
+// Exporters give up retrying after five minutes by default.
+const (
+	requestSpan     = 10 * time.Minute
+	requestCapacity = 1 << 18
+)
+
+// Settings is all that an engine is made from.
+type Settings struct {
+	Config     *Config
+	Limits     Limits
+	FirstPoint cumulative.FirstPoint
+	// Values lists the attributes of spans and log records that are observations.
+	Values option.Names
+	// Unkept lists the attributes that a rule keeps only if its group_by has them.
+	Unkept option.Names
+
+	// Kind, ID and Signal name the component, to its storage and on the inspection page.
+	Kind   component.Kind
+	ID     component.ID
+	Signal string
+	Logger *zap.Logger
+	Next   consumer.Metrics
+}
+
+// Engine is one component's rules and their state. It takes requests between Start and Shutdown.
+type Engine struct {
+	settings Settings
+	rules    *rule.Set
+	warnings *zap.Logger
+	tenants  *tenant.Table
+	counts   counts
+	idle     idleRules
+	offers   inspect.Offers
+
+	identity
+	stagers *pool.Of[ingest.Stager]
+
+	// gate is shared by commits and taken whole to close a window, so that the
+	// streams, series and rankings always agree on what has been counted.
+	gate       sync.RWMutex
+	streams    *cumulative.Tracker
+	series     *merge.Table
+	rankings   *ranking.Board
+	requestsMu sync.Mutex
+	requests   *recent.Set
+
+	// The flusher's.
+	outbox *outbox.Outbox[pmetric.Metrics]
+	store  *state.Store
+	// flushing is held while the closed window changes.
+	flushing sync.Mutex
+	// windowStart is the open window's, in Unix nanoseconds.
+	windowStart int64
+
+	stop   chan struct{}
+	done   chan error
+	cancel context.CancelFunc
+}
+
+// identity is what makes an engine the same one after a restart.
+type identity struct {
+	instance string
+	seed     attr.Seed
+}
+
+// New returns an engine for a configuration that has passed its checks.
+func New(settings Settings) *Engine {
+	cfg, warnings := settings.Config, warn.Limited(settings.Logger)
+	e := &Engine{
+		settings: settings,
+		rules:    rule.NewSet(cfg.Merge, cfg.TopK, float64(cfg.RelativeAccuracy), int(cfg.BinLimit), settings.Unkept),
+		warnings: warnings,
+		tenants:  tenant.NewTable(cfg.Tenants, settings.Limits.SeriesTTL),
+		requests: recent.New(requestCapacity, requestSpan),
+		outbox: outbox.New(outbox.Route[pmetric.Metrics]{
+			Consume:   settings.Next.ConsumeMetrics,
+			Mutates:   settings.Next.Capabilities().MutatesData,
+			Marshal:   (&pmetric.ProtoMarshaler{}).MarshalMetrics,
+			Unmarshal: (&pmetric.ProtoUnmarshaler{}).UnmarshalMetrics,
+		}, warnings),
+	}
+	for i, m := range e.rules.Merges {
+		if m.KeepsInstance() {
+			settings.Logger.Warn("This merge rule removes pod attributes but keeps service.instance.id, so nothing merges across pods. "+
+				"Add it to drop, or take it out of group_by.", zap.Int("rule", i))
+		}
+	}
+	return e
+}
+
+// Start restores any stored state and opens the first window.
+func (e *Engine) Start(ctx context.Context, host component.Host) error {
+	now := time.Now()
+	e.windowStart = now.UnixNano()
+	e.idle.since, e.idle.settled = now, make([]atomic.Bool, len(e.rules.Selectors))
+	e.build(identity{instance: uuid.NewString(), seed: attr.Seed(rand.Uint64())}, now)
+	if e.settings.Config.Storage != nil {
+		if err := e.open(ctx, host, now); err != nil {
+			return err
+		}
+	}
+	e.counts.ready.Store(true)
+	e.offer(host)
+
+	flusherCtx, cancel := context.WithCancel(context.Background())
+	e.stop, e.done, e.cancel = make(chan struct{}), make(chan error, 1), cancel
+	go func() { e.done <- e.run(flusherCtx) }()
+	return nil
+}
+
+// build makes the empty tables of an engine that has been watching since the given time.
+func (e *Engine) build(id identity, since time.Time) {
+	cfg, limits := e.settings.Config, e.settings.Limits
+	if e.identity = id; cfg.InstanceID != "" {
+		e.instance = cfg.InstanceID
+	}
+	e.streams = cumulative.New(cumulative.Settings{
+		FirstPoint: e.settings.FirstPoint, MaxStreams: int(limits.MaxStreams), TTL: limits.StreamTTL, Views: len(e.rules.Selectors),
+	}, since)
+	e.series = merge.New(merge.Settings{
+		Rules: e.rules, Seed: id.seed, Delta: cfg.Temporality != temporalityCumulative, MaxSeries: int(limits.MaxSeries), TTL: limits.SeriesTTL,
+	})
+	e.rankings = ranking.New(ranking.Settings{
+		Rules: e.rules, Seed: id.seed, MaxSeries: int(limits.MaxSeries), MaxTenants: int(cfg.Tenants.MetadataCardinalityLimit),
+	})
+
+	staging := &ingest.Settings{Rules: e.rules, Seed: id.seed, Watch: e.settings.FirstPoint == cumulative.Auto, Values: e.settings.Values}
+	if cfg.Unmergeable == unmergeablePass {
+		staging.Reserve = e.streams.Reserve
+	}
+	e.stagers = pool.New(func() *ingest.Stager { return ingest.New(staging) })
+}
+
+// Shutdown flushes the open window. When ctx ends it stops waiting for the next consumer.
+func (e *Engine) Shutdown(ctx context.Context) error {
+	if e.cancel == nil {
+		return nil
+	}
+	e.offers.Withdraw()
+	cancel := e.cancel
+	e.cancel = nil
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	close(e.stop)
+	return <-e.done
+}

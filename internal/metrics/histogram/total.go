@@ -1,0 +1,147 @@
+package histogram
+
+import (
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otelsketch/otelsketch/internal/ddsketch"
+	"github.com/otelsketch/otelsketch/internal/platform/wire"
+)
+
+// patience is how many windows in a row must ask for a finer scale, or for a
+// coarser one, before a cumulative series follows them.
+const patience = 5
+
+// ExponentialTotal is a cumulative series of exponential histograms. Its scale
+// never rises and its zero threshold never falls, unless it starts again:
+// Prometheus reads either as a reset. The zero value is empty.
+type ExponentialTotal struct {
+	sketch ddsketch.Sketch
+	zero   thresholds
+	// measured is the scale that the sources called for, which the range of the
+	// values may have lowered since.
+	measured int32
+	// streak counts the windows in a row that asked for a finer scale or, if
+	// negative, for a coarser one.
+	streak int32
+}
+
+// Add adds a window. It reports whether the series has started again from this
+// window, to go finer or because its count was full, and so needs a new start time.
+func (t *ExponentialTotal) Add(r *Result, o *Options) (restarted bool) {
+	if r.Count() == 0 {
+		return false
+	}
+	measured := r.estimate.measuredScale()
+	if t.sketch.Count > 0 {
+		t.vote(r, measured)
+		restarted = t.streak >= patience || !t.sketch.Fits(r.Count())
+	}
+	switch {
+	case t.sketch.Count == 0 || restarted:
+		t.sketch.Reset(measured, o.MaxBuckets, ddsketch.CollapseUniform)
+		t.measured, t.streak = measured, 0
+	case t.streak <= -patience:
+		t.sketch.Downscale(measured)
+		t.measured, t.streak = measured, 0
+	}
+	// The options may have changed since the series was stored.
+	t.sketch.Downscale(o.Scale)
+	t.sketch.SetBinLimit(o.MaxBuckets)
+
+	t.zero.include(r.estimate.zero, t.sketch.Count == 0)
+	r.mergeInto(&t.sketch)
+	t.zero.unify(&t.sketch.Histogram)
+	return restarted
+}
+
+func (t *ExponentialTotal) vote(r *Result, measured int32) {
+	// Many windows span more than one does. Starting again for one step of
+	// scale lost to that would soon have to be repeated.
+	worthwhile := t.sketch.Scale + 2
+	if measured > t.measured {
+		worthwhile--
+	}
+	switch {
+	case measured < t.sketch.Scale:
+		t.streak = min(t.streak, 0) - 1
+	case measured >= worthwhile && r.emit().Scale >= worthwhile:
+		t.streak = max(t.streak, 0) + 1
+	default:
+		t.streak = 0
+	}
+}
+
+// Write sets the count, sum, min, max, scale and buckets of a new point.
+func (t *ExponentialTotal) Write(dp pmetric.ExponentialHistogramDataPoint) {
+	writeExponential(dp, &t.sketch.Histogram, t.zero.widest)
+}
+
+// Encode appends t.
+func (t *ExponentialTotal) Encode(w *wire.Writer) {
+	t.sketch.Encode(w)
+	w.Float(t.zero.narrowest)
+	w.Float(t.zero.widest)
+	w.Int(int64(t.measured))
+	w.Int(int64(t.streak))
+}
+
+// Decode reads what Encode wrote. On bad input it fails r and leaves t empty.
+func (t *ExponentialTotal) Decode(r *wire.Reader) {
+	t.sketch.Decode(r)
+	t.zero = thresholds{decodeThreshold(r), decodeThreshold(r)}
+	t.measured, t.streak = int32(r.Int()), int32(r.Int())
+	if !ddsketch.IsFinite(t.sketch.Sum) || t.streak < -patience || t.streak > patience {
+		r.Fail()
+	}
+	if r.Err() != nil {
+		*t = ExponentialTotal{}
+	}
+}
+
+// ExplicitTotal is a cumulative series of explicit histograms. Every call must
+// give the same bounds. The zero value is empty.
+type ExplicitTotal struct {
+	stats   ddsketch.Stats
+	buckets ddsketch.Buckets
+}
+
+// Add adds a window. It reports whether the series has started again from this
+// window because its count was full, and so needs a new start time.
+func (t *ExplicitTotal) Add(r *Result, bounds []float64) (restarted bool) {
+	if restarted = !t.stats.Fits(r.Count()); restarted {
+		*t = ExplicitTotal{}
+	}
+	t.stats.Include(&r.estimate.stats)
+	ddsketch.AddCounts(t.counts(bounds), r.explicitCounts(bounds))
+	return restarted
+}
+
+func (t *ExplicitTotal) counts(bounds []float64) []uint64 {
+	if t.buckets.Counts == nil {
+		t.buckets.Counts = make([]uint64, len(bounds)+1)
+	}
+	return t.buckets.Counts
+}
+
+// Write sets the count, sum, min, max, bounds and buckets of a new point.
+func (t *ExplicitTotal) Write(dp pmetric.HistogramDataPoint, bounds []float64) {
+	writeExplicit(dp, &t.stats, bounds, t.counts(bounds))
+}
+
+// Encode appends t, without its bounds.
+func (t *ExplicitTotal) Encode(w *wire.Writer) {
+	t.stats.Encode(w)
+	t.buckets.Encode(w)
+}
+
+// Decode reads what Encode wrote. On bad input, or counts that do not fit bounds,
+// it fails r and leaves t empty.
+func (t *ExplicitTotal) Decode(r *wire.Reader, bounds []float64) {
+	t.stats.Decode(r)
+	if t.buckets.Decode(r) != t.stats.Count || !ddsketch.IsFinite(t.stats.Sum) || len(t.counts(bounds)) != len(bounds)+1 {
+		r.Fail()
+	}
+	if r.Err() != nil {
+		*t = ExplicitTotal{}
+	}
+}

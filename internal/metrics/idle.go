@@ -1,0 +1,56 @@
+package metrics
+
+import (
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+)
+
+// idleAfter is long enough for every usual sender to have exported a few times.
+const idleAfter = 5 * time.Minute
+
+// idleRules finds the rules that get no point, as one with a misspelt metric does.
+type idleRules struct {
+	// traffic says that some metrics have come.
+	traffic atomic.Bool
+	// settled says, by view, that a rule has had a point or a warning.
+	settled []atomic.Bool
+	since   time.Time
+}
+
+// raise spares the cache line of a flag that is set already.
+func raise(flag *atomic.Bool) {
+	if !flag.Load() {
+		flag.Store(true)
+	}
+}
+
+func (r *idleRules) note(b *batch.Batch) {
+	raise(&r.traffic)
+	for i := range b.Runs {
+		run := &b.Runs[i]
+		raise(&r.settled[run.View()])
+		for _, t := range run.TopKs {
+			raise(&r.settled[t.View])
+		}
+	}
+	for i := range b.Reports {
+		raise(&r.settled[b.Reports[i].Rule.View])
+	}
+}
+
+func (e *Engine) warnOfIdleRules() {
+	if !e.idle.traffic.Load() || time.Since(e.idle.since) < idleAfter {
+		return
+	}
+	for view, selector := range e.rules.Selectors {
+		if !e.idle.settled[view].Swap(true) {
+			e.settings.Logger.Warn("A rule has had no point yet, though other metrics pass. Name metrics as their senders do, "+
+				"such as http.server.request.duration and not its name in Prometheus. Only a merge rule with `gauges` takes gauges.",
+				zap.Reflect("metrics", selector.Metrics))
+		}
+	}
+}

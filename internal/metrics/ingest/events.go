@@ -1,0 +1,115 @@
+package ingest
+
+import (
+	"math"
+	"math/rand/v2"
+	"strconv"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otelsketch/otelsketch/internal/ddsketch"
+	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+)
+
+// event is what spans and log records have in common.
+type event struct {
+	traceID pcommon.TraceID
+	spanID  pcommon.SpanID
+	time    pcommon.Timestamp
+	// weight is the number of events that this one stands for, after sampling.
+	weight uint64
+	// own is the event's value in its signal's own metric.
+	own batch.Number
+}
+
+// signal says how to read spans, or log records.
+type signal[E any] struct {
+	// The metric that every event is part of.
+	name, unit string
+	kind       batch.Kind
+
+	attributes func(E) pcommon.Map
+	// read fills in an event, adds it to the fingerprint, and scans its attributes.
+	read func(*Stager, *event, E)
+}
+
+// stageEvents makes the runs of one scope's events: their own metric, then each value.
+func stageEvents[E any](s *Stager, of *signal[E], count int, at func(int) E) {
+	if s.beginEvents(of.name, of.unit, of.kind) {
+		for i := range count {
+			of.read(s, &s.event, at(i))
+			s.stageEvent(s.event.own)
+		}
+		s.endRun()
+	}
+	for _, value := range s.settings.Values {
+		if !s.beginEvents(string(value), "", batch.Histogram) {
+			continue
+		}
+		for i := range count {
+			if v, ok := of.attributes(at(i)).Get(string(value)); ok && v.Type() != pcommon.ValueTypeEmpty {
+				of.read(s, &s.event, at(i))
+				s.stageEvent(batch.Number{Float: numeric(v), IsFloat: true})
+			}
+		}
+		s.endRun()
+	}
+}
+
+func (s *Stager) beginEvents(name, unit string, kind batch.Kind) bool {
+	if !s.describe(s.plan(name), name, unit, kind, 0) {
+		return false
+	}
+	s.run.Raw = true
+	s.beginRun()
+	return true
+}
+
+// stageEvent stages a value of the event that was just read.
+func (s *Stager) stageEvent(value batch.Number) {
+	reason := s.run.refusal
+	if _, fits := s.scanners[attr.Point].End(); !fits {
+		reason = refusal.Attributes
+	} else if !ddsketch.IsFinite(value.Value() * s.run.Factor) {
+		reason = refusal.Value
+	}
+	if reason != refusal.None {
+		s.batch.Reject(&s.run.Metric, reason, true)
+		return
+	}
+
+	e, p := &s.event, extend(&s.points)
+	p.Outcome, p.Number, p.Weight, p.Exemplars = batch.Counted, value, e.weight, nil
+	if !e.traceID.IsEmpty() && s.run.Kind == batch.Histogram {
+		exemplar := extend(&s.exemplars)
+		exemplar.Value, exemplar.Time, exemplar.TraceID, exemplar.SpanID, exemplar.Labels = value.Float, int64(e.time), e.traceID, e.spanID, nil
+		p.Exemplars = s.exemplars[len(s.exemplars)-1:]
+	}
+	s.addTargets()
+}
+
+// numeric returns the number in v, which log parsers often leave as text, or else NaN.
+func numeric(v pcommon.Value) float64 {
+	switch v.Type() {
+	case pcommon.ValueTypeInt:
+		return float64(v.Int())
+	case pcommon.ValueTypeDouble:
+		return v.Double()
+	default:
+		if number, err := strconv.ParseFloat(v.Str(), 64); err == nil {
+			return number
+		}
+		return math.NaN()
+	}
+}
+
+// wholeWeight rounds an adjusted count up or down at random, which keeps bucket
+// counts whole and totals unbiased.
+func wholeWeight(count float64) uint64 {
+	if count == 1 {
+		return 1
+	}
+	return uint64(count + rand.Float64())
+}

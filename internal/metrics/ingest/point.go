@@ -1,0 +1,96 @@
+package ingest
+
+import (
+	"math"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otelsketch/otelsketch/internal/ddsketch"
+	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+)
+
+// maxExemplarBytes is the size above which an exemplar is kept without its attributes.
+const maxExemplarBytes = 512
+
+func (s *Stager) readExplicit(p *batch.Point, dp pmetric.HistogramDataPoint) refusal.Reason {
+	reason := s.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
+	if reason != refusal.None || p.Outcome == batch.NoValue {
+		return reason
+	}
+	p.Number = batch.Number{Int: int64(dp.Count()), Float: dp.Sum()}
+	p.Histogram = extend(&s.histograms)
+	return s.reader.Explicit(p.Histogram, dp)
+}
+
+func (s *Stager) readExponential(p *batch.Point, dp pmetric.ExponentialHistogramDataPoint) refusal.Reason {
+	reason := s.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
+	if reason != refusal.None || p.Outcome == batch.NoValue {
+		return reason
+	}
+	p.Number = batch.Number{Int: int64(dp.Count()), Float: dp.Sum()}
+	p.Histogram = extend(&s.histograms)
+	return s.reader.Exponential(p.Histogram, dp)
+}
+
+func (s *Stager) readNumber(p *batch.Point, dp pmetric.NumberDataPoint) refusal.Reason {
+	reason := s.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
+	if reason != refusal.None || p.Outcome == batch.NoValue {
+		return reason
+	}
+	p.Number = batch.Number{Int: dp.IntValue(), Float: dp.DoubleValue(), IsFloat: dp.ValueType() == pmetric.NumberDataPointValueTypeDouble}
+	value := p.Number.Value()
+	switch {
+	// Prometheus exporters report a gauge that has no value as NaN.
+	case dp.ValueType() == pmetric.NumberDataPointValueTypeEmpty, math.IsNaN(value) && s.run.Kind.IsLevel():
+		p.Outcome, p.Number = batch.NoValue, batch.Number{}
+	case !ddsketch.IsFinite(value * s.run.Factor), value < 0 && s.run.Kind == batch.Counter:
+		return refusal.Value
+	}
+	return refusal.None
+}
+
+// readHeader reads what points of all types have.
+func (s *Stager) readHeader(p *batch.Point, attributes pcommon.Map, start, time pcommon.Timestamp,
+	flags pmetric.DataPointFlags, exemplars pmetric.ExemplarSlice,
+) refusal.Reason {
+	scanner := s.scanners[attr.Point]
+	scanner.Begin()
+	scanner.Map(attributes)
+	id, fits := scanner.End()
+	if !fits {
+		return refusal.Attributes
+	}
+
+	p.Stream, p.Start, p.Time = s.run.stream.Plus(id), int64(start), int64(time)
+	p.Outcome, p.Exemplars = batch.Counted, nil
+	if flags.NoRecordedValue() {
+		p.Outcome, p.Number = batch.NoValue, batch.Number{}
+	} else if exemplars.Len() > 0 && s.run.Merge != nil && !s.run.Kind.IsLevel() {
+		p.Exemplars = s.readExemplars(exemplars)
+	}
+	return refusal.None
+}
+
+func (s *Stager) readExemplars(exemplars pmetric.ExemplarSlice) []batch.Exemplar {
+	first := len(s.exemplars)
+	for i := range exemplars.Len() {
+		e := exemplars.At(i)
+		value := e.DoubleValue() + float64(e.IntValue())
+		if !ddsketch.IsFinite(value) {
+			continue
+		}
+		start := len(s.exemplarLabels)
+		if attributes := e.FilteredAttributes(); attributes.Len() > 0 {
+			if labels, ok := attr.AppendMap(s.exemplarLabels, attributes); ok && len(labels)-start <= maxExemplarBytes {
+				s.exemplarLabels = labels
+			}
+		}
+		s.exemplars = append(s.exemplars, batch.Exemplar{
+			Value: value, Time: int64(e.Timestamp()), TraceID: e.TraceID(), SpanID: e.SpanID(), Labels: s.exemplarLabels[start:],
+		})
+	}
+	return s.exemplars[first:]
+}

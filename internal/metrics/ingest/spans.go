@@ -1,0 +1,75 @@
+package ingest
+
+import (
+	"encoding/binary"
+	"math"
+
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
+)
+
+// SpanDuration is the metric that every span is part of.
+const SpanDuration = "span.duration"
+
+// Traces stages the durations and values of spans. It leaves td as it is.
+func (s *Stager) Traces(td ptrace.Traces) *batch.Batch {
+	s.anonymous = true
+	spans := signal[ptrace.Span]{SpanDuration, "s", batch.Histogram, ptrace.Span.Attributes, (*Stager).readSpan}
+	for i := range td.ResourceSpans().Len() {
+		rs := td.ResourceSpans().At(i)
+		s.enterResource(rs.Resource())
+		for j := range rs.ScopeSpans().Len() {
+			ss := rs.ScopeSpans().At(j)
+			s.enterScope(ss.Scope())
+			stageEvents(s, &spans, ss.Spans().Len(), ss.Spans().At)
+		}
+		s.leaveResource()
+	}
+	return s.finish()
+}
+
+func (s *Stager) readSpan(e *event, span ptrace.Span) {
+	e.traceID, e.spanID, e.time = span.TraceID(), span.SpanID(), span.EndTimestamp()
+	e.weight = wholeWeight(tracestate.AdjustedCount(span.TraceState().AsRaw()))
+	// A span that ends before it starts was timed across a step of the clock.
+	start := span.StartTimestamp()
+	e.own = batch.Number{Float: float64(max(e.time, start)-start) / 1e9, IsFloat: true}
+	if start == 0 || e.time == 0 {
+		e.own.Float = math.NaN()
+	}
+
+	trace := attr.ID{Hi: binary.LittleEndian.Uint64(e.traceID[:8]), Lo: binary.LittleEndian.Uint64(e.traceID[8:])}
+	id := binary.LittleEndian.Uint64(e.spanID[:])
+	s.fingerprint.ambiguous = s.fingerprint.ambiguous || id == 0
+	s.fingerprint.add(trace, id, uint64(e.time))
+
+	scanner := s.scanners[attr.Point]
+	scanner.Begin()
+	scanner.Map(span.Attributes())
+	scanner.String("span.name", span.Name())
+	scanner.String("span.kind", spanKind(span.Kind()))
+	scanner.String("status.code", statusCode(span.Status().Code()))
+}
+
+// spanKind and statusCode spell their values as the span_metrics connector does.
+func spanKind(kind ptrace.SpanKind) string {
+	names := [...]string{"SPAN_KIND_UNSPECIFIED", "SPAN_KIND_INTERNAL", "SPAN_KIND_SERVER", "SPAN_KIND_CLIENT", "SPAN_KIND_PRODUCER", "SPAN_KIND_CONSUMER"}
+	if kind < 0 || int(kind) >= len(names) {
+		return names[0]
+	}
+	return names[kind]
+}
+
+func statusCode(code ptrace.StatusCode) string {
+	switch code {
+	case ptrace.StatusCodeOk:
+		return "STATUS_CODE_OK"
+	case ptrace.StatusCodeError:
+		return "STATUS_CODE_ERROR"
+	default:
+		return "STATUS_CODE_UNSET"
+	}
+}

@@ -1,0 +1,110 @@
+package merge
+
+import (
+	"strings"
+	"sync/atomic"
+
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/mark"
+	"github.com/otelsketch/otelsketch/internal/metrics/output"
+	"github.com/otelsketch/otelsketch/internal/metrics/rule"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
+)
+
+const maxDescriptionBytes = 1024
+
+// family is the series of one metric and tenant.
+type family struct {
+	id     attr.ID
+	tenant tenant.ID
+	rule   *rule.Merge
+	kind   batch.Kind
+	name   string
+	// main describes the merged metric. The rest are derived from it.
+	main, summary, quantile output.Descriptor
+	// low and high describe the bounds of a histogram's quantiles, or a level's extremes.
+	low, high output.Descriptor
+	// bounds are those of explicit_histogram. Once set, by ingest or by the flusher, they stay.
+	bounds atomic.Pointer[[]float64]
+
+	// Under the table's lock.
+	series   int
+	overflow *series
+	folder   *folder
+	others   [attr.Levels]attr.ID
+}
+
+func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
+	f := &family{id: id, tenant: of, rule: m.Merge, kind: m.Kind, name: strings.Clone(m.Name)}
+	f.main = output.Descriptor{
+		Name:        f.name,
+		Unit:        strings.Clone(m.Unit),
+		Description: strings.Clone(strings.ToValidUTF8(m.Description[:min(len(m.Description), maxDescriptionBytes)], "")),
+		Type:        pmetric.MetricTypeSum,
+		Delta:       delta && !m.Kind.IsLevel(),
+		Monotonic:   m.Kind == batch.Counter,
+	}
+	if m.Merge.KeepInput {
+		f.main.Name += ".sketch"
+	}
+
+	switch m.Kind {
+	case batch.Histogram:
+		f.main.Type = pmetric.MetricTypeExponentialHistogram
+		if m.Merge.Outputs.Explicit {
+			f.main.Type = pmetric.MetricTypeHistogram
+		}
+		f.quantile = f.derive(".quantile", "Quantiles in each window.", mark.Quantile)
+		f.low = f.derive(".quantile.lower_bound", "The least that each quantile can be.", mark.Quantile)
+		f.high = f.derive(".quantile.upper_bound", "The most that each quantile can be.", mark.Quantile)
+		f.summary = f.derive(".summary", f.main.Description, "")
+		f.summary.Type = pmetric.MetricTypeSummary
+	case batch.Gauge:
+		f.main.Type = pmetric.MetricTypeGauge
+		fallthrough
+	case batch.UpDown:
+		f.low = f.derive(".min", "The lowest level in each window.", mark.Extreme)
+		f.high = f.derive(".max", "The highest level in each window.", mark.Extreme)
+	default:
+	}
+	if len(m.Merge.Bounds) > 0 {
+		f.bounds.Store(&m.Merge.Bounds)
+	}
+	return f
+}
+
+func (f *family) derive(suffix, description string, part mark.Part) output.Descriptor {
+	return output.Descriptor{Name: f.name + suffix, Unit: f.main.Unit, Description: description, Type: pmetric.MetricTypeGauge, Part: part}
+}
+
+// otherID returns what keep_top's `other`, at a level, adds to the identity of a series.
+func (f *family) otherID(seed attr.Seed, level attr.Level) attr.ID {
+	if f.others[level] == (attr.ID{}) {
+		f.others[level] = seed.Text(attr.RankedValue, f.rule.Other[level])
+	}
+	return f.others[level]
+}
+
+// learnBounds takes the bounds of the first explicit source, unless some are set.
+func (f *family) learnBounds(run *batch.Run, p *batch.Point) {
+	if run.Kind == batch.Histogram && !run.Raw && f.bounds.Load() == nil {
+		f.offerBounds(p.Histogram.Bounds(run.Factor))
+	}
+}
+
+// offerBounds sets the bounds unless some are set, thinned evenly to fit max_buckets.
+func (f *family) offerBounds(bounds []float64) {
+	if len(bounds) == 0 {
+		return
+	}
+	room := f.rule.Sketch.MaxBuckets - 1
+	step := (len(bounds) + room - 1) / room
+	var kept []float64
+	for i := (len(bounds) - 1) % step; i < len(bounds); i += step {
+		kept = append(kept, bounds[i])
+	}
+	f.bounds.CompareAndSwap(nil, &kept)
+}

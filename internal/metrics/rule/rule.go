@@ -1,0 +1,182 @@
+// Package rule holds the merge and top_k rules: their configuration, and the
+// form in which the engine applies them.
+package rule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/otelsketch/otelsketch/internal/cms"
+	"github.com/otelsketch/otelsketch/internal/ddsketch"
+	"github.com/otelsketch/otelsketch/internal/metrics/gauge"
+	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
+	"github.com/otelsketch/otelsketch/internal/topk"
+)
+
+// Selector is what both kinds of rule have: the metrics that they apply to,
+// and the attributes that they keep and rank.
+type Selector struct {
+	// View numbers the rule among all rules, merge rules first.
+	View    int
+	Metrics option.Names
+	Ranked  []string
+	K       int
+	// BySum ranks a histogram by its sum, and not by its count.
+	BySum bool
+	// Lengths covers the names of all the attributes that it keeps or ranks.
+	Lengths attr.Lengths
+
+	matches, keeps func(string) bool
+}
+
+func (s *Selector) role(name string) attr.Role {
+	if i := slices.Index(s.Ranked, name); i >= 0 {
+		return attr.Ranked + attr.Role(i)
+	}
+	if s.keeps(name) {
+		return attr.Kept
+	}
+	return attr.Dropped
+}
+
+// Outputs says what a rule makes of a histogram.
+type Outputs struct{ Exponential, Explicit, Quantiles, QuantileBounds, Summary bool }
+
+// Merge is a merge rule, ready to apply.
+type Merge struct {
+	Selector
+	Outputs   Outputs
+	Sketch    histogram.Options
+	Quantiles []float64
+	Bounds    []float64
+	// Other holds the ranked key of keep_top's `other` at each level.
+	Other       [attr.Levels]string
+	TakesGauges bool
+	Gauges      gauge.Combine
+	Extremes    bool
+	KeepInput   bool
+
+	unit, identity string
+}
+
+// Convert returns the unit that a source goes out in, and the factor that takes it there.
+func (m *Merge) Convert(sourceUnit string) (string, float64) { return convert(sourceUnit, m.unit) }
+
+// Signature is equal for rules under which a stored series, of a histogram or of
+// any other metric, means the same. It is part of the stored format.
+func (m *Merge) Signature(ofHistogram bool) string {
+	if !ofHistogram {
+		return m.identity
+	}
+	return fmt.Sprintf("%s exponential %t explicit %t %v", m.identity, m.Outputs.Exponential, m.Outputs.Explicit, m.Bounds)
+}
+
+// KeepsInstance reports whether the rule removes some resource attributes but
+// not the instance's id, in which case nothing merges across pods.
+func (m *Merge) KeepsInstance() bool {
+	podKeys := []string{"k8s.pod.name", "k8s.pod.uid", "k8s.pod.ip", "container.id", "host.name", "host.id", "process.pid"}
+	return m.role(attr.InstanceKey) == attr.Kept &&
+		slices.ContainsFunc(podKeys, func(key string) bool { return m.role(key) == attr.Dropped })
+}
+
+func newMerge(view int, c *MergeConfig, accuracy float64, binLimit int, unkept option.Names) *Merge {
+	m := &Merge{
+		Selector: Selector{View: view, Metrics: c.Metrics, matches: compilePatterns(c.Metrics)},
+		Outputs: Outputs{
+			Exponential: c.has(ExponentialHistogram), Explicit: c.has(ExplicitHistogram),
+			Quantiles: c.has(Quantiles), QuantileBounds: c.has(QuantileBounds), Summary: c.has(Summary),
+		},
+		Sketch: histogram.Options{
+			Scale:      ddsketch.ScaleFor(accuracy),
+			BinLimit:   binLimit,
+			MaxBuckets: min(cmp.Or(int(c.MaxBuckets), binLimit), binLimit),
+			Collapse:   map[option.Word]ddsketch.Collapse{"lowest": ddsketch.CollapseLowest, "highest": ddsketch.CollapseHighest}[c.Collapse],
+		},
+		Quantiles:   sortedSet(c.Quantiles),
+		Bounds:      sortedSet(c.Bounds),
+		TakesGauges: c.Gauges != "",
+		Gauges:      map[option.Word]gauge.Combine{"sum": gauge.Sum, "min": gauge.Min, "max": gauge.Max, "mean": gauge.Mean}[c.Gauges],
+		Extremes:    bool(c.Extremes),
+		KeepInput:   bool(c.KeepInput),
+		unit:        c.Unit,
+	}
+
+	attributes := fmt.Sprintf("drop %q", names(c.Drop, true))
+	if c.GroupBy != nil {
+		m.keeps, m.Lengths = compilePatterns(*c.GroupBy), lengthsOf(*c.GroupBy...)
+		attributes = fmt.Sprintf("group_by %q", names(*c.GroupBy, true))
+	} else {
+		drops := compilePatterns(slices.Concat(c.Drop, unkept))
+		m.keeps, m.Lengths = func(name string) bool { return !drops(name) }, attr.AnyLength
+	}
+	if top := c.KeepTop; top != nil {
+		m.Ranked, m.K, m.BySum = []string{string(top.Attribute)}, int(top.K), top.Weight == weightSum
+		m.Lengths |= lengthsOf(top.Attribute)
+		for at := range attr.Levels {
+			m.Other[at] = attr.StringKey(at, top.Other)
+		}
+		attributes += fmt.Sprintf(" keep_top %q %q", top.Attribute, top.Other)
+	}
+	m.identity = fmt.Sprintf("%s unit %q keep_input %t", attributes, c.Unit, m.KeepInput)
+	return m
+}
+
+// TopK is a top_k rule, ready to apply.
+type TopK struct {
+	Selector
+	Name string
+	Size topk.Size
+	// Signature is equal for rules under which a stored ranking means the same.
+	// It is part of the stored format.
+	Signature string
+}
+
+// Names reports whether the rule lists the metric by its full name.
+func (t *TopK) Names(metric string) bool { return slices.Contains(t.Metrics, option.Name(metric)) }
+
+// RankedNames returns the ranked attributes, as two tiers must agree on them.
+func (t *TopK) RankedNames() string { return strings.Join(slices.Sorted(slices.Values(t.Ranked)), ",") }
+
+func newTopK(view int, c *TopKConfig) *TopK {
+	t := &TopK{
+		Selector: Selector{
+			View: view, Metrics: c.Metrics, Ranked: names(c.Attributes, false), K: int(c.K), BySum: c.Weight == weightSum,
+			matches: compilePatterns(c.Metrics), keeps: compilePatterns(c.GroupBy),
+			Lengths: lengthsOf(c.GroupBy...) | lengthsOf(c.Attributes...),
+		},
+		Name: string(c.Name),
+		Size: topk.SizeFor(int(c.K)),
+	}
+	switch size := c.CountMin; {
+	case size.Error > 0:
+		t.Size.Width, t.Size.Depth = cms.DimensionsFor(float64(size.Error), float64(size.Probability))
+	case size.Width > 0:
+		t.Size.Width, t.Size.Depth = int(size.Width), int(size.Depth)
+	}
+	t.Signature = fmt.Sprintf("%q ranks %q group_by %q", t.Name, t.Ranked, names(c.GroupBy, true))
+	return t
+}
+
+func names(list option.Names, sorted bool) []string {
+	plain := make([]string, len(list))
+	for i, name := range list {
+		plain[i] = string(name)
+	}
+	if sorted {
+		slices.Sort(plain)
+	}
+	return plain
+}
+
+func sortedSet(list []option.Float) []float64 {
+	var plain []float64
+	for _, v := range list {
+		plain = append(plain, float64(v))
+	}
+	slices.Sort(plain)
+	return slices.Compact(plain)
+}

@@ -1,0 +1,74 @@
+package metrics
+
+import (
+	"context"
+	"errors"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
+)
+
+// Telemetry is what the generated telemetry of the processor and of the connector have in common.
+type Telemetry interface {
+	RegisterSketchInputPointsCallback(metric.Int64Callback) error
+	RegisterSketchRefusedPointsCallback(metric.Int64Callback) error
+	RegisterSketchOutputPointsCallback(metric.Int64Callback) error
+	RegisterSketchStateSavesCallback(metric.Int64Callback) error
+	RegisterSketchLimitUsageCallback(metric.Int64Callback) error
+	RegisterSketchLimitCapacityCallback(metric.Int64Callback) error
+	RegisterSketchLimitHitsCallback(metric.Int64Callback) error
+}
+
+// observe records one figure under one value of its metric's attribute.
+type observe func(label string, value uint64)
+
+// ComponentKey is the attribute that says whose figure one is. The collector's own
+// Prometheus endpoint leaves scopes out, and fails as a whole if two series are alike.
+const ComponentKey attribute.Key = "component"
+
+// Report has t read the engine's figures, as those of the named component, whenever they are collected.
+func (e *Engine) Report(t Telemetry, component string) error {
+	by := func(key string, read func(*Stats, observe)) metric.Int64Callback {
+		return func(_ context.Context, observer metric.Int64Observer) error {
+			stats := e.Stats()
+			read(&stats, func(label string, value uint64) {
+				observer.Observe(int64(value), metric.WithAttributes(ComponentKey.String(component), attribute.String(key, label)))
+			})
+			return nil
+		}
+	}
+	byLimit := func(read func(Limit) uint64) metric.Int64Callback {
+		return by("limit", func(s *Stats, o observe) {
+			for _, limit := range s.Limits {
+				o(limit.Name, read(limit))
+			}
+		})
+	}
+
+	return errors.Join(
+		t.RegisterSketchInputPointsCallback(by("outcome", func(s *Stats, o observe) {
+			for outcome := range batch.Refused {
+				o(outcome.String(), s.Outcomes[outcome])
+			}
+		})),
+		t.RegisterSketchRefusedPointsCallback(by("reason", func(s *Stats, o observe) {
+			for reason := refusal.None + 1; reason < refusal.Reasons; reason++ {
+				o(reason.String(), s.Refused[reason])
+			}
+		})),
+		t.RegisterSketchOutputPointsCallback(by("outcome", func(s *Stats, o observe) {
+			o("sent", uint64(s.Output.Sent))
+			o("dropped", uint64(s.Output.Dropped))
+		})),
+		t.RegisterSketchStateSavesCallback(by("outcome", func(s *Stats, o observe) {
+			o("saved", s.Saves)
+			o("failed", s.FailedSaves)
+		})),
+		t.RegisterSketchLimitUsageCallback(byLimit(func(l Limit) uint64 { return uint64(l.Usage) })),
+		t.RegisterSketchLimitCapacityCallback(byLimit(func(l Limit) uint64 { return uint64(l.Capacity) })),
+		t.RegisterSketchLimitHitsCallback(byLimit(func(l Limit) uint64 { return l.Hits })),
+	)
+}

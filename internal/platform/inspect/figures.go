@@ -1,0 +1,188 @@
+package inspect
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
+	"github.com/otelsketch/otelsketch/internal/topk"
+)
+
+// Number is a float that JSON can always hold: as in OTLP, the three that it has
+// no number for are the strings "NaN", "Infinity" and "-Infinity".
+type Number float64
+
+// MarshalJSON implements json.Marshaler.
+func (n Number) MarshalJSON() ([]byte, error) {
+	switch v := float64(n); {
+	case math.IsNaN(v):
+		return []byte(`"NaN"`), nil
+	case math.IsInf(v, 1):
+		return []byte(`"Infinity"`), nil
+	case math.IsInf(v, -1):
+		return []byte(`"-Infinity"`), nil
+	default:
+		return json.Marshal(v)
+	}
+}
+
+// ID names a series or a ranking from window to window.
+type ID uint64
+
+// IDOf shortens an identity.
+func IDOf(id attr.ID) ID { return ID(id.Hi ^ id.Lo) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (id ID) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%016x", uint64(id)), nil }
+
+// ParseID reads what MarshalText wrote.
+func ParseID(text string) (ID, error) {
+	id, err := strconv.ParseUint(text, 16, 64)
+	return ID(id), err
+}
+
+// Status is an engine's counts since it started.
+type Status struct {
+	IntervalSeconds float64 `json:"interval_seconds"`
+	// Points counts the input that rules took, by outcome.
+	Points  map[string]uint64 `json:"points"`
+	Sent    int64             `json:"sent"`
+	Dropped int64             `json:"dropped"`
+	Rules   []Rule            `json:"rules"`
+	Limits  []Limit           `json:"limits"`
+}
+
+// Rule is a merge or top_k rule.
+type Rule struct {
+	// Path is its place in the configuration, such as merge::0.
+	Path string `json:"path"`
+	// Name is that of a top_k rule.
+	Name    string   `json:"name,omitempty"`
+	Metrics []string `json:"metrics"`
+	Ranked  []string `json:"ranked,omitempty"`
+	K       int      `json:"k,omitempty"`
+	Streams int      `json:"streams"`
+	// Out is its number of series or rankings, from a Census.
+	Out      *int      `json:"out"`
+	Refusals []Refusal `json:"refusals"`
+}
+
+// Refusal counts the points that a rule could not use for one reason.
+type Refusal struct {
+	Reason string `json:"reason"`
+	Cause  string `json:"cause"`
+	Points uint64 `json:"points"`
+}
+
+// Limit says how full a table is, and how often that has changed what became of something.
+type Limit struct {
+	Name     string `json:"name"`
+	Used     int64  `json:"used"`
+	Capacity int64  `json:"capacity"`
+	Hits     int64  `json:"hits"`
+}
+
+// Census counts the series and rankings of the last window.
+type Census struct {
+	// WindowEnd is zero until a window has closed.
+	WindowEnd time.Time
+	// ByRule is in the order of Status.Rules.
+	ByRule   []int
+	ByTenant map[tenant.ID]*Holdings
+}
+
+// Add counts what a tenant holds under a rule.
+func (c *Census) Add(rule int, of tenant.ID, more Holdings) {
+	if c.ByTenant == nil {
+		c.ByTenant = map[tenant.ID]*Holdings{}
+	}
+	held := c.ByTenant[of]
+	if held == nil {
+		held = &Holdings{}
+		c.ByTenant[of] = held
+	}
+	held.Series += more.Series
+	held.Rankings += more.Rankings
+	c.ByRule[rule] += more.Series + more.Rankings
+}
+
+// Holdings is what one tenant has.
+type Holdings struct {
+	Series   int `json:"series"`
+	Rankings int `json:"rankings"`
+}
+
+// Series is a merged series in the last window.
+type Series struct {
+	ID   ID     `json:"id"`
+	Rule int    `json:"rule"`
+	Name string `json:"name"`
+	Unit string `json:"unit"`
+	// Kind is histogram, counter or level.
+	Kind       string           `json:"kind"`
+	Attributes []attr.Attribute `json:"attributes"`
+	// Amount is a histogram's count, a counter's increase, or a level, which is NaN without sources.
+	Amount Number `json:"amount"`
+}
+
+// Question is what to work out from a distribution, beside the quantiles of its rule.
+type Question struct{ Quantiles, Under []float64 }
+
+// Distribution is a series with its observations. Only a histogram has any.
+type Distribution struct {
+	Series
+	Sum       Number     `json:"sum"`
+	Quantiles []Quantile `json:"quantiles"`
+	Shares    []Share    `json:"shares"`
+	Bins      []Bin      `json:"bins"`
+}
+
+// Estimate is a figure whose true value is from Lower to Upper.
+type Estimate struct {
+	Value Number `json:"value"`
+	Lower Number `json:"lower"`
+	Upper Number `json:"upper"`
+}
+
+// Quantile is the observation at Q, from 0 to 1.
+type Quantile struct {
+	Q Number `json:"q"`
+	Estimate
+}
+
+// Share is the fraction of the observations that are at or under a value.
+type Share struct {
+	Under Number `json:"under"`
+	Estimate
+}
+
+// Bin is a range of values and the number of observations in it.
+type Bin struct {
+	Lower Number `json:"lower"`
+	Upper Number `json:"upper"`
+	Count uint64 `json:"count"`
+}
+
+// Ranking is one group of a top_k rule in the last window.
+type Ranking struct {
+	ID         ID               `json:"id"`
+	Rule       int              `json:"rule"`
+	Name       string           `json:"name"`
+	Unit       string           `json:"unit"`
+	Attributes []attr.Attribute `json:"attributes"`
+	Ranked     []string         `json:"ranked"`
+	K          int              `json:"k"`
+	Total      Number           `json:"total"`
+}
+
+// Weights is a ranking with a copy of its sketch, which is the caller's.
+type Weights struct {
+	Ranking
+	// Groups is the number of rankings that went into it.
+	Groups int          `json:"groups"`
+	Sketch *topk.Sketch `json:"-"`
+}

@@ -1,0 +1,172 @@
+package sampling
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.uber.org/zap"
+
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
+)
+
+type options = map[string]any
+
+func newSampler(tb testing.TB, section options, limits Limits) *Sampler {
+	var cfg Config
+	require.NoError(tb, confmap.NewFromStringMap(section).Unmarshal(&cfg))
+	require.NoError(tb, cfg.Check())
+	return New(&cfg, limits, tenant.DefaultConfig(), time.Hour, zap.NewNop())
+}
+
+func liveBytes() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // The second one empties the pools.
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestAsk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		from := time.Now().Add(time.Hour)
+		s := newSampler(t, options{"percentage": 25, "always_keep": []string{"abc"}, "overrides": []any{options{"from": from, "until": from.Add(time.Hour), "percentage": 12.5}}}, DefaultLimits())
+		keptFrom := s.Ask("a").KeptFrom
+		assert.InDelta(t, 100-100.0*0xd24ec4f1/(1<<32), keptFrom, 1e-6)
+		assert.Equal(t, Answer{Kept: true, KeptFrom: keptFrom, Percentage: 25}, s.Ask("a"))
+		time.Sleep(time.Hour)
+		assert.Equal(t, Answer{KeptFrom: keptFrom, Percentage: 12.5}, s.Ask("a"))
+		assert.True(t, s.Ask("abc").Kept && s.Ask("abc").Always)
+	})
+}
+
+func TestOnlyKeptItemsAllocate(t *testing.T) {
+	// perItem returns the allocations that a second thousand items add to a request.
+	perItem := func(consume func(size int) func()) float64 {
+		const runs = 3
+		measure := func(size int) float64 {
+			var requests []func()
+			for range runs + 1 {
+				requests = append(requests, consume(size))
+			}
+			return testing.AllocsPerRun(runs, func() {
+				requests[0]()
+				requests = requests[1:]
+			})
+		}
+		return (measure(2000) - measure(1000)) / 1000
+	}
+	for _, wait := range []string{"0s", "30s"} {
+		for percentage, want := range map[float64][2]float64{0: {0, 0}, 99.999: {1, 5}} {
+			s := newSampler(t, options{"percentage": percentage, "wait": wait}, Limits{MaxHeldMiB: 1, MaxTraces: 1000})
+			spans, logs := s.Traces(consumertest.NewNop()), s.Logs(consumertest.NewNop())
+			load := workload{traceSize: 1, keyEvery: 1}
+			assert.InDelta(t, want[0], perItem(func(size int) func() {
+				data := load.spans(size)
+				return func() { require.NoError(t, spans.Consume(t.Context(), data)) }
+			}), 0.05)
+			assert.InDelta(t, want[1], perItem(func(size int) func() {
+				data := load.logs(size)
+				return func() { require.NoError(t, logs.Consume(t.Context(), data)) }
+			}), 0.05)
+		}
+	}
+}
+
+func TestTheLimitBoundsRealMemory(t *testing.T) {
+	const limit = 4 << 20
+	for name, c := range map[string]struct {
+		requestSize int
+		bare        bool
+		refusal     error
+	}{
+		"usual spans":         {requestSize: 500},
+		"bare spans":          {requestSize: 500, bare: true},
+		"one span a request":  {requestSize: 1},
+		"next consumer fails": {requestSize: 500, refusal: errors.New("busy")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSampler(t, options{"percentage": 10, "missing_key": "keep"}, Limits{MaxHeldMiB: limit >> 20, MaxTraces: 100})
+			lane := s.Traces(consumertest.NewErr(c.refusal))
+			load := workload{traceSize: 1, bare: c.bare}
+			before := liveBytes()
+			for s.Stats().HeldBytes.Hits < 10_000 {
+				if err := lane.Consume(t.Context(), load.spans(c.requestSize)); err != nil {
+					require.ErrorIs(t, err, errNoRoom)
+				}
+			}
+			used, live := s.Stats().HeldBytes.Used, liveBytes()-before
+			t.Logf("accounted %d, live %d", used, live)
+			assert.Less(t, live, int64(limit))
+			assert.Greater(t, live, int64(limit*2/3), "the limit is not wasted")
+			runtime.KeepAlive(lane)
+		})
+	}
+}
+
+func BenchmarkKeyedSpans(b *testing.B) {
+	for _, wait := range []string{"0s", "30s"} {
+		b.Run("wait "+wait, func(b *testing.B) {
+			load := workload{traceSize: 1, keyEvery: 1}
+			benchmarkLane(b, newSampler(b, options{"percentage": 10, "wait": wait}, DefaultLimits()).Traces(consumertest.NewNop()), load.spans)
+		})
+	}
+}
+
+func BenchmarkKeyedLogs(b *testing.B) {
+	load := workload{traceSize: 1, keyEvery: 1}
+	benchmarkLane[plog.Logs](b, newSampler(b, options{"percentage": 10, "wait": "0s"}, DefaultLimits()).Logs(consumertest.NewNop()), load.logs)
+}
+
+func BenchmarkKeyOnTheRootOnly(b *testing.B) {
+	load := workload{traceSize: 5, keyEvery: 5, rootLag: 2000}
+	benchmarkLane[ptrace.Traces](b, newSampler(b, options{"percentage": 10}, DefaultLimits()).Traces(consumertest.NewNop()), load.spans)
+}
+
+// benchmarkLane times requests of 1,000 items, each built just before its call.
+func benchmarkLane[D any](b *testing.B, lane *Lane[D], request func(int) D) {
+	const size = 1000
+	var spent time.Duration
+	for b.Loop() {
+		data := request(size)
+		began := time.Now()
+		err := lane.Consume(b.Context(), data)
+		lane.release()
+		spent += time.Since(began)
+		require.NoError(b, err)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(spent)/float64(b.N*size), "ns/item")
+}
+
+// BenchmarkAWholeWait holds what 20,000 keyless spans a second come to in 30 s.
+func BenchmarkAWholeWait(b *testing.B) {
+	const spans = 20_000 * 30
+	for _, traceSize := range []int{1, 10} {
+		b.Run(fmt.Sprint(traceSize, " a trace"), func(b *testing.B) {
+			for b.Loop() {
+				before, load := liveBytes(), workload{traceSize: traceSize}
+				s := newSampler(b, options{"percentage": 10}, DefaultLimits())
+				lane := s.Traces(consumertest.NewNop())
+				for range spans / 500 {
+					require.NoError(b, lane.Consume(context.Background(), load.spans(500)))
+				}
+				live, stats := liveBytes()-before, s.Stats()
+				require.EqualValues(b, spans, stats.Spans.Waiting, "some were decided early")
+				b.ReportMetric(float64(live)/(1<<20), "live-MiB")
+				b.ReportMetric(float64(stats.HeldBytes.Used)/(1<<20), "counted-MiB")
+				b.ReportMetric(float64(new(ptrace.ProtoMarshaler).TracesSize(load.spans(500)))/500, "OTLP-B/span")
+			}
+		})
+	}
+}
