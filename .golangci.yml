@@ -47,15 +47,35 @@ linters:
         everywhere:
           deny:
             - {pkg: unsafe, desc: speed must not cost memory safety}
-        algorithms:
+        mathematics:
           files:
-            - "**/internal/ddsketch/*.go"
-            - "**/internal/cms/*.go"
-            - "**/internal/topk/*.go"
-            - "**/internal/dataseries/*.go"
+            - "**/internal/ddsketch/**"
+            - "**/internal/cms/**"
+            - "**/internal/topk/**"
+            - "**/internal/dataseries/**"
             - "**/sampler/*.go"
           deny:
-            - {pkg: go.opentelemetry.io, desc: the algorithms know nothing of the collector or the SDK}
+            - {pkg: go.opentelemetry.io, desc: the mathematics knows nothing of the collector or the SDK}
+            - {pkg: github.com/otelsketch/otelsketch/internal/metrics, desc: the mathematics serves both halves}
+            - {pkg: github.com/otelsketch/otelsketch/internal/sampling, desc: the mathematics serves both halves}
+        gauge:
+          files: ["**/internal/metrics/gauge/**"]
+          deny:
+            - {pkg: go.opentelemetry.io, desc: combining gauges is mathematics too}
+        metrics:
+          files: ["**/internal/metrics/**"]
+          deny:
+            - {pkg: github.com/otelsketch/otelsketch/internal/sampling, desc: the two halves meet only in the components}
+            - {pkg: github.com/otelsketch/otelsketch/sampler, desc: the two halves meet only in the components}
+        sampling:
+          files: ["**/internal/sampling/**"]
+          deny:
+            - {pkg: github.com/otelsketch/otelsketch/internal/metrics, desc: the two halves meet only in the components}
+        platform:
+          files: ["**/internal/platform/**"]
+          deny:
+            - {pkg: github.com/otelsketch/otelsketch/internal/metrics, desc: the platform serves both halves}
+            - {pkg: github.com/otelsketch/otelsketch/internal/sampling, desc: the platform serves both halves}
     exhaustive:
       default-signifies-exhaustive: true
     gocognit:

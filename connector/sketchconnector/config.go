@@ -26,7 +26,7 @@ type Config struct {
 // Unmarshal implements confmap.Unmarshaler.
 func (c *Config) Unmarshal(conf *confmap.Conf) error { return option.Decode(conf, c) }
 
-// Validate reports the first fault, with its field and how to mend it.
+// Validate reports the first fault, with its field and how to fix it.
 func (c *Config) Validate() error {
 	if !c.Engine.HasRules() {
 		return errors.New("nothing to do: add a merge or top_k section")

@@ -14,6 +14,7 @@ import (
 	"github.com/otelsketch/otelsketch/connector/sketchconnector/internal/metadata"
 	"github.com/otelsketch/otelsketch/internal/metrics"
 	"github.com/otelsketch/otelsketch/internal/metrics/cumulative"
+	"github.com/otelsketch/otelsketch/internal/metrics/ingest"
 	"github.com/otelsketch/otelsketch/internal/platform/option"
 	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
 )
@@ -51,10 +52,11 @@ func newConnector(signal pipeline.Signal, set connector.Settings, config compone
 		options.InstanceID += "/" + signal.String()
 	}
 	// Each of these would make a series for every value or session.
-	unkept := append(option.Names{tracestate.ThresholdAttribute, tracestate.RandomnessAttribute, tracestate.MarkAttribute}, cfg.Values...)
+	dropped := append(option.Names{tracestate.ThresholdAttribute, tracestate.RandomnessAttribute, tracestate.MarkAttribute}, cfg.Values...)
 	c := &sketchConnector{telemetry: telemetry, Engine: metrics.New(metrics.Settings{
-		Config: &options, Limits: cfg.Limits, FirstPoint: cumulative.AlwaysCount, Values: cfg.Values, Unkept: unkept,
-		Kind: component.KindConnector, ID: set.ID, Signal: signal.String(), Logger: set.Logger, Next: next,
+		Config: &options, Limits: cfg.Limits, FirstPoint: cumulative.AlwaysCount, DroppedByDefault: dropped,
+		Events: ingest.Events{Values: cfg.Values, SpanWeight: spanWeight, RecordWeight: recordWeight},
+		Kind:   component.KindConnector, ID: set.ID, Signal: signal.String(), Logger: set.Logger, Next: next,
 	})}
 	return c, c.Report(telemetry, "connector/"+set.ID.String()+":"+signal.String())
 }

@@ -39,9 +39,9 @@ type request struct {
 	err    error
 }
 
-func (r *request) reject(name, text, mend string) {
+func (r *request) reject(name, text, remedy string) {
 	if r.err == nil {
-		r.err = &requestError{http.StatusBadRequest, fmt.Sprintf("%s is %.64q: %s", name, text, mend)}
+		r.err = &requestError{http.StatusBadRequest, fmt.Sprintf("%s is %.64q: %s", name, text, remedy)}
 	}
 }
 
@@ -92,13 +92,13 @@ func (r *request) id() inspect.ID {
 }
 
 // numbers reads a parameter that may be repeated, or hold several numbers with spaces between them.
-func (r *request) numbers(name string, parse func(string) (float64, bool), mend string) []float64 {
+func (r *request) numbers(name string, parse func(string) (float64, bool), remedy string) []float64 {
 	var numbers []float64
 	text := strings.ReplaceAll(strings.Join(r.values[name], " "), " %", "%")
 	for word := range strings.FieldsSeq(text) {
 		number, ok := parse(strings.TrimSuffix(word, ","))
 		if !ok {
-			r.reject(name, word, mend)
+			r.reject(name, word, remedy)
 		}
 		if numbers = append(numbers, number); len(numbers) > maxQuestions {
 			r.reject(name, text, fmt.Sprintf("ask for at most %d at a time", maxQuestions))

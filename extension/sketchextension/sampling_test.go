@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/processor"
 
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 	"github.com/otelsketch/otelsketch/internal/testkit"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor"
 )
@@ -35,15 +36,15 @@ func TestSessionAnswersAreWhatTheProcessorDoes(t *testing.T) {
 		ld.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty().Attributes().PutStr("session.id", key)
 		require.NoError(t, logs.ConsumeLogs(t.Context(), ld))
 
-		answer := get[sessionAnswer](r, "session?key=%s", key)
+		answer := get[inspect.SessionAnswer](r, "session?key=%s", key)
 		assert.Equal(t, sink.LogRecordCount() > before, answer.Kept, key)
 		assert.Equal(t, i >= 1 && i <= 3, answer.Always, key)
 		assert.Equal(t, answer.Always || answer.KeptFrom <= 30, answer.Kept, key)
 	}
-	stats, kept := get[samplingStatus](r, "sampling"), int64(sink.LogRecordCount())
+	stats, kept := get[inspect.SamplingStatus](r, "sampling"), int64(sink.LogRecordCount())
 	assert.InDelta(t, 30, stats.Percentage, 1e-9)
-	assert.Contains(t, stats.Logs.Decisions, decision{"own_key", kept - 3, 100 - kept})
-	assert.Contains(t, stats.Logs.Decisions, decision{"forced", 3, 0})
+	assert.Contains(t, stats.Logs.Decisions, inspect.Decisions{Reason: "own_key", Kept: kept - 3, Dropped: 100 - kept})
+	assert.Contains(t, stats.Logs.Decisions, inspect.Decisions{Reason: "forced", Kept: 3})
 	assert.Equal(t, http.StatusBadRequest, r.ask("session").Code)
 	assert.Equal(t, http.StatusNotFound, r.ask("status").Code)
 

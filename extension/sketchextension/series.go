@@ -21,7 +21,7 @@ func (a *api) status(r *request) (status, error) {
 	if err != nil {
 		return status{}, err
 	}
-	census, err := engine.Census(r.ctx)
+	census, err := engine.Summary(r.ctx)
 	s := status{Status: engine.Status(), Flushing: errors.Is(err, inspect.ErrFlushing), WindowEnd: census.WindowEnd}
 	if s.Flushing {
 		return s, nil

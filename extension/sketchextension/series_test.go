@@ -16,7 +16,7 @@ import (
 
 	"github.com/otelsketch/otelsketch/connector/sketchconnector"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
-	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 )
 
 const mergeAll = `merge: [{metrics: ["*"], drop: [pod], gauges: sum}]`
@@ -34,7 +34,7 @@ top_k: [{name: top, metrics: [requests], attributes: [customer]}]`, func(t *test
 		s := get[status](r, "status")
 		assert.True(t, s.WindowEnd.Equal(time.Now()))
 		assert.Equal(t, uint64(7), s.Points["counted"])
-		assert.Contains(t, s.Limits, inspect.Limit{Name: "max_series", Used: 2, Capacity: 30})
+		assert.Contains(t, s.Limits, telemetry.Limit{Name: "max_series", Used: 2, Capacity: 30})
 		var rules []string
 		for _, rule := range s.Rules {
 			rules = append(rules, fmt.Sprintf("%s in %d out %d refusals %d", rule.Path, rule.Streams, *rule.Out, len(rule.Refusals)))

@@ -52,7 +52,7 @@ func (n tenantNames) label(id tenant.ID) string {
 type tenantInfo struct {
 	Key   string `json:"key"`
 	Label string `json:"label"`
-	inspect.Holdings
+	inspect.TenantCounts
 }
 
 func (a *api) listTenants(r *request) (none inspect.Page[tenantInfo], _ error) {
@@ -61,7 +61,7 @@ func (a *api) listTenants(r *request) (none inspect.Page[tenantInfo], _ error) {
 	if err = cmp.Or(r.err, err); err != nil {
 		return none, err
 	}
-	census, err := engine.Census(r.ctx)
+	census, err := engine.Summary(r.ctx)
 	if err != nil {
 		return none, err
 	}
@@ -83,7 +83,7 @@ func (a *api) tenant(r *request, engine inspect.Engine) (tenant.ID, error) {
 	if key == "" {
 		return "", nil
 	}
-	census, err := engine.Census(r.ctx)
+	census, err := engine.Summary(r.ctx)
 	if err != nil {
 		return "", err
 	}

@@ -29,7 +29,7 @@ func TestTenantsAreShownApart(t *testing.T) {
 		}{{"", 1, 1}, {"x-scope-orgid=<b>", 3, 6}, {"x-scope-orgid=acme", 2, 3}} {
 			tenant := tenants[i]
 			assert.Equal(t, want.label, tenant.Label)
-			assert.Equal(t, inspect.Holdings{Series: want.series, Rankings: 1}, tenant.Holdings)
+			assert.Equal(t, inspect.TenantCounts{Series: want.series, Rankings: 1}, tenant.TenantCounts)
 			assert.Equal(t, want.series, get[page[listed]](r, "series?tenant=%s", tenant.Key).Total)
 			assert.Equal(t, want.total, get[rankingAnswer](r, "ranking?merged=true&id=%s", r.firstID("rankings?tenant=%s", tenant.Key)).Total)
 		}

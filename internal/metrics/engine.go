@@ -1,6 +1,6 @@
-// Package metrics runs merge and top_k rules for the processor and the connector:
+// Package metrics is the engine that runs merge and top_k rules for the processor and the connector:
 //
-//	request → stage → (forward the rest) → commit → window → flush → outbox
+//	request → ingest → (forward the rest) → cumulative → aggregates → output → outbox
 package metrics
 
 import (
@@ -16,20 +16,17 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.uber.org/zap"
 
+	"github.com/otelsketch/otelsketch/internal/metrics/aggregate"
 	"github.com/otelsketch/otelsketch/internal/metrics/cumulative"
 	"github.com/otelsketch/otelsketch/internal/metrics/ingest"
-	"github.com/otelsketch/otelsketch/internal/metrics/merge"
-	"github.com/otelsketch/otelsketch/internal/metrics/ranking"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 	"github.com/otelsketch/otelsketch/internal/platform/option"
 	"github.com/otelsketch/otelsketch/internal/platform/outbox"
-	"github.com/otelsketch/otelsketch/internal/platform/pool"
-	"github.com/otelsketch/otelsketch/internal/platform/recent"
 	"github.com/otelsketch/otelsketch/internal/platform/state"
+	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
-	"github.com/otelsketch/otelsketch/internal/platform/warn"
 )
 
 // A repeated request is known for this long, or until this many others have come.
@@ -44,12 +41,11 @@ type Settings struct {
 	Config     *Config
 	Limits     Limits
 	FirstPoint cumulative.FirstPoint
-	// Values lists the attributes of spans and log records that are observations.
-	Values option.Names
-	// Unkept lists the attributes that a rule keeps only if its group_by has them.
-	Unkept option.Names
+	Events     ingest.Events
+	// DroppedByDefault lists the attributes that a rule keeps only if its group_by has them.
+	DroppedByDefault option.Names
 
-	// Kind, ID and Signal name the component, to its storage and on the inspection page.
+	// Kind, ID and Signal name the component, to its storage and in the live view.
 	Kind   component.Kind
 	ID     component.ID
 	Signal string
@@ -59,27 +55,28 @@ type Settings struct {
 
 // Engine is one component's rules and their state. It takes requests between Start and Shutdown.
 type Engine struct {
-	settings Settings
-	rules    *rule.Set
-	warnings *zap.Logger
-	tenants  *tenant.Table
-	counts   counts
-	idle     idleRules
-	offers   inspect.Offers
+	settings     Settings
+	rules        *rule.Set
+	warnings     *zap.Logger
+	tenants      *tenant.Table
+	counts       counts
+	idle         idleRules
+	registration inspect.Registration
 
 	identity
-	stagers *pool.Of[ingest.Stager]
+	reading *ingest.Settings
+	// readers holds ingest.Readers for reuse.
+	readers sync.Pool
 
 	// gate is shared by commits and taken whole to close a window, so that the
-	// streams, series and rankings always agree on what has been counted.
+	// streams and the aggregates always agree on what has been counted.
 	gate       sync.RWMutex
 	streams    *cumulative.Tracker
-	series     *merge.Table
-	rankings   *ranking.Board
+	aggregates []aggregate.Aggregate
 	requestsMu sync.Mutex
-	requests   *recent.Set
+	requests   *attr.RecentSet
 
-	// The flusher's.
+	// Only the flush goroutine uses these fields.
 	outbox *outbox.Outbox[pmetric.Metrics]
 	store  *state.Store
 	// flushing is held while the closed window changes.
@@ -100,13 +97,13 @@ type identity struct {
 
 // New returns an engine for a configuration that has passed its checks.
 func New(settings Settings) *Engine {
-	cfg, warnings := settings.Config, warn.Limited(settings.Logger)
+	cfg, warnings := settings.Config, telemetry.RateLimited(settings.Logger)
 	e := &Engine{
 		settings: settings,
-		rules:    rule.NewSet(cfg.Merge, cfg.TopK, float64(cfg.RelativeAccuracy), int(cfg.BinLimit), settings.Unkept),
+		rules:    rule.NewSet(cfg.Merge, cfg.TopK, float64(cfg.RelativeAccuracy), int(cfg.BinLimit), settings.DroppedByDefault),
 		warnings: warnings,
 		tenants:  tenant.NewTable(cfg.Tenants, settings.Limits.SeriesTTL),
-		requests: recent.New(requestCapacity, requestSpan),
+		requests: attr.NewRecentSet(requestCapacity, requestSpan),
 		outbox: outbox.New(outbox.Route[pmetric.Metrics]{
 			Consume:   settings.Next.ConsumeMetrics,
 			Mutates:   settings.Next.Capabilities().MutatesData,
@@ -135,7 +132,7 @@ func (e *Engine) Start(ctx context.Context, host component.Host) error {
 		}
 	}
 	e.counts.ready.Store(true)
-	e.offer(host)
+	e.register(host)
 
 	flusherCtx, cancel := context.WithCancel(context.Background())
 	e.stop, e.done, e.cancel = make(chan struct{}), make(chan error, 1), cancel
@@ -150,20 +147,17 @@ func (e *Engine) build(id identity, since time.Time) {
 		e.instance = cfg.InstanceID
 	}
 	e.streams = cumulative.New(cumulative.Settings{
-		FirstPoint: e.settings.FirstPoint, MaxStreams: int(limits.MaxStreams), TTL: limits.StreamTTL, Views: len(e.rules.Selectors),
+		FirstPoint: e.settings.FirstPoint, MaxStreams: int(limits.MaxStreams), TTL: limits.StreamTTL, Rules: len(e.rules.Selectors),
 	}, since)
-	e.series = merge.New(merge.Settings{
-		Rules: e.rules, Seed: id.seed, Delta: cfg.Temporality != temporalityCumulative, MaxSeries: int(limits.MaxSeries), TTL: limits.SeriesTTL,
-	})
-	e.rankings = ranking.New(ranking.Settings{
-		Rules: e.rules, Seed: id.seed, MaxSeries: int(limits.MaxSeries), MaxTenants: int(cfg.Tenants.MetadataCardinalityLimit),
+	e.aggregates = newAggregates(aggregate.Settings{
+		Rules: e.rules, Seed: id.seed, Delta: cfg.Temporality != temporalityCumulative,
+		MaxSeries: int(limits.MaxSeries), MaxTenants: int(cfg.Tenants.MetadataCardinalityLimit), SeriesTTL: limits.SeriesTTL,
 	})
 
-	staging := &ingest.Settings{Rules: e.rules, Seed: id.seed, Watch: e.settings.FirstPoint == cumulative.Auto, Values: e.settings.Values}
+	e.reading = &ingest.Settings{Rules: e.rules, Seed: id.seed, WatchSenders: e.settings.FirstPoint == cumulative.Auto, Events: e.settings.Events}
 	if cfg.Unmergeable == unmergeablePass {
-		staging.Reserve = e.streams.Reserve
+		e.reading.Reserve = e.streams.Reserve
 	}
-	e.stagers = pool.New(func() *ingest.Stager { return ingest.New(staging) })
 }
 
 // Shutdown flushes the open window. When ctx ends it stops waiting for the next consumer.
@@ -171,7 +165,7 @@ func (e *Engine) Shutdown(ctx context.Context) error {
 	if e.cancel == nil {
 		return nil
 	}
-	e.offers.Withdraw()
+	e.registration.Unregister()
 	cancel := e.cancel
 	e.cancel = nil
 	defer cancel()

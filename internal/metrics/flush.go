@@ -16,7 +16,7 @@ import (
 // minWindow keeps two points of a series from sharing a timestamp in backends that store milliseconds.
 const minWindow = int64(time.Millisecond)
 
-// run is the flusher: the one goroutine that closes windows, sends and saves.
+// run is the flush goroutine, which alone closes windows, sends and saves.
 func (e *Engine) run(ctx context.Context) error {
 	interval := int64(e.settings.Config.Interval)
 	for {
@@ -32,7 +32,7 @@ func (e *Engine) run(ctx context.Context) error {
 
 		now = time.Now().UnixNano()
 		if end := max(due, now-now%interval); e.outbox.Full() {
-			e.prolong(end)
+			e.extendWindow(end)
 		} else {
 			e.flush(ctx, end)
 		}
@@ -68,13 +68,15 @@ func (e *Engine) retry(ctx context.Context) {
 	}
 }
 
-// prolong keeps the window open past its end, which loses nothing and takes no more memory.
-func (e *Engine) prolong(end int64) {
+// extendWindow keeps the window open past its end, which loses nothing and takes no more memory.
+func (e *Engine) extendWindow(end int64) {
 	e.counts.longWindows.Add(1)
 	e.warnings.Warn("The backlog of refused output is full, so windows grow longer until it drains. Check the exporter and its backend.")
 	e.flushing.Lock()
 	defer e.flushing.Unlock()
-	e.series.AdvanceLevels(output.Window{Start: e.windowStart, End: end})
+	for _, a := range e.aggregates {
+		a.Extend(output.Period{Start: e.windowStart, End: end})
+	}
 }
 
 // flush closes the window and sends it. With storage, state and output are saved
@@ -95,14 +97,16 @@ func (e *Engine) flush(ctx context.Context, end int64) (saved bool) {
 func (e *Engine) closeWindow(end int64, emit func(tenant.ID, pmetric.Metrics, int)) [2][]attr.ID {
 	e.flushing.Lock()
 	defer e.flushing.Unlock()
-	window := output.Window{Start: e.windowStart, End: max(end, e.windowStart+minWindow)}
+	window := output.Period{Start: e.windowStart, End: max(end, e.windowStart+minWindow)}
 	e.windowStart = window.End
-	e.series.Prepare()
-	e.rankings.Prepare()
+	for _, a := range e.aggregates {
+		a.Prepare()
+	}
 
 	e.gate.Lock()
-	e.series.Swap()
-	e.rankings.Swap()
+	for _, a := range e.aggregates {
+		a.Swap()
+	}
 	if e.store != nil {
 		e.streams.Freeze(time.Now())
 	}
@@ -110,8 +114,9 @@ func (e *Engine) closeWindow(end int64, emit func(tenant.ID, pmetric.Metrics, in
 	e.gate.Unlock()
 
 	builder := output.NewBuilder(e.instance, emit)
-	e.series.Flush(builder, window)
-	e.rankings.Flush(builder, window)
+	for _, a := range e.aggregates {
+		a.Flush(builder, window)
+	}
 	builder.Close()
 	return requests
 }
@@ -122,7 +127,9 @@ func (e *Engine) finish(ctx context.Context) error {
 	if e.store == nil && e.settings.Config.InstanceID == "" {
 		// A successor writes other series, which the next tier would add to these for minutes.
 		builder := output.NewBuilder(e.instance, e.outbox.Queue)
-		e.series.EndLevels(builder, output.Window{Start: e.windowStart, End: e.windowStart + minWindow})
+		for _, a := range e.aggregates {
+			a.End(builder, output.Period{Start: e.windowStart, End: e.windowStart + minWindow})
+		}
 		builder.Close()
 	}
 	var err error

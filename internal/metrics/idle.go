@@ -16,7 +16,7 @@ const idleAfter = 5 * time.Minute
 type idleRules struct {
 	// traffic says that some metrics have come.
 	traffic atomic.Bool
-	// settled says, by view, that a rule has had a point or a warning.
+	// settled says, by rule index, that a rule has had a point or a warning.
 	settled []atomic.Bool
 	since   time.Time
 }
@@ -32,13 +32,13 @@ func (r *idleRules) note(b *batch.Batch) {
 	raise(&r.traffic)
 	for i := range b.Runs {
 		run := &b.Runs[i]
-		raise(&r.settled[run.View()])
-		for _, t := range run.TopKs {
-			raise(&r.settled[t.View])
+		raise(&r.settled[run.RuleIndex()])
+		for _, t := range run.Watchers {
+			raise(&r.settled[t.Index])
 		}
 	}
-	for i := range b.Reports {
-		raise(&r.settled[b.Reports[i].Rule.View])
+	for i := range b.Rankings {
+		raise(&r.settled[b.Rankings[i].Rule.Index])
 	}
 }
 
@@ -46,8 +46,8 @@ func (e *Engine) warnOfIdleRules() {
 	if !e.idle.traffic.Load() || time.Since(e.idle.since) < idleAfter {
 		return
 	}
-	for view, selector := range e.rules.Selectors {
-		if !e.idle.settled[view].Swap(true) {
+	for index, selector := range e.rules.Selectors {
+		if !e.idle.settled[index].Swap(true) {
 			e.settings.Logger.Warn("A rule has had no point yet, though other metrics pass. Name metrics as their senders do, "+
 				"such as http.server.request.duration and not its name in Prometheus. Only a merge rule with `gauges` takes gauges.",
 				zap.Reflect("metrics", selector.Metrics))

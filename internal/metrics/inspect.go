@@ -2,18 +2,14 @@ package metrics
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
-	"github.com/otelsketch/otelsketch/internal/metrics/merge"
-	"github.com/otelsketch/otelsketch/internal/metrics/ranking"
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
-	"github.com/otelsketch/otelsketch/internal/topk"
 )
 
 // A reader waits this long for a flush, which an exporter can hold up for good.
@@ -29,13 +25,13 @@ type inspector struct {
 	firstStart int64
 }
 
-// offer shows the engine in the host's viewers. The flusher must not be running yet.
-func (e *Engine) offer(host component.Host) {
+// register shows the engine in the host's viewers. The flush goroutine must not be running yet.
+func (e *Engine) register(host component.Host) {
 	s := &e.settings
-	e.offers.Make(host, inspect.Component{Kind: s.Kind, ID: s.ID, Role: s.Signal, Engine: inspector{e, e.windowStart}})
+	e.registration.Register(host, inspect.Component{Kind: s.Kind, ID: s.ID, Role: s.Signal, Engine: inspector{e, e.windowStart}})
 }
 
-// read runs look while the closed window stands still. It never queues for the lock, so the flusher goes first.
+// read runs look while the closed window stands still. It never queues for the lock, so a flush goes first.
 func (e *Engine) read(ctx context.Context, look func() error) error {
 	for deadline := time.Now().Add(readPatience); !e.flushing.TryLock(); time.Sleep(readRetry) {
 		if time.Now().After(deadline) {
@@ -54,71 +50,91 @@ func (in inspector) Status() inspect.Status {
 	stats := e.Stats()
 	status := inspect.Status{
 		IntervalSeconds: e.settings.Config.Interval.Seconds(), Points: map[string]uint64{}, Sent: stats.Output.Sent, Dropped: stats.Output.Dropped,
+		Limits: stats.Limits,
 	}
 	for outcome := range batch.Refused {
 		status.Points[outcome.String()] = stats.Outcomes[outcome]
 	}
-	for i, merge := range e.rules.Merges {
-		status.Rules = append(status.Rules, e.describeRule(&merge.Selector, fmt.Sprintf("merge::%d", i), "", &stats))
-	}
-	for i, top := range e.rules.TopKs {
-		status.Rules = append(status.Rules, e.describeRule(&top.Selector, fmt.Sprintf("top_k::%d", i), top.Name, &stats))
-	}
-	for _, l := range stats.Limits {
-		status.Limits = append(status.Limits, inspect.Limit{Name: l.Name, Used: int64(l.Usage), Capacity: int64(l.Capacity), Hits: int64(l.Hits)})
+	for _, selector := range e.rules.Selectors {
+		status.Rules = append(status.Rules, e.describeRule(selector, &stats))
 	}
 	return status
 }
 
-func (e *Engine) describeRule(s *rule.Selector, path, name string, stats *Stats) inspect.Rule {
-	r := inspect.Rule{Path: path, Name: name, Ranked: s.Ranked, K: s.K, Streams: e.streams.LenOf(s.View), Refusals: []inspect.Refusal{}}
+func (e *Engine) describeRule(s *rule.Selector, stats *Stats) inspect.Rule {
+	r := inspect.Rule{Path: s.Path, Name: s.Name, Ranked: s.Ranked, K: s.K, Streams: e.streams.LenOf(s.Index), Refusals: []inspect.Refusal{}}
 	for _, metric := range s.Metrics {
 		r.Metrics = append(r.Metrics, string(metric))
 	}
 	for reason := range refusal.Reasons {
-		if points := stats.Faults[batch.Fault{View: s.View, Reason: reason}]; points > 0 {
+		if points := stats.Rejections[batch.Rejection{RuleIndex: s.Index, Reason: reason}]; points > 0 {
 			r.Refusals = append(r.Refusals, inspect.Refusal{Reason: reason.String(), Cause: reason.Cause(), Points: points})
 		}
 	}
 	return r
 }
 
-func (in inspector) Census(ctx context.Context) (inspect.Census, error) {
+// rows yields the closed window of every aggregate. It is for use within read.
+func (e *Engine) rows(yield func(inspect.Row) bool) {
+	for _, a := range e.aggregates {
+		for row := range a.Rows {
+			if !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+func (e *Engine) rowsWhere(wanted func(inspect.Row) bool) (rows []inspect.Row) {
+	for row := range e.rows {
+		if wanted(row) {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func (in inspector) Summary(ctx context.Context) (inspect.WindowSummary, error) {
 	e := in.engine
-	census := inspect.Census{ByRule: make([]int, len(e.rules.Selectors))}
+	summary := inspect.WindowSummary{ByRule: make([]int, len(e.rules.Selectors))}
 	err := e.read(ctx, func() error {
 		if e.windowStart != in.firstStart {
-			census.WindowEnd = time.Unix(0, e.windowStart).UTC()
+			summary.WindowEnd = time.Unix(0, e.windowStart).UTC()
 		}
-		e.series.Count(&census)
-		e.rankings.Count(&census)
+		for row := range e.rows {
+			summary.Add(row)
+		}
 		return nil
 	})
-	return census, err
+	return summary, err
+}
+
+func (in inspector) list(ctx context.Context, wanted func(inspect.Row) bool) (rows []inspect.Row, err error) {
+	err = in.engine.read(ctx, func() error {
+		rows = in.engine.rowsWhere(wanted)
+		return nil
+	})
+	return rows, err
 }
 
 func (in inspector) Series(ctx context.Context, q inspect.Query) (inspect.Page[inspect.Series], error) {
-	var rows []merge.Row
-	err := in.engine.read(ctx, func() error {
-		rows = in.engine.series.Rows(q.Tenant)
-		return nil
-	})
-	return inspect.Select(rows, q), err
+	rows, err := in.list(ctx, func(row inspect.Row) bool { return row.Series != nil && q.Covers(row) })
+	return inspect.Select(rows, q, inspect.Row.AsSeries), err
 }
 
 func (in inspector) Rankings(ctx context.Context, q inspect.Query) (inspect.Page[inspect.Ranking], error) {
-	var rows []ranking.Row
-	err := in.engine.read(ctx, func() error {
-		rows = in.engine.rankings.Rows(q.Tenant)
-		return nil
-	})
-	return inspect.Select(rows, q), err
+	rows, err := in.list(ctx, func(row inspect.Row) bool { return row.Ranking != nil && q.Covers(row) })
+	return inspect.Select(rows, q, inspect.Row.AsRanking), err
 }
 
 func (in inspector) Distribution(ctx context.Context, id inspect.ID, question inspect.Question) (d inspect.Distribution, err error) {
 	err = in.engine.read(ctx, func() error {
-		d, err = in.engine.series.Distribution(id, question)
-		return err
+		found := in.engine.rowsWhere(func(row inspect.Row) bool { return row.ID == id && row.Series != nil })
+		if len(found) == 0 {
+			return inspect.ErrGone
+		}
+		d = found[0].Series.Distribution(found[0], question)
+		return nil
 	})
 	return d, err
 }
@@ -126,13 +142,20 @@ func (in inspector) Distribution(ctx context.Context, id inspect.ID, question in
 func (in inspector) Weights(ctx context.Context, id inspect.ID, merged bool) (weights inspect.Weights, err error) {
 	var (
 		e      = in.engine
-		peers  []*topk.Sketch
+		peers  []inspect.Row
 		window int64
 	)
 	err = e.read(ctx, func() error {
-		window = e.windowStart
-		weights, peers, err = e.rankings.Weights(id)
-		return err
+		found := e.rowsWhere(func(row inspect.Row) bool { return row.ID == id && row.Ranking != nil })
+		if len(found) == 0 {
+			return inspect.ErrGone
+		}
+		own := found[0]
+		window, weights = e.windowStart, inspect.Weights{Ranking: own.AsRanking(), Groups: 1, Sketch: own.Ranking.Sketch(own).Clone()}
+		peers = e.rowsWhere(func(row inspect.Row) bool {
+			return row.ID != id && row.RuleIndex == own.RuleIndex && row.Tenant == own.Tenant && rule.Measure(row.Unit) == rule.Measure(own.Unit)
+		})
+		return nil
 	})
 	if err != nil || !merged {
 		return weights, err
@@ -144,7 +167,7 @@ func (in inspector) Weights(ctx context.Context, id inspect.ID, merged bool) (we
 			if e.windowStart != window {
 				return inspect.ErrFlushing
 			}
-			return weights.Sketch.Merge(peer, 1)
+			return weights.Sketch.Merge(peer.Ranking.Sketch(peer), 1)
 		})
 		if err != nil {
 			return inspect.Weights{}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -11,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 	"go.uber.org/zap"
 
+	"github.com/otelsketch/otelsketch/internal/metrics/cumulative"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/outbox"
 	"github.com/otelsketch/otelsketch/internal/platform/state"
@@ -73,65 +75,80 @@ func (e *Engine) restoreSaved(ctx context.Context, saved *state.Saved, now time.
 	e.build(stored, time.Unix(0, since))
 	e.windowStart = windowStart
 
-	whole, streamsWhole := true, true
-	pending := pendingParcels(saved.Addendum)
-	err := saved.Read(ctx, func(section state.Section, r *wire.Reader) {
-		switch {
-		case section == state.Streams:
-			streamsWhole = e.streams.Restore(r, now) && streamsWhole
-		case section == state.Requests:
-			for r.More() {
-				e.requests.Add(attr.DecodeID(r), now)
-			}
-		case section == state.Backlog:
-			e.restoreBacklog(r, pending)
-		case section == state.Series && e.instance == stored.instance:
-			whole = e.series.Restore(r, now.UnixNano()) && whole
-		case section == state.Rankings && e.instance == stored.instance:
-			whole = e.rankings.Restore(r) && whole
-		default:
-			whole = false
-		}
-	})
-	if !streamsWhole || saved.Damage != nil {
+	sections := e.sections(nil, pendingRequests(saved.Progress))
+	if e.instance != stored.instance {
+		// Under another identity the backend sees other series, which must start from nothing.
+		sections = slices.Delete(sections, 1, 1+len(e.aggregates))
+	}
+	err := saved.Restore(ctx, sections)
+	if saved.Unused[cumulative.SectionName] || saved.Damage != nil {
 		e.streams.Distrust(now)
 	}
-	return whole && streamsWhole, err
+	return len(saved.Unused) == 0, err
+}
+
+// sections lists all that is stored: the streams, each aggregate, the requests that
+// have been counted, and the backlog. Of the backlog, only what is pending is restored.
+func (e *Engine) sections(counted []attr.ID, pending map[uint64]bool) []state.Section {
+	sections := []state.Section{e.streams.Section()}
+	for _, a := range e.aggregates {
+		sections = append(sections, a.Section())
+	}
+	return append(sections, e.requestsSection(counted), e.backlogSection(pending))
+}
+
+func (e *Engine) requestsSection(counted []attr.ID) state.Section {
+	return state.Section{
+		Name: "requests", Version: 2,
+		Save: func(write func([]byte)) {
+			var w wire.Writer
+			for _, id := range counted {
+				w = w[:0]
+				w.Record(func() { id.Encode(&w) })
+				write(w)
+			}
+		},
+		Restore: func(r state.Record) bool {
+			e.requests.Add(attr.DecodeID(r.Reader), time.Now())
+			return true
+		},
+	}
+}
+
+func (e *Engine) backlogSection(pending map[uint64]bool) state.Section {
+	return state.Section{
+		Name: "backlog", Version: 2,
+		Save: func(write func([]byte)) {
+			var w wire.Writer
+			for _, request := range e.outbox.Backlog() {
+				w = w[:0]
+				w.Record(func() {
+					w.Text(string(request.Tenant))
+					w.Len(request.Items)
+					w.Bytes(request.Body)
+				})
+				write(w)
+			}
+		},
+		Restore: func(r state.Record) bool {
+			request := outbox.Request{Tenant: tenant.ID(r.Text()), Items: int(uint32(r.Uint())), Body: r.Bytes()}
+			if r.Err() == nil && (pending == nil || pending[xxhash.Sum64(request.Body)]) {
+				e.outbox.Restore(request)
+			}
+			return true
+		},
+	}
 }
 
 // save stores the state as of the window that has just closed, and reports whether it could.
-func (e *Engine) save(ctx context.Context, requests [2][]attr.ID) bool {
+func (e *Engine) save(ctx context.Context, counted [2][]attr.ID) bool {
+	var header wire.Writer
+	header.Text(e.instance)
+	header.Fixed(uint64(e.seed))
+	header.Fixed(uint64(e.streams.Since().UnixNano()))
+	header.Fixed(uint64(e.windowStart))
 	// A shutdown that has run out of time still leaves its state behind.
-	ctx = context.WithoutCancel(ctx)
-	save := e.store.Begin(ctx)
-	e.streams.Save(save.To(state.Streams))
-	e.series.Save(save.To(state.Series), e.windowStart)
-	e.rankings.Save(save.To(state.Rankings))
-
-	var w wire.Writer
-	write := save.To(state.Requests)
-	for _, ids := range requests {
-		for _, id := range ids {
-			w = w[:0]
-			id.Encode(&w)
-			write(w)
-		}
-	}
-	write = save.To(state.Backlog)
-	for _, parcel := range e.outbox.Backlog() {
-		w = w[:0]
-		w.Text(string(parcel.Tenant))
-		w.Len(parcel.Items)
-		w.Bytes(parcel.Body)
-		write(w)
-	}
-
-	w = w[:0]
-	w.Text(e.instance)
-	w.Fixed(uint64(e.seed))
-	w.Fixed(uint64(e.streams.Since().UnixNano()))
-	w.Fixed(uint64(e.windowStart))
-	if err := save.Commit(ctx, w); err != nil {
+	if err := e.store.Save(context.WithoutCancel(ctx), header, e.sections(slices.Concat(counted[:]...), nil)); err != nil {
 		e.saveFailed(err)
 		return false
 	}
@@ -145,7 +162,7 @@ func (e *Engine) saveProgress(ctx context.Context) {
 	for _, parcel := range e.outbox.Backlog() {
 		w.Fixed(xxhash.Sum64(parcel.Body))
 	}
-	if err := e.store.Amend(context.WithoutCancel(ctx), w); err != nil {
+	if err := e.store.SaveProgress(context.WithoutCancel(ctx), w); err != nil {
 		e.saveFailed(err)
 	}
 }
@@ -155,8 +172,8 @@ func (e *Engine) saveFailed(err error) {
 	e.warnings.Error("State could not be saved, so a restart would begin afresh. Check the storage extension and its disk.", zap.Error(err))
 }
 
-// pendingParcels returns the checksums that saveProgress noted, or nil if nothing had been sent.
-func pendingParcels(r *wire.Reader) map[uint64]bool {
+// pendingRequests returns the checksums that saveProgress noted, or nil if nothing had been sent.
+func pendingRequests(r *wire.Reader) map[uint64]bool {
 	if r == nil {
 		return nil
 	}
@@ -165,13 +182,4 @@ func pendingParcels(r *wire.Reader) map[uint64]bool {
 		pending[r.Fixed()] = true
 	}
 	return pending
-}
-
-func (e *Engine) restoreBacklog(r *wire.Reader, pending map[uint64]bool) {
-	for r.More() {
-		parcel := outbox.Parcel{Tenant: tenant.ID(r.Text()), Items: int(uint32(r.Uint())), Body: r.Bytes()}
-		if r.Err() == nil && (pending == nil || pending[xxhash.Sum64(parcel.Body)]) {
-			e.outbox.Restore(parcel)
-		}
-	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
+	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 )
 
 // Telemetry is what the generated telemetry of the processor and of the connector have in common.
@@ -17,17 +18,11 @@ type Telemetry interface {
 	RegisterSketchRefusedPointsCallback(metric.Int64Callback) error
 	RegisterSketchOutputPointsCallback(metric.Int64Callback) error
 	RegisterSketchStateSavesCallback(metric.Int64Callback) error
-	RegisterSketchLimitUsageCallback(metric.Int64Callback) error
-	RegisterSketchLimitCapacityCallback(metric.Int64Callback) error
-	RegisterSketchLimitHitsCallback(metric.Int64Callback) error
+	telemetry.LimitMetrics
 }
 
 // observe records one figure under one value of its metric's attribute.
 type observe func(label string, value uint64)
-
-// ComponentKey is the attribute that says whose figure one is. The collector's own
-// Prometheus endpoint leaves scopes out, and fails as a whole if two series are alike.
-const ComponentKey attribute.Key = "component"
 
 // Report has t read the engine's figures, as those of the named component, whenever they are collected.
 func (e *Engine) Report(t Telemetry, component string) error {
@@ -35,17 +30,10 @@ func (e *Engine) Report(t Telemetry, component string) error {
 		return func(_ context.Context, observer metric.Int64Observer) error {
 			stats := e.Stats()
 			read(&stats, func(label string, value uint64) {
-				observer.Observe(int64(value), metric.WithAttributes(ComponentKey.String(component), attribute.String(key, label)))
+				observer.Observe(int64(value), metric.WithAttributes(telemetry.ComponentKey.String(component), attribute.String(key, label)))
 			})
 			return nil
 		}
-	}
-	byLimit := func(read func(Limit) uint64) metric.Int64Callback {
-		return by("limit", func(s *Stats, o observe) {
-			for _, limit := range s.Limits {
-				o(limit.Name, read(limit))
-			}
-		})
 	}
 
 	return errors.Join(
@@ -67,8 +55,6 @@ func (e *Engine) Report(t Telemetry, component string) error {
 			o("saved", s.Saves)
 			o("failed", s.FailedSaves)
 		})),
-		t.RegisterSketchLimitUsageCallback(byLimit(func(l Limit) uint64 { return uint64(l.Usage) })),
-		t.RegisterSketchLimitCapacityCallback(byLimit(func(l Limit) uint64 { return uint64(l.Capacity) })),
-		t.RegisterSketchLimitHitsCallback(byLimit(func(l Limit) uint64 { return l.Hits })),
+		telemetry.ObserveLimits(t, component, func() []telemetry.Limit { return e.Stats().Limits }),
 	)
 }

@@ -15,7 +15,7 @@ type finder struct {
 	// hasState says that the attributes hold the item's record of sampling.
 	hasState bool
 	// lengths covers the names of interest.
-	lengths attr.Lengths
+	lengths attr.NameLengths
 }
 
 // findings is what one attribute map holds.

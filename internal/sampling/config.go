@@ -57,7 +57,7 @@ type Override struct {
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
 	*c = Config{Wait: 30 * time.Second, MissingKey: missingByTraceID}
 	if err := option.Decode(conf, c); err != nil {
-		return withMend(err)
+		return withRemedy(err)
 	}
 	if c.Keys == nil { // The decoder would merge a list into a default one.
 		c.Keys = option.Names{"session.id"}
@@ -65,12 +65,12 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 	return nil
 }
 
-// withMend adds the remedy to the decoder's errors that give none.
-func withMend(err error) error {
-	switch message := err.Error(); {
-	case strings.Contains(message, "'always_keep"):
+// withRemedy adds the remedy to the decoder's errors that give none.
+func withRemedy(err error) error {
+	switch field := option.FailedField(err); {
+	case strings.HasPrefix(field, "always_keep"):
 		return fmt.Errorf(`%w: write always_keep as a list of keys in quotes, such as ["42"]`, err)
-	case strings.Contains(message, "].from'"), strings.Contains(message, "].until'"):
+	case strings.HasSuffix(field, ".from"), strings.HasSuffix(field, ".until"):
 		return fmt.Errorf("%w: write times with their zone, such as 2030-01-31T09:00:00Z", err)
 	}
 	return err

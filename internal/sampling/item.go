@@ -28,7 +28,7 @@ type session struct {
 	randomness sampler.Randomness
 	threshold  sampler.Threshold
 	// mark is that of the item which showed the session, or 0 if it had none.
-	mark tracestate.Bar
+	mark tracestate.ThresholdPrefix
 	// known is false while no key or mark has given the randomness.
 	known  bool
 	always bool
@@ -38,16 +38,16 @@ type session struct {
 
 // verdict says what becomes of an item, and why.
 type verdict struct {
-	keep   bool
-	rule   rule
-	reason Reason
+	keep      bool
+	recording recording
+	reason    Reason
 }
 
-// rule names the way in which a kept item records its sampling.
-type rule uint8
+// recording names the way in which a kept item records its sampling.
+type recording uint8
 
 const (
-	recordNothing rule = iota
+	recordNothing recording = iota
 	recordSession
 	recordMark
 	recordTraceID
@@ -61,13 +61,13 @@ func (s *session) verdict(reason Reason) verdict {
 	if s.late {
 		reason = LateKey
 	}
-	return verdict{keep: s.threshold.Keeps(s.randomness), rule: recordSession, reason: reason}
+	return verdict{keep: s.threshold.Keeps(s.randomness), recording: recordSession, reason: reason}
 }
 
-// disowns reports whether an unmarked item that has passed a bar keeps its verdict by
+// keptByTraceIDEarlier reports whether an unmarked item that has passed a threshold keeps its verdict by
 // trace id. An earlier tier may have kept it so, before the key came. That tier hides the
 // keys of dropped sessions, so to scale up the items of the others would count too many.
-func (s *session) disowns(passed tracestate.Bar) bool {
+func (s *session) keptByTraceIDEarlier(passed tracestate.ThresholdPrefix) bool {
 	return s.mark != 0 && passed >= s.mark && !s.always
 }
 
@@ -76,7 +76,10 @@ func (s *session) disowns(passed tracestate.Bar) bool {
 // request that we have already changed.
 func (it *item) record() tracestate.State {
 	state := it.state
-	switch it.verdict.rule {
+	if it.waits {
+		return state
+	}
+	switch it.verdict.recording {
 	case recordSession:
 		state = state.BySession(it.session.randomness, it.session.threshold)
 	case recordMark:
@@ -91,5 +94,5 @@ func (it *item) record() tracestate.State {
 // losesCount reports whether the item goes out with no threshold because its
 // randomness is someone else's.
 func (it *item) losesCount() bool {
-	return it.verdict.keep && it.verdict.rule == recordSession && it.session.threshold != sampler.KeepAll && it.state.Foreign()
+	return it.verdict.keep && it.verdict.recording == recordSession && it.session.threshold != sampler.KeepAll && it.state.Foreign()
 }

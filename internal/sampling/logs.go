@@ -13,39 +13,36 @@ import (
 	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
 )
 
-type logTree = tree[plog.Logs, plog.ResourceLogsSlice, plog.ResourceLogs, plog.ScopeLogsSlice, plog.ScopeLogs, plog.LogRecordSlice, plog.LogRecord]
+// Logs returns a new pipeline that sends the records that it keeps to next.
+func (s *Sampler) Logs(next consumer.Logs) *Pipeline[plog.Logs] {
+	return newPipeline(s, ofLogs, logs{}, outbox.Route[plog.Logs]{
+		Consume: next.ConsumeLogs, Mutates: next.Capabilities().MutatesData,
+		Marshal: new(plog.ProtoMarshaler).MarshalLogs, Unmarshal: new(plog.ProtoUnmarshaler).UnmarshalLogs,
+	})
+}
 
-// Logs returns a new lane that sends the records that it keeps to next.
-func (s *Sampler) Logs(next consumer.Logs) *Lane[plog.Logs] {
-	t := &logTree{
-		policy:    &s.policy,
-		finder:    newFinder(s.policy.keys, true),
-		empty:     plog.NewLogs,
-		resources: plog.Logs.ResourceLogs,
-		scopes:    plog.ResourceLogs.ScopeLogs,
-		items:     plog.ScopeLogs.LogRecords,
-		marshal:   new(plog.ProtoMarshaler).MarshalLogs,
-		unmarshal: new(plog.ProtoUnmarshaler).UnmarshalLogs,
-		describe:  describeRecord,
-		write:     writeRecord,
-		retryPart: func(err error) (plog.Logs, bool) {
-			part, ok := errors.AsType[consumererror.Logs](err)
-			return part.Data(), ok
-		},
-		withRetryPart: consumererror.NewLogs,
+// logs implements signal.
+type logs struct{}
+
+func (logs) read(data plog.Logs, r *reader) {
+	for _, resource := range data.ResourceLogs().All() {
+		r.beginResource(resource.Resource())
+		for _, scope := range resource.ScopeLogs().All() {
+			for _, record := range scope.LogRecords().All() {
+				it := r.next()
+				it.traceID, it.start = record.TraceID(), int64(cmp.Or(record.Timestamp(), record.ObservedTimestamp()))
+				it.failed = record.SeverityNumber() >= plog.SeverityNumberError
+				r.identify(it, record.Attributes())
+			}
+		}
 	}
-	route := outbox.Route[plog.Logs]{Consume: next.ConsumeLogs, Mutates: next.Capabilities().MutatesData, Marshal: t.marshal, Unmarshal: t.unmarshal}
-	return newLane(s, &s.stats.Logs, t, route)
 }
 
-func describeRecord(record plog.LogRecord, it *item) pcommon.Map {
-	it.traceID = record.TraceID()
-	it.start = int64(cmp.Or(record.Timestamp(), record.ObservedTimestamp()))
-	it.failed = record.SeverityNumber() >= plog.SeverityNumberError
-	return record.Attributes()
-}
-
-func writeRecord(record plog.LogRecord, state tracestate.State) {
+func writeRecord(record plog.LogRecord, it *item) {
+	state := it.record()
+	if state == it.state {
+		return
+	}
 	attributes, fields := record.Attributes(), state.Fields()
 	attributes.EnsureCapacity(attributes.Len() + 3)
 	setOrRemove(attributes, tracestate.ThresholdAttribute, fields.Threshold)
@@ -59,4 +56,65 @@ func setOrRemove(attributes pcommon.Map, name, value string) {
 	} else {
 		attributes.PutStr(name, value)
 	}
+}
+
+func (logs) filter(data plog.Logs, items []item, p part) {
+	next := 0
+	dropItem := func(record plog.LogRecord) bool {
+		it := &items[next]
+		if next++; !p.has(it) {
+			return true
+		}
+		writeRecord(record, it)
+		return false
+	}
+	dropScope := func(scope plog.ScopeLogs) bool {
+		scope.LogRecords().RemoveIf(dropItem)
+		return scope.LogRecords().Len() == 0
+	}
+	data.ResourceLogs().RemoveIf(func(resource plog.ResourceLogs) bool {
+		resource.ScopeLogs().RemoveIf(dropScope)
+		return resource.ScopeLogs().Len() == 0
+	})
+}
+
+func (logs) copyTo(dest, data plog.Logs, items []item, p part) {
+	for _, resource := range data.ResourceLogs().All() {
+		var resourceCopy plog.ResourceLogs
+		for _, scope := range resource.ScopeLogs().All() {
+			var scopeCopy plog.ScopeLogs
+			for i, record := range scope.LogRecords().All() {
+				if !p.has(&items[i]) {
+					continue
+				}
+				if resourceCopy == (plog.ResourceLogs{}) {
+					resourceCopy = dest.ResourceLogs().AppendEmpty()
+					resource.Resource().CopyTo(resourceCopy.Resource())
+					resourceCopy.SetSchemaUrl(resource.SchemaUrl())
+				}
+				if scopeCopy == (plog.ScopeLogs{}) {
+					scopeCopy = resourceCopy.ScopeLogs().AppendEmpty()
+					scope.Scope().CopyTo(scopeCopy.Scope())
+					scopeCopy.SetSchemaUrl(scope.SchemaUrl())
+				}
+				recordCopy := scopeCopy.LogRecords().AppendEmpty()
+				record.CopyTo(recordCopy)
+				writeRecord(recordCopy, &items[i])
+			}
+			items = items[scope.LogRecords().Len():]
+		}
+	}
+}
+
+func (logs) empty() plog.Logs { return plog.NewLogs() }
+
+func (logs) askAgainFor(err error, more func(plog.Logs)) error {
+	partial, ok := errors.AsType[consumererror.Logs](err)
+	if !ok {
+		return err
+	}
+	again := plog.NewLogs()
+	partial.Data().CopyTo(again)
+	more(again)
+	return consumererror.NewLogs(err, again)
 }

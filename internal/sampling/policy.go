@@ -48,7 +48,7 @@ func (p *policy) identify(it *item, own, resource *findings) {
 	it.session.threshold = p.schedule.at(it.start)
 
 	if it.state.Marked() {
-		it.session.mark = it.state.Bar()
+		it.session.mark = it.state.PassedThreshold()
 	}
 	if resource.rank < own.rank {
 		own = resource
@@ -72,10 +72,10 @@ func (p *policy) judge(it *item, mayWait bool) {
 		it.verdict = verdict{keep: true, reason: Forced}
 	case it.state.Marked():
 		_, keep := it.state.ByMark(it.session.threshold)
-		it.verdict = verdict{keep: keep, rule: recordMark, reason: EarlierTier}
+		it.verdict = verdict{keep: keep, recording: recordMark, reason: EarlierTier}
 	case it.ownKey:
 		it.verdict = it.session.verdict(OwnKey)
-	case it.session.disowns(it.state.Bar()) && p.missingKey == missingByTraceID:
+	case it.session.keptByTraceIDEarlier(it.state.PassedThreshold()) && p.missingKey == missingByTraceID:
 		it.verdict = p.withoutKey(it)
 		it.verdict.reason = LateKey
 	case it.session.known:
@@ -95,5 +95,5 @@ func (p *policy) withoutKey(it *item) verdict {
 		return verdict{keep: p.missingKey == missingKeep, reason: MissingKey}
 	}
 	_, keep := it.state.ByTraceID(it.traceID, it.session.threshold)
-	return verdict{keep: keep, rule: recordTraceID, reason: MissingKey}
+	return verdict{keep: keep, recording: recordTraceID, reason: MissingKey}
 }

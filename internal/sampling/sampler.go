@@ -3,91 +3,89 @@
 //	item → key → verdict, or a wait for its trace's key → record of sampling
 //
 // A Sampler has the state that all pipelines of one processor share: the sessions
-// of recent traces, and the items that wait. A Lane takes one pipeline through it.
+// of recent traces, and the items that wait. A Pipeline takes one of them through it.
 package sampling
 
 import (
-	"errors"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/zeebo/xxh3"
 	"go.uber.org/zap"
 
+	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
-	"github.com/otelsketch/otelsketch/internal/platform/warn"
+	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 )
 
 // lockStride is the number of traces that a request looks up each time it has the lock.
 const lockStride = 32
 
-var errNoRoom = errors.New("sketch cannot hold more for now: the next consumer is not taking the items that it has released. Send the request again later")
-
-// Sampler is the state that lanes share. It is safe for concurrent use.
+// Sampler is the state that pipelines share. It is safe for concurrent use.
 type Sampler struct {
 	policy  policy
 	tenants *tenant.Table
 	logger  *zap.Logger
 	secret  uint64
-	born    time.Time
-	maxHeld int64
+	started time.Time
 
-	mu     eagerMutex
-	memory memory
-	room   room
-	stats  Stats
+	// mu guards what follows.
+	mu     sync.Mutex
+	traces traceCache
+	buffer buffer.Buffer[pending]
+	stats  [signalKinds]SignalStats
+	// The hits of held are items decided early or refused, and those of tenantLimit are items that could not wait.
+	held, tenantLimit telemetry.Limit
 }
 
 // New returns a Sampler for a configuration that has passed its checks. A tenant
 // gives up its place after tenantTTL without a request.
 func New(cfg *Config, limits Limits, tenants tenant.Config, tenantTTL time.Duration, logger *zap.Logger) *Sampler {
-	s := &Sampler{
+	return &Sampler{
 		policy:  newPolicy(cfg),
 		tenants: tenant.NewTable(tenants, tenantTTL),
-		logger:  warn.Limited(logger),
+		logger:  telemetry.RateLimited(logger),
 		secret:  rand.Uint64(),
-		born:    time.Now(),
-		maxHeld: int64(limits.MaxHeldMiB) << 20,
-		memory:  newMemory(int(limits.MaxTraces), cfg.Wait),
+		started: time.Now(),
+		traces:  newTraceCache(int(limits.MaxTraces), cfg.Wait),
+
+		held:        telemetry.Limit{Name: "max_held_mib", Capacity: int64(limits.MaxHeldMiB) << 20, InMiB: true},
+		tenantLimit: telemetry.Limit{Name: "sampling_tenants", Capacity: int64(tenants.MetadataCardinalityLimit)},
 	}
-	s.room = room{memory: &s.memory, newest: map[trace]*held{}}
-	s.stats.HeldBytes.Capacity = s.maxHeld
-	s.stats.Traces.Capacity = int64(limits.MaxTraces)
-	s.stats.Tenants.Capacity = int64(tenants.MetadataCardinalityLimit)
-	return s
 }
 
-// lock takes s.mu, and sets the memory's clock.
+// lock takes s.mu, and sets the trace cache's clock.
 func (s *Sampler) lock() { s.lockAt(s.seconds()) }
 
 func (s *Sampler) lockAt(seconds uint32) {
 	s.mu.Lock()
-	s.memory.now = max(s.memory.now, seconds)
+	s.traces.now = max(s.traces.now, seconds)
 }
 
-func (s *Sampler) seconds() uint32 { return uint32(time.Since(s.born) / time.Second) }
+func (s *Sampler) seconds() uint32 { return uint32(time.Since(s.started) / time.Second) }
 
-func (s *Sampler) mask(id tenant.ID) trace {
+func (s *Sampler) mask(id tenant.ID) tenantMask {
 	hash := xxh3.HashString128Seed(string(id), s.secret)
-	return trace{hash.Hi, hash.Lo}
+	return tenantMask{hash.Hi, hash.Lo}
 }
 
-// share lets the items of a request teach the memory their sessions, and then
-// gives the rest those that it knows. It is harmless to repeat, so it need not
+// share remembers the sessions that the items of a request show, and then gives
+// the other items those of their traces. It is harmless to repeat, so it need not
 // wait to see whether the next consumer takes the request.
-func (s *Sampler) share(mask trace, items []item) {
+func (s *Sampler) share(mask tenantMask, items []item) {
 	now, forgotten := s.seconds(), int64(0)
 	// visit calls f with the items that have a trace, and either show a session or do not.
-	visit := func(shown bool, f func(trace, *session)) {
+	visit := func(shown bool, f func(buffer.TraceKey, *session)) {
 		var (
-			traces   [lockStride]trace
+			traces   [lockStride]buffer.TraceKey
 			sessions [lockStride]*session
 		)
 		for next := 0; next < len(items); {
 			n := 0
 			for ; next < len(items) && n < lockStride; next++ {
 				if it := &items[next]; it.session.known == shown && !it.traceID.IsEmpty() {
-					traces[n], sessions[n] = mask.of(&it.traceID), &it.session
+					traces[n], sessions[n] = mask.keyOf(&it.traceID), &it.session
 					n++
 				}
 			}
@@ -95,12 +93,11 @@ func (s *Sampler) share(mask trace, items []item) {
 				return
 			}
 			s.lockAt(now)
-			forgotten -= s.memory.forgotten
-			s.memory.warm(traces[:n])
+			forgotten -= s.traces.forgotten
 			for i := range n {
 				f(traces[i], sessions[i])
 			}
-			forgotten += s.memory.forgotten
+			forgotten += s.traces.forgotten
 			s.mu.Unlock()
 		}
 	}
@@ -111,16 +108,16 @@ func (s *Sampler) share(mask trace, items []item) {
 	}
 }
 
-func (s *Sampler) recall(t trace, unknown *session) {
-	if first := s.memory.find(t); first != nil && first.known {
+func (s *Sampler) recall(t buffer.TraceKey, unknown *session) {
+	if first := s.traces.find(t); first != nil && first.known {
 		*unknown = *first
 	}
 }
 
 // learn remembers the first session that a trace shows. A later one keeps its
 // own randomness, but takes the first one's percentage.
-func (s *Sampler) learn(t trace, shown *session) {
-	first := s.memory.find(t)
+func (s *Sampler) learn(t buffer.TraceKey, shown *session) {
+	first := s.traces.find(t)
 	if first != nil && first.known {
 		first.always = first.always || shown.always
 		shown.threshold, shown.always, shown.late = first.threshold, first.always, first.late
@@ -129,49 +126,18 @@ func (s *Sampler) learn(t trace, shown *session) {
 	if first != nil {
 		shown.late = true
 	}
-	s.memory.add(t, shown)
-	s.room.settle(t, shown)
-}
-
-// reserve refuses to hold more items while deciding others early would free
-// nothing. A tenant whose releases are being refused stops at half the limit,
-// which leaves room for the others.
-func (s *Sampler) reserve(q *queue, id tenant.ID, items int) error {
-	s.mu.Lock()
-	full := s.room.undelivered >= s.maxHeld || q.refused[id] && s.room.bytes >= s.maxHeld/2
-	if full {
-		s.stats.HeldBytes.Hits += int64(items)
+	s.traces.add(t, shown)
+	for it := range s.buffer.WaitingFor(t) {
+		s.decideBySession(it, shown)
 	}
-	s.mu.Unlock()
-	if !full {
-		return nil
-	}
-	s.logger.Warn("Requests are refused for now, because the next consumer is not taking released items. Check the exporter and the size of its queue, or raise limits::max_held_mib.")
-	return errNoRoom
-}
-
-// hold starts a batch's wait. It reports whether the limit is passed until the
-// queues have been emptied.
-func (s *Sampler) hold(b *batch) (crowded bool) {
-	s.lock()
-	b.deadline = time.Now().Add(s.policy.wait)
-	s.room.admit(b)
-	evicted := s.room.evict(s.maxHeld)
-	s.stats.HeldBytes.Hits += evicted
-	crowded = s.room.bytes > s.maxHeld
-	s.mu.Unlock()
-	if evicted > 0 {
-		s.logger.Warn("Items are decided before their wait is over, so sessions may not be whole. Raise limits::max_held_mib, shorten sampling::wait, or spread the traces over more collectors.")
-	}
-	return crowded
 }
 
 // count adds up the decisions that were made without a wait.
-func (s *Sampler) count(q *queue, d *Decisions) {
+func (s *Sampler) count(kind signalKind, d *Decisions) {
 	early := d.Kept[Early] + d.Dropped[Early]
 	s.mu.Lock()
-	q.stats.add(d)
-	s.stats.Tenants.Hits += early
+	s.stats[kind].add(d)
+	s.tenantLimit.Hits += early
 	s.mu.Unlock()
 	if early > 0 {
 		s.logger.Warn("A tenant's items cannot wait for their keys, because there are too many tenants or its metadata takes more than 4 KiB. Raise metadata_cardinality_limit, or list fewer metadata_keys.")
@@ -179,10 +145,4 @@ func (s *Sampler) count(q *queue, d *Decisions) {
 	if d.ForeignRandomness > 0 {
 		s.logger.Warn("Kept items carry the randomness (rv) of another sampler, so they lose their threshold and cannot be scaled up in counts. Put sketch before that sampler, or stop it from writing rv.")
 	}
-}
-
-func (s *Sampler) expire() {
-	s.lock()
-	defer s.mu.Unlock()
-	s.room.expire(time.Now())
 }

@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
 
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
@@ -43,9 +44,9 @@ func TestAsk(t *testing.T) {
 		s := newSampler(t, options{"percentage": 25, "always_keep": []string{"abc"}, "overrides": []any{options{"from": from, "until": from.Add(time.Hour), "percentage": 12.5}}}, DefaultLimits())
 		keptFrom := s.Ask("a").KeptFrom
 		assert.InDelta(t, 100-100.0*0xd24ec4f1/(1<<32), keptFrom, 1e-6)
-		assert.Equal(t, Answer{Kept: true, KeptFrom: keptFrom, Percentage: 25}, s.Ask("a"))
+		assert.Equal(t, inspect.SessionAnswer{Key: "a", Kept: true, KeptFrom: keptFrom, Percentage: 25}, s.Ask("a"))
 		time.Sleep(time.Hour)
-		assert.Equal(t, Answer{KeptFrom: keptFrom, Percentage: 12.5}, s.Ask("a"))
+		assert.Equal(t, inspect.SessionAnswer{Key: "a", KeptFrom: keptFrom, Percentage: 12.5}, s.Ask("a"))
 		assert.True(t, s.Ask("abc").Kept && s.Ask("abc").Always)
 	})
 }
@@ -97,19 +98,19 @@ func TestTheLimitBoundsRealMemory(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSampler(t, options{"percentage": 10, "missing_key": "keep"}, Limits{MaxHeldMiB: limit >> 20, MaxTraces: 100})
-			lane := s.Traces(consumertest.NewErr(c.refusal))
+			pipeline := s.Traces(consumertest.NewErr(c.refusal))
 			load := workload{traceSize: 1, bare: c.bare}
 			before := liveBytes()
-			for s.Stats().HeldBytes.Hits < 10_000 {
-				if err := lane.Consume(t.Context(), load.spans(c.requestSize)); err != nil {
+			for s.Status().Limits[0].Hits < 10_000 {
+				if err := pipeline.Consume(t.Context(), load.spans(c.requestSize)); err != nil {
 					require.ErrorIs(t, err, errNoRoom)
 				}
 			}
-			used, live := s.Stats().HeldBytes.Used, liveBytes()-before
+			used, live := s.HeldBytes(), liveBytes()-before
 			t.Logf("accounted %d, live %d", used, live)
 			assert.Less(t, live, int64(limit))
 			assert.Greater(t, live, int64(limit*2/3), "the limit is not wasted")
-			runtime.KeepAlive(lane)
+			runtime.KeepAlive(pipeline)
 		})
 	}
 }
@@ -118,30 +119,30 @@ func BenchmarkKeyedSpans(b *testing.B) {
 	for _, wait := range []string{"0s", "30s"} {
 		b.Run("wait "+wait, func(b *testing.B) {
 			load := workload{traceSize: 1, keyEvery: 1}
-			benchmarkLane(b, newSampler(b, options{"percentage": 10, "wait": wait}, DefaultLimits()).Traces(consumertest.NewNop()), load.spans)
+			benchmarkPipeline(b, newSampler(b, options{"percentage": 10, "wait": wait}, DefaultLimits()).Traces(consumertest.NewNop()), load.spans)
 		})
 	}
 }
 
 func BenchmarkKeyedLogs(b *testing.B) {
 	load := workload{traceSize: 1, keyEvery: 1}
-	benchmarkLane[plog.Logs](b, newSampler(b, options{"percentage": 10, "wait": "0s"}, DefaultLimits()).Logs(consumertest.NewNop()), load.logs)
+	benchmarkPipeline[plog.Logs](b, newSampler(b, options{"percentage": 10, "wait": "0s"}, DefaultLimits()).Logs(consumertest.NewNop()), load.logs)
 }
 
 func BenchmarkKeyOnTheRootOnly(b *testing.B) {
 	load := workload{traceSize: 5, keyEvery: 5, rootLag: 2000}
-	benchmarkLane[ptrace.Traces](b, newSampler(b, options{"percentage": 10}, DefaultLimits()).Traces(consumertest.NewNop()), load.spans)
+	benchmarkPipeline[ptrace.Traces](b, newSampler(b, options{"percentage": 10}, DefaultLimits()).Traces(consumertest.NewNop()), load.spans)
 }
 
-// benchmarkLane times requests of 1,000 items, each built just before its call.
-func benchmarkLane[D any](b *testing.B, lane *Lane[D], request func(int) D) {
+// benchmarkPipeline times requests of 1,000 items, each built just before its call.
+func benchmarkPipeline[D any](b *testing.B, pipeline *Pipeline[D], request func(int) D) {
 	const size = 1000
 	var spent time.Duration
 	for b.Loop() {
 		data := request(size)
 		began := time.Now()
-		err := lane.Consume(b.Context(), data)
-		lane.release()
+		err := pipeline.Consume(b.Context(), data)
+		pipeline.deliver()
 		spent += time.Since(began)
 		require.NoError(b, err)
 	}
@@ -157,14 +158,14 @@ func BenchmarkAWholeWait(b *testing.B) {
 			for b.Loop() {
 				before, load := liveBytes(), workload{traceSize: traceSize}
 				s := newSampler(b, options{"percentage": 10}, DefaultLimits())
-				lane := s.Traces(consumertest.NewNop())
+				pipeline := s.Traces(consumertest.NewNop())
 				for range spans / 500 {
-					require.NoError(b, lane.Consume(context.Background(), load.spans(500)))
+					require.NoError(b, pipeline.Consume(context.Background(), load.spans(500)))
 				}
-				live, stats := liveBytes()-before, s.Stats()
+				live, stats := liveBytes()-before, s.Status()
 				require.EqualValues(b, spans, stats.Spans.Waiting, "some were decided early")
 				b.ReportMetric(float64(live)/(1<<20), "live-MiB")
-				b.ReportMetric(float64(stats.HeldBytes.Used)/(1<<20), "counted-MiB")
+				b.ReportMetric(float64(s.HeldBytes())/(1<<20), "counted-MiB")
 				b.ReportMetric(float64(new(ptrace.ProtoMarshaler).TracesSize(load.spans(500)))/500, "OTLP-B/span")
 			}
 		})

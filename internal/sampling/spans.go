@@ -5,48 +5,103 @@ import (
 
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumererror"
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/otelsketch/otelsketch/internal/platform/outbox"
 	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
 )
 
-type spanTree = tree[ptrace.Traces, ptrace.ResourceSpansSlice, ptrace.ResourceSpans, ptrace.ScopeSpansSlice, ptrace.ScopeSpans, ptrace.SpanSlice, ptrace.Span]
-
-// Traces returns a new lane that sends the spans that it keeps to next.
-func (s *Sampler) Traces(next consumer.Traces) *Lane[ptrace.Traces] {
-	t := &spanTree{
-		policy:    &s.policy,
-		finder:    newFinder(s.policy.keys, false),
-		empty:     ptrace.NewTraces,
-		resources: ptrace.Traces.ResourceSpans,
-		scopes:    ptrace.ResourceSpans.ScopeSpans,
-		items:     ptrace.ScopeSpans.Spans,
-		marshal:   new(ptrace.ProtoMarshaler).MarshalTraces,
-		unmarshal: new(ptrace.ProtoUnmarshaler).UnmarshalTraces,
-		describe:  describeSpan,
-		write:     writeSpan,
-		retryPart: func(err error) (ptrace.Traces, bool) {
-			part, ok := errors.AsType[consumererror.Traces](err)
-			return part.Data(), ok
-		},
-		withRetryPart: consumererror.NewTraces,
-	}
-	route := outbox.Route[ptrace.Traces]{Consume: next.ConsumeTraces, Mutates: next.Capabilities().MutatesData, Marshal: t.marshal, Unmarshal: t.unmarshal}
-	return newLane(s, &s.stats.Spans, t, route)
+// Traces returns a new pipeline that sends the spans that it keeps to next.
+func (s *Sampler) Traces(next consumer.Traces) *Pipeline[ptrace.Traces] {
+	return newPipeline(s, ofSpans, spans{}, outbox.Route[ptrace.Traces]{
+		Consume: next.ConsumeTraces, Mutates: next.Capabilities().MutatesData,
+		Marshal: new(ptrace.ProtoMarshaler).MarshalTraces, Unmarshal: new(ptrace.ProtoUnmarshaler).UnmarshalTraces,
+	})
 }
 
-func describeSpan(span ptrace.Span, it *item) pcommon.Map {
-	it.traceID = span.TraceID()
-	it.start = int64(span.StartTimestamp())
-	it.failed = span.Status().Code() == ptrace.StatusCodeError
-	if header := span.TraceState().AsRaw(); header != "" {
-		it.state = tracestate.Parse(header)
+// spans implements signal.
+type spans struct{}
+
+func (spans) read(data ptrace.Traces, r *reader) {
+	for _, resource := range data.ResourceSpans().All() {
+		r.beginResource(resource.Resource())
+		for _, scope := range resource.ScopeSpans().All() {
+			for _, span := range scope.Spans().All() {
+				it := r.next()
+				it.traceID, it.start = span.TraceID(), int64(span.StartTimestamp())
+				it.failed = span.Status().Code() == ptrace.StatusCodeError
+				if header := span.TraceState().AsRaw(); header != "" {
+					it.state = tracestate.Parse(header)
+				}
+				r.identify(it, span.Attributes())
+			}
+		}
 	}
-	return span.Attributes()
 }
 
-func writeSpan(span ptrace.Span, state tracestate.State) {
-	span.TraceState().FromRaw(state.Header(span.TraceState().AsRaw()))
+func writeSpan(span ptrace.Span, it *item) {
+	if state := it.record(); state != it.state {
+		span.TraceState().FromRaw(state.Header(span.TraceState().AsRaw()))
+	}
+}
+
+func (spans) filter(data ptrace.Traces, items []item, p part) {
+	next := 0
+	dropItem := func(span ptrace.Span) bool {
+		it := &items[next]
+		if next++; !p.has(it) {
+			return true
+		}
+		writeSpan(span, it)
+		return false
+	}
+	dropScope := func(scope ptrace.ScopeSpans) bool {
+		scope.Spans().RemoveIf(dropItem)
+		return scope.Spans().Len() == 0
+	}
+	data.ResourceSpans().RemoveIf(func(resource ptrace.ResourceSpans) bool {
+		resource.ScopeSpans().RemoveIf(dropScope)
+		return resource.ScopeSpans().Len() == 0
+	})
+}
+
+func (spans) copyTo(dest, data ptrace.Traces, items []item, p part) {
+	for _, resource := range data.ResourceSpans().All() {
+		var resourceCopy ptrace.ResourceSpans
+		for _, scope := range resource.ScopeSpans().All() {
+			var scopeCopy ptrace.ScopeSpans
+			for i, span := range scope.Spans().All() {
+				if !p.has(&items[i]) {
+					continue
+				}
+				if resourceCopy == (ptrace.ResourceSpans{}) {
+					resourceCopy = dest.ResourceSpans().AppendEmpty()
+					resource.Resource().CopyTo(resourceCopy.Resource())
+					resourceCopy.SetSchemaUrl(resource.SchemaUrl())
+				}
+				if scopeCopy == (ptrace.ScopeSpans{}) {
+					scopeCopy = resourceCopy.ScopeSpans().AppendEmpty()
+					scope.Scope().CopyTo(scopeCopy.Scope())
+					scopeCopy.SetSchemaUrl(scope.SchemaUrl())
+				}
+				spanCopy := scopeCopy.Spans().AppendEmpty()
+				span.CopyTo(spanCopy)
+				writeSpan(spanCopy, &items[i])
+			}
+			items = items[scope.Spans().Len():]
+		}
+	}
+}
+
+func (spans) empty() ptrace.Traces { return ptrace.NewTraces() }
+
+func (spans) askAgainFor(err error, more func(ptrace.Traces)) error {
+	partial, ok := errors.AsType[consumererror.Traces](err)
+	if !ok {
+		return err
+	}
+	again := ptrace.NewTraces()
+	partial.Data().CopyTo(again)
+	more(again)
+	return consumererror.NewTraces(err, again)
 }

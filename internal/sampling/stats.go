@@ -2,6 +2,10 @@ package sampling
 
 import (
 	"time"
+
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
+	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 )
 
 // Reason says what decided an item.
@@ -40,26 +44,19 @@ func (r Reason) String() string {
 	}[r]
 }
 
-// Stats is a snapshot of a Sampler's counts, over all its lanes and tenants.
-type Stats struct {
-	Spans, Logs SignalStats
-	// HeldBytes is max_held_mib. Its hits are items decided early or refused.
-	HeldBytes Usage
-	// Traces is max_traces. It counts the traces first seen within the last wait,
-	// and its hits are those forgotten so young. Older ones stay while there is room.
-	Traces Usage
-	// Tenants is metadata_cardinality_limit. Its hits are items that could not wait.
-	Tenants Usage
-}
+// signalKind tells spans from log records.
+type signalKind uint8
 
-// Usage says how full a limit is, and how often it has changed what became of something.
-type Usage struct{ Used, Capacity, Hits int64 }
+const (
+	ofSpans signalKind = iota
+	ofLogs
+	signalKinds
+)
 
-// SignalStats counts the items of one signal.
+// SignalStats counts the items of one signal, over all pipelines and tenants.
 type SignalStats struct {
 	Decisions
-	// Waiting items wait for a key, and Undelivered ones for the next consumer.
-	Waiting, Undelivered int64
+	buffer.Counts
 	// Lost items were held and kept, but the next consumer never took them.
 	Lost int64
 }
@@ -88,36 +85,41 @@ func (d *Decisions) add(other *Decisions) {
 	d.ForeignRandomness += other.ForeignRandomness
 }
 
-// Stats returns the current counts.
-func (s *Sampler) Stats() Stats {
+// Status implements inspect.Sampler.
+func (s *Sampler) Status() inspect.SamplingStatus {
 	tenants := s.tenants.Len()
 	s.lock()
 	defer s.mu.Unlock()
-	stats := s.stats
-	stats.HeldBytes.Used = s.room.bytes
-	stats.Traces.Used, stats.Traces.Hits = int64(s.memory.recent()), s.memory.forgotten
-	stats.Tenants.Used = int64(tenants)
-	return stats
+	s.held.Used, s.tenantLimit.Used = s.buffer.Memory.Total(), int64(tenants)
+	return inspect.SamplingStatus{
+		Percentage: 100 * s.policy.schedule.at(time.Now().UnixNano()).Fraction(),
+		Spans:      s.stats[ofSpans].status(),
+		Logs:       s.stats[ofLogs].status(),
+		Limits:     []telemetry.Limit{s.held, s.traces.usage(), s.tenantLimit},
+	}
 }
 
-// Answer says how a session fares.
-type Answer struct {
-	// Kept says whether a trace of the session that starts now is kept.
-	Kept bool
-	// Always says that the key is listed in always_keep.
-	Always bool
-	// KeptFrom is the lowest percentage at which the key's hash keeps the session.
-	KeptFrom float64
-	// Percentage is the one in force now.
-	Percentage float64
+// HeldBytes returns the memory that held items take.
+func (s *Sampler) HeldBytes() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.buffer.Memory.Total()
 }
 
-// Ask tells how the session with this key fares. An integer key is given in
-// decimal, and a binary one in lower-case hex.
-func (s *Sampler) Ask(key string) Answer {
+func (s *SignalStats) status() inspect.SignalStatus {
+	status := inspect.SignalStatus{Waiting: s.Waiting, Undelivered: s.Undelivered, Lost: s.Lost, ForeignRandomness: s.ForeignRandomness}
+	for reason := range Reasons {
+		status.Decisions = append(status.Decisions, inspect.Decisions{Reason: reason.String(), Kept: s.Kept[reason], Dropped: s.Dropped[reason]})
+	}
+	return status
+}
+
+// Ask implements inspect.Sampler.
+func (s *Sampler) Ask(key string) inspect.SessionAnswer {
 	randomness, threshold := s.policy.seed.Hash(key), s.policy.schedule.at(time.Now().UnixNano())
 	always := s.policy.always[randomness]
-	return Answer{
+	return inspect.SessionAnswer{
+		Key:        key,
 		Kept:       always || threshold.Keeps(randomness),
 		Always:     always,
 		KeptFrom:   randomness.KeptFrom(),

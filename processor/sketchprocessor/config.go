@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 
+	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/otelsketch/otelsketch/internal/metrics"
@@ -17,8 +18,8 @@ type Config struct {
 	// FirstPoint says whether a cumulative stream's first point counts: auto, baseline or count.
 	FirstPoint option.Word `mapstructure:"first_point"`
 	// Sampling applies to traces and logs, which pass untouched without it.
-	Sampling *sampling.Config `mapstructure:"sampling"`
-	Limits   Limits           `mapstructure:"limits"`
+	Sampling configoptional.Optional[sampling.Config] `mapstructure:"sampling"`
+	Limits   Limits                                   `mapstructure:"limits"`
 }
 
 // Limits bounds the processor's memory.
@@ -30,13 +31,13 @@ type Limits struct {
 // Unmarshal implements confmap.Unmarshaler.
 func (c *Config) Unmarshal(conf *confmap.Conf) error { return option.Decode(conf, c, "sampling") }
 
-// Validate reports the first fault, with its field and how to mend it.
+// Validate reports the first fault, with its field and how to fix it.
 func (c *Config) Validate() error {
-	if !c.Engine.HasRules() && c.Sampling == nil {
+	if !c.Engine.HasRules() && !c.Sampling.HasValue() {
 		return errors.New("nothing to do: add a merge, top_k or sampling section")
 	}
-	if c.Sampling != nil {
-		if err := c.Sampling.Check(); err != nil {
+	if section := c.Sampling.Get(); section != nil {
+		if err := section.Check(); err != nil {
 			return option.Within("sampling", err)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/testkit"
 )
 
-func TestABadConfigNamesTheFieldAndTheMend(t *testing.T) {
+func TestABadConfigNamesTheFieldAndTheFix(t *testing.T) {
 	const rules = "merge: [{metrics: [m]}]\n"
 	merge := func(options string) string { return "merge: [{metrics: [m]}, {metrics: [m], " + options + "}]" }
 	topK := func(options string) string {

@@ -5,8 +5,12 @@
 package sketchprocessor
 
 import (
+	"context"
+
 	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/processor"
+	"go.opentelemetry.io/collector/processor/processorhelper"
 
 	"github.com/otelsketch/otelsketch/internal/metrics"
 	"github.com/otelsketch/otelsketch/internal/sampling"
@@ -24,6 +28,14 @@ func NewFactory() processor.Factory {
 		processor.WithTraces(samplers.createTraces, metadata.TracesStability),
 		processor.WithLogs(samplers.createLogs, metadata.LogsStability),
 	)
+}
+
+// unchanged is the work of a signal that has no section. The other instances call the next consumer
+// themselves, without processorhelper, because what they do next depends on its answer.
+func unchanged[Data any](_ context.Context, data Data) (Data, error) { return data, nil }
+
+func readOnly() processorhelper.Option {
+	return processorhelper.WithCapabilities(consumer.Capabilities{})
 }
 
 // componentName is the processor's name in its own metrics.

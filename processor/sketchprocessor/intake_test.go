@@ -100,7 +100,7 @@ func TestRefusalsAreLoggedAtALimitedRate(t *testing.T) {
 			assert.NotContains(t, err.Error(), "secret")
 			elapse(time.Second)
 		}
-		assert.Equal(t, 3, r.warnings("mend the sender"))
+		assert.Equal(t, 3, r.warnings("fix the sender"))
 		assert.NotContains(t, fmt.Sprint(r.Logs.All()), "secret")
 	})
 }

@@ -13,7 +13,6 @@ import (
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/otelsketch/otelsketch/internal/metrics/merge"
 	"github.com/otelsketch/otelsketch/internal/platform/outbox"
 	"github.com/otelsketch/otelsketch/internal/testkit"
 )
@@ -55,11 +54,11 @@ func TestOverflowSeriesHaveALimitToo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, mergeByCustomer+"limits: {max_series: 1}")
 		var readings []reading
-		for i := range merge.MaxOverflows + 3 {
+		for i := range maxOverflowSeries + 3 {
 			readings = append(readings, reading{metric: fmt.Sprint("m", i), count: 1})
 		}
 		require.ErrorContains(t, r.ConsumeMetrics(t.Context(), export(readings...)), `2 (first in "m10001") because limits::max_series`)
-		assert.Len(t, r.finish().totals(), merge.MaxOverflows+1)
+		assert.Len(t, r.finish().totals(), maxOverflowSeries+1)
 	})
 }
 
@@ -272,3 +271,6 @@ limits: {stream_ttl: 5m, series_ttl: 5m}`)
 		assert.Less(t, lateHeap, earlyHeap+180*20*100+1<<18)
 	})
 }
+
+// maxOverflowSeries is the figure that the manual gives.
+const maxOverflowSeries = 10_000

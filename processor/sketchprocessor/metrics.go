@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pipeline"
 	"go.opentelemetry.io/collector/processor"
+	"go.opentelemetry.io/collector/processor/processorhelper"
 
 	"github.com/otelsketch/otelsketch/internal/metrics"
 	"github.com/otelsketch/otelsketch/internal/metrics/cumulative"
@@ -22,10 +23,10 @@ type mergers struct {
 	named sync.Map
 }
 
-func (m *mergers) createMetrics(_ context.Context, set processor.Settings, config component.Config, next consumer.Metrics) (processor.Metrics, error) {
+func (m *mergers) createMetrics(ctx context.Context, set processor.Settings, config component.Config, next consumer.Metrics) (processor.Metrics, error) {
 	cfg, _ := config.(*Config)
 	if !cfg.Engine.HasRules() {
-		return metricsPassThrough{Metrics: next}, nil
+		return processorhelper.NewMetrics(ctx, set, cfg, next, unchanged, readOnly())
 	}
 	telemetry, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
 	if err != nil {
@@ -66,10 +67,4 @@ func (p *merger) Shutdown(ctx context.Context) error {
 	defer p.siblings.named.CompareAndDelete(p.id, p)
 	defer p.telemetry.Shutdown()
 	return p.Engine.Shutdown(ctx)
-}
-
-type metricsPassThrough struct {
-	component.StartFunc
-	component.ShutdownFunc
-	consumer.Metrics
 }

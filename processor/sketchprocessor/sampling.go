@@ -6,7 +6,10 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/processor"
+	"go.opentelemetry.io/collector/processor/processorhelper"
 
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 	"github.com/otelsketch/otelsketch/internal/sampling"
@@ -36,11 +39,10 @@ type sharedSampler struct {
 type samplingInstance struct {
 	component.StartFunc
 	component.ShutdownFunc
-	mutates bool
 }
 
-func (i samplingInstance) Capabilities() consumer.Capabilities {
-	return consumer.Capabilities{MutatesData: i.mutates}
+func (samplingInstance) Capabilities() consumer.Capabilities {
+	return consumer.Capabilities{MutatesData: true}
 }
 
 type tracesInstance struct {
@@ -53,43 +55,45 @@ type logsInstance struct {
 	consumer.ConsumeLogsFunc
 }
 
-func (s *samplers) createTraces(_ context.Context, set processor.Settings, cfg component.Config, next consumer.Traces) (processor.Traces, error) {
-	instance, consume, err := newSamplingInstance(s, set, cfg.(*Config), next, (*sampling.Sampler).Traces, next.ConsumeTraces)
+func (s *samplers) createTraces(ctx context.Context, set processor.Settings, config component.Config, next consumer.Traces) (processor.Traces, error) {
+	cfg, _ := config.(*Config)
+	if !cfg.Sampling.HasValue() {
+		return processorhelper.NewTraces(ctx, set, cfg, next, unchanged, readOnly())
+	}
+	instance, consume, err := newSamplingInstance(s, set, cfg, func(s *sampling.Sampler) *sampling.Pipeline[ptrace.Traces] { return s.Traces(next) })
 	return tracesInstance{instance, consume}, err
 }
 
-func (s *samplers) createLogs(_ context.Context, set processor.Settings, cfg component.Config, next consumer.Logs) (processor.Logs, error) {
-	instance, consume, err := newSamplingInstance(s, set, cfg.(*Config), next, (*sampling.Sampler).Logs, next.ConsumeLogs)
+func (s *samplers) createLogs(ctx context.Context, set processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
+	cfg, _ := config.(*Config)
+	if !cfg.Sampling.HasValue() {
+		return processorhelper.NewLogs(ctx, set, cfg, next, unchanged, readOnly())
+	}
+	instance, consume, err := newSamplingInstance(s, set, cfg, func(s *sampling.Sampler) *sampling.Pipeline[plog.Logs] { return s.Logs(next) })
 	return logsInstance{instance, consume}, err
 }
 
-// newSamplingInstance returns an instance and its Consume method, which is pass
-// if there is no sampling section.
-func newSamplingInstance[Next, Data any](
-	s *samplers, set processor.Settings, cfg *Config, next Next,
-	newLane func(*sampling.Sampler, Next) *sampling.Lane[Data], pass func(context.Context, Data) error,
+// newSamplingInstance returns an instance and its Consume method.
+func newSamplingInstance[Data any](
+	s *samplers, set processor.Settings, cfg *Config, newPipeline func(*sampling.Sampler) *sampling.Pipeline[Data],
 ) (samplingInstance, func(context.Context, Data) error, error) {
-	if cfg.Sampling == nil {
-		return samplingInstance{}, pass, nil
-	}
 	sampler, leave, err := s.join(set, cfg)
 	if err != nil {
 		return samplingInstance{}, nil, err
 	}
-	lane, offers := newLane(sampler, next), &inspect.Offers{}
+	pipe, registration := newPipeline(sampler), &inspect.Registration{}
 	return samplingInstance{
 		StartFunc: func(_ context.Context, host component.Host) error {
-			lane.Start()
-			offers.Make(host, inspect.Component{Kind: component.KindProcessor, ID: set.ID, Role: "sampling", Sampler: sampler})
+			pipe.Start()
+			registration.Register(host, inspect.Component{Kind: component.KindProcessor, ID: set.ID, Role: "sampling", Sampler: sampler})
 			return nil
 		},
 		ShutdownFunc: func(ctx context.Context) error {
 			defer leave()
-			offers.Withdraw()
-			return lane.Shutdown(ctx)
+			registration.Unregister()
+			return pipe.Shutdown(ctx)
 		},
-		mutates: true,
-	}, lane.Consume, nil
+	}, pipe.Consume, nil
 }
 
 // join returns the processor's sampler, which lives until all who joined have left.
@@ -99,7 +103,7 @@ func (s *samplers) join(set processor.Settings, cfg *Config) (_ *sampling.Sample
 	key := samplerKey{set.ID, cfg}
 	shared := s.shared[key]
 	if shared == nil {
-		shared = &sharedSampler{Sampler: sampling.New(cfg.Sampling, cfg.Limits.Sampling, cfg.Engine.Tenants, cfg.Limits.Merge.SeriesTTL, set.Logger)}
+		shared = &sharedSampler{Sampler: sampling.New(cfg.Sampling.Get(), cfg.Limits.Sampling, cfg.Engine.Tenants, cfg.Limits.Merge.SeriesTTL, set.Logger)}
 		if shared.telemetry, err = observeSampler(set, shared.Sampler); err != nil {
 			return nil, nil, err
 		}

@@ -82,33 +82,33 @@ func TestStateOfEveryVersionOpensWhole(t *testing.T) {
 			elapse(time.Second)
 			got := newBackend(t).take(r.Sink)
 			require.Equal(t, totals{"red/times": 60, "red/sizes": 10, "red/calls": 10, "deltas": 7}, got.totals(), "the backlog")
-			identities := len(got.series)
+			identities := got.startTimes()
 
 			sendStoredFleet(r, 11)
 			require.NoError(t, r.ConsumeMetrics(t.Context(), storedDelta()))
 			require.NoError(t, r.Stop())
 			assert.Zero(t, r.Logs.Len())
 
-			var level int64
+			var gauge int64
 			requests := r.Sink.Take()
 			for _, request := range requests {
 				for _, rm := range request.Metrics.ResourceMetrics().All() {
 					for _, m := range rm.ScopeMetrics().At(0).Metrics().All() {
 						if m.Name() == "gauge" {
-							level = m.Gauge().DataPoints().At(0).IntValue()
+							gauge = m.Gauge().DataPoints().At(0).IntValue()
 						}
 					}
 				}
 			}
-			assert.Equal(t, int64(21), level, "a stored source and a new one")
+			assert.Equal(t, int64(21), gauge, "a stored stream and a new one")
 			got.addAll(requests)
 			assert.Equal(t, totals{"red/times": 66, "red/sizes": 11, "red/calls": 11, "deltas": 7}, got.totals())
-			assert.Len(t, got.series, identities)
+			assert.Equal(t, identities, got.startTimes(), "the same series, under the same writer identity and start times")
 		})
 	}
 }
 
-// FuzzStoredState mends the checksum of what it changes, so that the decoders see it.
+// FuzzStoredState repairs the checksum of what it changes, so that the decoders see it.
 func FuzzStoredState(f *testing.F) {
 	const checksumBytes = 8
 	sound := readState(f, state.Version)

@@ -197,3 +197,11 @@ func tenantMetric(tenant, metric string) string {
 func (b *backend) byAttributes() map[string]uint64 {
 	return b.by(func(key seriesKey) string { return key.attributes })
 }
+
+func (b *backend) startTimes() map[seriesKey]pcommon.Timestamp {
+	starts := map[seriesKey]pcommon.Timestamp{}
+	for key, s := range b.series {
+		starts[key] = s.start
+	}
+	return starts
+}

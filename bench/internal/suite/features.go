@@ -71,8 +71,8 @@ func (s Suite) inputs() []measure.Row {
 		mergeRace("Delta explicit point", s.shortFleet(explicit, delta), window, noSlower),
 		mergeRace("Delta counter", s.shortFleet(counter, delta), window, noSlower),
 		mergeRace("Cumulative counter", s.shortFleet(counter, cumulative), window, noSlower),
-		levels("Level", ""),
-		levels("Level, with `extremes`", ", extremes: true"),
+		levels("Gauge", ""),
+		levels("Gauge, with `extremes`", ", extremes: true"),
 		race("Metric that matches no rule", totalJob(deltas), sketch("merge: [{metrics: [rpc.*], "+byEndpoint+"}]"),
 			faster(noSlower, stages{transform("metric", `'keep_keys(resource.attributes, ["service.name"]) where metric.name == "rpc.server.duration"'`)})),
 	}

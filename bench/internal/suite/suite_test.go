@@ -16,7 +16,7 @@ func TestEveryContenderGivesTheTruth(t *testing.T) {
 			t.Run(table.Title+"/"+row.Name, func(t *testing.T) {
 				for _, result := range measure.Compare(t, row.Contenders(), 1) {
 					assert.NoError(t, result.Wrong, result.Name)
-					assert.GreaterOrEqual(t, result.Nanos, 0.0, result.Name)
+					assert.Positive(t, result.Nanos, "%s: no work was timed", result.Name)
 				}
 			})
 		}

@@ -26,7 +26,7 @@ export function showOverview(status) {
         ["Out", "number", rule => output(rule, status.rules.indexOf(rule))],
         ["Refused", "number", rule => alarming(rule.refusals.reduce((sum, refusal) => sum + refusal.points, 0))],
       ], status.rules),
-      note("A stream is a cumulative series or a level from one sender, counted under the first rule that takes it. Deltas, spans and logs make none. " +
+      note("A stream is a cumulative series or a gauge from one sender, counted under the first rule that takes it. Deltas, spans and logs make none. " +
         "A baseline is a cumulative point that was not counted, only remembered for the next one's increase.")),
     refusals.length > 0 && card("Refusals", table([
       ["Rule", "", refusal => el("code", {}, refusal.rule.path)],

@@ -12,7 +12,7 @@ watch(series.parts.form);
 
 async function showDetail(get, id, {head, body, form}) {
   const d = await get("distribution", {id}, form);
-  fill(head, el("h2", {}, el("bdi", {}, d.name), " ", quiet(d.kind)), chips(d.attributes), summary(d));
+  fill(head, el("h2", {}, el("bdi", {}, d.name), " ", quiet(d.kind === "level" ? "gauge" : d.kind)), chips(d.attributes), summary(d));
   body.hidden = d.bins.length === 0;
   if (body.hidden) return;
 
@@ -35,7 +35,7 @@ async function showDetail(get, id, {head, body, form}) {
 
 function summary(d) {
   if (d.kind === "counter") return figures([["Increase in the window", measure(d.amount, d.unit)]]);
-  if (d.kind === "level") return d.amount === "NaN" ? note("No source is reporting.") : figures([["Level at the window's end", measure(d.amount, d.unit)]]);
+  if (d.kind === "level") return d.amount === "NaN" ? note("No stream is reporting.") : figures([["Value at the window's end", measure(d.amount, d.unit)]]);
   if (d.amount === 0) return note("It had no observations in the last window.");
   return figures([["Observations", number(d.amount)], ["Mean", measure(d.sum / d.amount, d.unit)], ["Sum", measure(d.sum, d.unit)]]);
 }

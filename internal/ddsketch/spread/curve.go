@@ -135,21 +135,21 @@ func (g *segment) appendParts(parts []part) []part {
 	for g.last-g.first > stride*maxPieces {
 		stride *= 2
 	}
-	// The levels come first, since no one of them waits for another.
+	// The heights come first, since no one of them waits for another.
 	var scratch [maxPieces + 2]float64
 	start := g.first & -stride
-	levels, low := scratch[:(g.last-start)/stride+1], g.level(0)
-	for i := range levels {
-		levels[i] = g.level(float64(min(start+int32(i+1)*stride, g.last+1)-g.first)) - low
+	heights, low := scratch[:(g.last-start)/stride+1], g.height(0)
+	for i := range heights {
+		heights[i] = g.height(float64(min(start+int32(i+1)*stride, g.last+1)-g.first)) - low
 	}
 	if g.mean > 0 {
-		g.tilt(levels, start, stride)
+		g.tilt(heights, start, stride)
 	}
 
-	perLevel, placed := 1/levels[len(levels)-1], uint64(0)
-	for i, level := range levels {
-		upTo := portion(g.count, level*perLevel)
-		if i == len(levels)-1 {
+	perHeight, placed := 1/heights[len(heights)-1], uint64(0)
+	for i, height := range heights {
+		upTo := portion(g.count, height*perHeight)
+		if i == len(heights)-1 {
 			upTo = g.count
 		}
 		if upTo > placed {
@@ -165,8 +165,8 @@ func (g *segment) piece(first, stride int32) (int32, int32) {
 	return max(first, g.first), min(first+stride-1, g.last)
 }
 
-// level returns the running total at x from the lower edge, on a scale of its own.
-func (g *segment) level(x float64) float64 {
+// height returns the running total at x from the lower edge, on a scale of its own.
+func (g *segment) height(x float64) float64 {
 	w := g.width()
 	switch {
 	case g.openAbove:

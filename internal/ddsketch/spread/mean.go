@@ -50,13 +50,13 @@ func (c *curve) aim(sum float64) {
 func value(position int32) float64 { return ddsketch.Edge(position+1, ddsketch.MaxScale) }
 
 // tilt weights the pieces by a power of their value, so that they have the
-// segment's mean. levels is their running total, before and after.
-func (g *segment) tilt(levels []float64, start, stride int32) {
+// segment's mean. heights is their running total, before and after.
+func (g *segment) tilt(heights []float64, start, stride int32) {
 	var shares, values [maxPieces + 2]float64
 	var below float64
-	for i, level := range levels {
+	for i, height := range heights {
 		first, last := g.piece(start+int32(i)*stride, stride)
-		shares[i], values[i], below = max(level-below, 0), value((first+last)/2), level
+		shares[i], values[i], below = max(height-below, 0), value((first+last)/2), height
 	}
 	// Each piece gains a factor of e^gain over the one before.
 	const maxGain, steps = 4.0, 12
@@ -64,10 +64,10 @@ func (g *segment) tilt(levels []float64, start, stride int32) {
 	for step := range steps {
 		var total, moment float64
 		weight, ratio := 1.0, math.Exp(gain)
-		for i := range levels {
+		for i := range heights {
 			total += shares[i] * weight
 			moment += shares[i] * weight * values[i]
-			levels[i], weight = total, weight*ratio
+			heights[i], weight = total, weight*ratio
 		}
 		gain += math.Copysign(maxGain/float64(int(2)<<step), g.mean*total-moment)
 	}

@@ -20,20 +20,20 @@ import (
 type Batch struct {
 	Tenant   tenant.ID
 	TenantID attr.ID
-	Sources  []Source
-	// Runs holds the runs of all sources, in order.
-	Runs    []Run
-	Reports []Report
+	Senders  []Sender
+	// Runs holds the runs of all senders, in order.
+	Runs     []Run
+	Rankings []Ranking
 	// Refused counts the points that are lost, of which the sender is told.
 	Refused refusal.Tally
-	// Faults counts every point that a rule could not use, lost or not.
-	Faults map[Fault]Count
+	// Rejections counts every point that a rule could not use, lost or not.
+	Rejections map[Rejection]Count
 }
 
-// Fault is a reason why one rule could not use a point.
-type Fault struct {
-	View   int
-	Reason refusal.Reason
+// Rejection is a reason why one rule could not use a point.
+type Rejection struct {
+	RuleIndex int
+	Reason    refusal.Reason
 }
 
 // Count is a number of points, and the name of the first one's metric.
@@ -42,33 +42,33 @@ type Count struct {
 	Metric string
 }
 
-// Reject records that a point of m cannot be used. It is lost unless it goes on as it came.
-func (b *Batch) Reject(m *Metric, reason refusal.Reason, goesOn bool) {
-	if !goesOn {
+// Reject records that a point of m cannot be used. It is lost unless it is forwarded.
+func (b *Batch) Reject(m *Metric, reason refusal.Reason, forwarded bool) {
+	if !forwarded {
 		b.Refused.Add(reason, m.Name)
 	}
-	if b.Faults == nil {
-		b.Faults = map[Fault]Count{}
+	if b.Rejections == nil {
+		b.Rejections = map[Rejection]Count{}
 	}
-	fault := Fault{m.View(), reason}
-	count := b.Faults[fault]
-	b.Faults[fault] = Count{count.Points + 1, cmp.Or(count.Metric, m.Name)}
+	rejection := Rejection{m.RuleIndex(), reason}
+	count := b.Rejections[rejection]
+	b.Rejections[rejection] = Count{count.Points + 1, cmp.Or(count.Metric, m.Name)}
 }
 
-// Source is one resource of a request.
-type Source struct {
+// Sender is one resource of a request, such as a pod.
+type Sender struct {
 	// ID covers the tenant and all the resource's attributes.
 	ID attr.ID
 	// Fingerprint is the same only in a repeat of the request. It is zero where
 	// an equal request could be a different one.
 	Fingerprint attr.ID
-	// Time is that of the first point, or zero if the source is not to be watched.
+	// Time is that of the first point, or zero if the sender is not to be watched.
 	Time int64
 	Runs []Run
 }
 
-// MarkDuplicate marks the source's deltas. Its other points are safe to repeat.
-func (s *Source) MarkDuplicate() {
+// SetDuplicate marks the sender's deltas as duplicates. Its other points are safe to repeat.
+func (s *Sender) SetDuplicate() {
 	for i := range s.Runs {
 		if run := &s.Runs[i]; !run.HasStreams() {
 			for j := range run.Points {
@@ -85,16 +85,16 @@ type Kind uint8
 const (
 	Histogram Kind = iota
 	Counter
-	// Change is an up-down counter sent as deltas, which add up as a counter's do.
-	Change
-	// UpDown is a cumulative up-down counter: a level, as a Gauge is.
+	// UpDownDelta is an up-down counter sent as deltas, which add up as a counter's do.
+	UpDownDelta
+	// UpDown is a cumulative up-down counter, which merges as a Gauge does.
 	UpDown
 	Gauge
 	Kinds
 )
 
-// IsLevel reports whether the points are readings, and not amounts to add up.
-func (k Kind) IsLevel() bool { return k == UpDown || k == Gauge }
+// IsGauge reports whether the points are readings, and not amounts to add up.
+func (k Kind) IsGauge() bool { return k == UpDown || k == Gauge }
 
 // Metric is what all the points of a run have in common.
 type Metric struct {
@@ -110,21 +110,22 @@ type Metric struct {
 	Raw bool
 	// Merge is the rule that takes the metric, if any.
 	Merge *rule.Merge
-	TopKs []*rule.TopK
+	// Watchers are the rules that read the metric without taking it.
+	Watchers []*rule.Selector
 	// Input identifies the metric as it came, and Output as it goes out.
 	Input, Output attr.ID
 }
 
-// View returns the number of the rule that takes the metric, or else of the first that watches it.
-func (m *Metric) View() int {
+// RuleIndex returns the index of the rule that takes the metric, or else of the first that watches it.
+func (m *Metric) RuleIndex() int {
 	if m.Merge != nil {
-		return m.Merge.View
+		return m.Merge.Index
 	}
-	return m.TopKs[0].View
+	return m.Watchers[0].Index
 }
 
 // HasStreams reports whether the metric's streams must be remembered.
-func (m *Metric) HasStreams() bool { return m.Cumulative || m.Kind.IsLevel() }
+func (m *Metric) HasStreams() bool { return m.Cumulative || m.Kind.IsGauge() }
 
 // Consumed reports whether the metric's points leave their request.
 func (m *Metric) Consumed() bool { return !m.Raw && m.Merge != nil && !m.Merge.KeepInput }
@@ -133,13 +134,13 @@ func (m *Metric) Consumed() bool { return !m.Raw && m.Merge != nil && !m.Merge.K
 type Run struct {
 	Metric
 	Points []Point
-	// Shares holds the share of each rule in TopKs, then that of Merge.
-	Shares []Share
+	// Routes holds the route of each rule in Watchers, then that of Merge.
+	Routes []Route
 }
 
-// Share says where a run's points go under one rule.
-type Share struct {
-	Origin attr.Origin
+// Route says where a run's points go under one rule.
+type Route struct {
+	Parent attr.Parent
 	// Targets runs parallel to the points.
 	Targets []attr.Target
 }
@@ -170,7 +171,7 @@ func (o Outcome) String() string {
 
 // Point is one data point, or one value of a span or log record.
 type Point struct {
-	// Stream covers the source, the scope, the metric and all the point's attributes.
+	// Stream covers the sender, the scope, the metric and all the point's attributes.
 	Stream      attr.ID
 	Start, Time int64
 	Outcome     Outcome
@@ -222,15 +223,15 @@ type Exemplar struct {
 	Labels  []byte
 }
 
-// Report is one whole ranking of an earlier tier.
-type Report struct {
+// Ranking is one whole ranking of an earlier tier.
+type Ranking struct {
 	Rule *rule.TopK
-	// Fingerprint is the same only in a repeat of the report.
+	// Fingerprint is the same only in a repeat of the ranking.
 	Fingerprint        attr.ID
 	Duplicate          bool
 	Points             int
 	Unit               string
-	Origin             attr.Origin
+	Parent             attr.Parent
 	Target             attr.Target
 	Items              []topk.Item
 	UnlistedMax, Total float64

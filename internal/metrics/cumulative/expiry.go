@@ -44,13 +44,13 @@ func (t *Tracker) sweep(now seconds, crowded bool) {
 	ttl := t.settings.TTL
 	for i := range t.shards {
 		s := &t.shards[i]
-		walk(s, &s.lives, bySlot, func(key attr.ID, l *life) {
+		walk(s, &s.incarnations, bySlot, func(key attr.ID, l *incarnation) {
 			idle := l.seen.until(now)
 			if idle <= ttl && (!crowded || idle <= max(longIdle, 2*seconds(0).until(l.period))) {
 				return
 			}
 			s.preserve(key, l)
-			s.lives.Delete(key)
+			s.incarnations.Delete(key)
 			t.streams.Add(-1)
 			t.setOwner(l, 0)
 			if l.other {
@@ -83,7 +83,7 @@ const (
 
 // walk visits a table of s under its lock, but calls pause and gives way after
 // each stride, so that ingest never waits for the whole table.
-func walk[T life | watch | pace](s *shard, table *attr.Table[T], by order, visit func(attr.ID, *T), pause func()) {
+func walk[T incarnation | watch | pace](s *shard, table *attr.Table[T], by order, visit func(attr.ID, *T), pause func()) {
 	s.mu.Lock()
 	keys := table.IDs()
 	s.mu.Unlock()
@@ -109,7 +109,7 @@ func tombstone(stream attr.ID, start int64, known bool) attr.ID {
 	if !known {
 		start = 0
 	}
-	return lifeKey(stream, start)
+	return incarnationKey(stream, start)
 }
 
 func (t *Tracker) forget(tombstone attr.ID, now seconds) {

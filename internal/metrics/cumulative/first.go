@@ -39,16 +39,16 @@ type pace struct {
 	largest             float64
 }
 
-func (v *visit) watchSource(source *batch.Source) {
-	if source.Time == 0 {
+func (v *senderUpdate) watchSource(sender *batch.Sender) {
+	if sender.Time == 0 {
 		return
 	}
-	w := note(v.Tracker, &v.watches, source.ID)
+	w := note(v.Tracker, &v.watches, sender.ID)
 	if w == nil {
 		return
 	}
-	if apart(source.Time, w.time) || v.now.setRight(w.time, source.Time) || source.Time-w.time >= exportGap {
-		w.next(source.Time)
+	if apart(sender.Time, w.time) || v.now.setRight(w.time, sender.Time) || sender.Time-w.time >= exportGap {
+		w.next(sender.Time)
 	}
 	w.seen, v.watch = v.now, w
 }
@@ -76,7 +76,7 @@ func note[T watch | pace](t *Tracker, notes *attr.Table[T], key attr.ID) *T {
 
 // judgeFirst decides whether the first point of a life counts in full. The
 // alternative is a lifetime's total, of which we cannot know what was counted before.
-func (v *visit) judgeFirst(p *batch.Point, restart bool) {
+func (v *senderUpdate) judgeFirst(p *batch.Point, restart bool) {
 	known := startIsKnown(p)
 	switch {
 	case v.settings.FirstPoint == AlwaysBaseline:
@@ -94,7 +94,7 @@ func (v *visit) judgeFirst(p *batch.Point, restart bool) {
 
 // judgeNewcomers lets the run's undecided first points count, if they are too
 // small to be the lifetime totals of a source that we have been watching.
-func (v *visit) judgeNewcomers(metric attr.ID, increase float64) {
+func (v *senderUpdate) judgeNewcomers(metric attr.ID, increase float64) {
 	if v.watch == nil {
 		return
 	}

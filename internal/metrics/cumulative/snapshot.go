@@ -6,6 +6,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/state"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
@@ -19,14 +20,17 @@ type snapshot struct {
 	records wire.Writer
 }
 
+// SectionName is the name under which streams are stored.
+const SectionName = "streams"
+
 // The kinds of stored record.
 const (
-	lifeRecord = iota
+	incarnationRecord = iota
 	watchRecord
 	paceRecord
 	tombstoneRecord
-	// placeRecord is a life that has not begun, as that of a gauge never does.
-	placeRecord
+	// slotRecord is a life that has not begun, as that of a gauge never does.
+	slotRecord
 )
 
 // Freeze marks the instant that the next Save records. No Subtract may be under way.
@@ -39,39 +43,49 @@ func (t *Tracker) Freeze(now time.Time) {
 	}
 }
 
-func (s *snapshot) preserve(key attr.ID, l *life) {
+func (s *snapshot) preserve(key attr.ID, l *incarnation) {
 	if l.epoch != s.epoch {
-		s.encodeLife(key, l)
+		s.encodeIncarnation(key, l)
 	}
 }
 
-func (s *snapshot) encodeLife(key attr.ID, l *life) {
+func (s *snapshot) encodeIncarnation(key attr.ID, l *incarnation) {
 	if l.epoch = s.epoch; !l.begun {
-		s.record(placeRecord, key, l.seen).Uint(uint64(l.period))
+		s.record(slotRecord, key, l.seen, func(w *wire.Writer) { w.Uint(uint64(l.period)) })
 		return
 	}
-	w := s.record(lifeRecord, key, l.seen)
-	w.Uint(uint64(l.period))
-	w.Fixed(uint64(l.start))
-	w.Fixed(uint64(l.time))
-	w.Bool(l.known)
-	w.Bool(l.other)
-	l.number.Encode(w)
-	l.histogram.Encode(w)
+	s.record(incarnationRecord, key, l.seen, func(w *wire.Writer) {
+		w.Uint(uint64(l.period))
+		w.Fixed(uint64(l.start))
+		w.Fixed(uint64(l.time))
+		w.Bool(l.known)
+		w.Bool(l.other)
+		l.number.Encode(w)
+		l.histogram.Encode(w)
+	})
 }
 
-// record starts a record. It holds how long the entry has been idle, so that
+// record writes a record. It holds how long the entry has been idle, so that
 // time spent down does not count towards the TTL.
-func (s *snapshot) record(kind uint64, key attr.ID, seen seconds) *wire.Writer {
-	s.records.Uint(kind)
-	s.records.Len(s.number)
-	key.Encode(&s.records)
-	s.records.Uint(uint64(max(s.frozen, seen) - seen))
-	return &s.records
+func (s *snapshot) record(kind uint64, key attr.ID, seen seconds, fields func(*wire.Writer)) {
+	w := &s.records
+	w.Record(func() {
+		w.Uint(kind)
+		w.Len(s.number)
+		key.Encode(w)
+		w.Uint(uint64(max(s.frozen, seen) - seen))
+		fields(w)
+	})
 }
 
-// Save hands whole records of the frozen state to write, which is called without any lock.
-func (t *Tracker) Save(write func([]byte)) {
+// Section saves the tracker as of the last Freeze, and restores it before it is in use.
+func (t *Tracker) Section() state.Section {
+	var shared histogram.Decoder
+	return state.Section{Name: SectionName, Version: 2, Save: t.save, Restore: func(r state.Record) bool { return t.restore(r.Reader, &shared) }}
+}
+
+// save hands whole records of the frozen state to write, which is called without any lock.
+func (t *Tracker) save(write func([]byte)) {
 	var spare wire.Writer
 	for i := range t.shards {
 		s := &t.shards[i]
@@ -81,13 +95,16 @@ func (t *Tracker) Save(write func([]byte)) {
 			s.mu.Unlock()
 			write(spare)
 		}
-		walk(s, &s.lives, shuffled, s.preserve, drain)
+		walk(s, &s.incarnations, shuffled, s.preserve, drain)
 		walk(s, &s.watches, shuffled, func(key attr.ID, n *watch) {
-			w := s.record(watchRecord, key, n.seen)
-			w.Fixed(uint64(n.time))
-			w.Uint(uint64(n.exports))
+			s.record(watchRecord, key, n.seen, func(w *wire.Writer) {
+				w.Fixed(uint64(n.time))
+				w.Uint(uint64(n.exports))
+			})
 		}, drain)
-		walk(s, &s.paces, shuffled, func(key attr.ID, n *pace) { s.record(paceRecord, key, n.seen).Float(n.largest) }, drain)
+		walk(s, &s.paces, shuffled, func(key attr.ID, n *pace) {
+			s.record(paceRecord, key, n.seen, func(w *wire.Writer) { w.Float(n.largest) })
+		}, drain)
 
 		s.mu.Lock()
 		rest := s.records
@@ -103,42 +120,37 @@ func (t *Tracker) Save(write func([]byte)) {
 	for _, ids := range tombstones {
 		for _, id := range ids {
 			loose.records = loose.records[:0]
-			write(*loose.record(tombstoneRecord, id, 0))
+			loose.record(tombstoneRecord, id, 0, func(*wire.Writer) {})
+			write(loose.records)
 		}
 	}
 }
 
-// Restore reads records that Save wrote, before the tracker is in use. It
-// reports false if some did not fit within the limit.
-func (t *Tracker) Restore(r *wire.Reader, now time.Time) (whole bool) {
-	var shared histogram.Decoder
-	whole = true
-	for r.More() {
-		kind := r.Uint()
-		v := visit{Tracker: t, shard: &t.shards[r.Uint()%shardCount]}
-		key := attr.DecodeID(r)
-		v.now = secondsOf(now) - seconds(min(r.Uint(), uint64(secondsOf(now))))
+func (t *Tracker) restore(r *wire.Reader, shared *histogram.Decoder) bool {
+	kind, now := r.Uint(), secondsOf(time.Now())
+	v := senderUpdate{Tracker: t, shard: &t.shards[r.Uint()%shardCount]}
+	key := attr.DecodeID(r)
+	v.now = now - seconds(min(r.Uint(), uint64(now)))
 
-		switch kind {
-		case lifeRecord:
-			whole = v.restoreLife(r, key, &shared) && whole
-		case placeRecord:
-			whole = v.restore(r, key, life{seen: v.now, period: seconds(r.Uint())}) && whole
-		case watchRecord:
-			restoreNote(t, &v.watches, key, watch{seen: v.now, time: int64(r.Fixed()), exports: uint32(r.Uint())})
-		case paceRecord:
-			restoreNote(t, &v.paces, key, pace{seen: v.now, largest: r.Float()})
-		case tombstoneRecord:
-			t.forget(key, v.now)
-		default:
-			r.Fail()
-		}
+	switch kind {
+	case incarnationRecord:
+		return v.restoreIncarnation(r, key, shared)
+	case slotRecord:
+		return v.restore(r, key, incarnation{seen: v.now, period: seconds(r.Uint())})
+	case watchRecord:
+		restoreNote(t, &v.watches, key, watch{seen: v.now, time: int64(r.Fixed()), exports: uint32(r.Uint())})
+	case paceRecord:
+		restoreNote(t, &v.paces, key, pace{seen: v.now, largest: r.Float()})
+	case tombstoneRecord:
+		t.forget(key, v.now)
+	default:
+		r.Fail()
 	}
-	return whole
+	return true
 }
 
-func (v *visit) restoreLife(r *wire.Reader, key attr.ID, shared *histogram.Decoder) bool {
-	l := life{
+func (v *senderUpdate) restoreIncarnation(r *wire.Reader, key attr.ID, shared *histogram.Decoder) bool {
+	l := incarnation{
 		seen: v.now, begun: true, period: seconds(r.Uint()), start: int64(r.Fixed()), time: int64(r.Fixed()),
 		known: r.Bool(), other: r.Bool(), number: batch.DecodeNumber(r),
 	}
@@ -147,8 +159,8 @@ func (v *visit) restoreLife(r *wire.Reader, key attr.ID, shared *histogram.Decod
 }
 
 // restore adds a life that was read from r, and reports whether it could.
-func (v *visit) restore(r *wire.Reader, key attr.ID, l life) bool {
-	if r.Err() != nil || v.lives.Get(key) != nil {
+func (v *senderUpdate) restore(r *wire.Reader, key attr.ID, l incarnation) bool {
+	if r.Err() != nil || v.incarnations.Get(key) != nil {
 		return false
 	}
 	entry := v.add(key)

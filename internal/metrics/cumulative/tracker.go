@@ -8,10 +8,9 @@ import (
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
-	"github.com/otelsketch/otelsketch/internal/platform/prefetch"
-	"github.com/otelsketch/otelsketch/internal/platform/recent"
 )
 
 const (
@@ -35,8 +34,8 @@ const (
 type Settings struct {
 	FirstPoint FirstPoint
 	MaxStreams int
-	// Views is the number of rules.
-	Views int
+	// Rules is the number of rules.
+	Rules int
 	TTL   time.Duration
 }
 
@@ -52,7 +51,7 @@ type Tracker struct {
 	owned []atomic.Int64
 
 	forgottenMu sync.Mutex
-	forgotten   *recent.Set
+	forgotten   *attr.RecentSet
 
 	sweepMu sync.Mutex
 	swept   time.Time
@@ -61,21 +60,21 @@ type Tracker struct {
 
 // shard holds all that is known of some sources, so a source takes one lock.
 type shard struct {
-	mu      sync.Mutex
-	lives   attr.Table[life]
-	watches attr.Table[watch]
-	paces   attr.Table[pace]
+	mu           sync.Mutex
+	incarnations attr.Table[incarnation]
+	watches      attr.Table[watch]
+	paces        attr.Table[pace]
 
 	// newcomers is scratch space for one run.
 	newcomers []*batch.Point
-	warm      prefetch.Sink
+	warm      histogram.Prefetcher
 	snapshot
 }
 
 // New returns an empty Tracker that has been watching since the given time.
 func New(settings Settings, since time.Time) *Tracker {
-	t := &Tracker{settings: settings, since: since.UnixNano(), forgotten: recent.New(forgottenCapacity, forgottenSpan)}
-	t.owned = make([]atomic.Int64, 1+settings.Views)
+	t := &Tracker{settings: settings, since: since.UnixNano(), forgotten: attr.NewRecentSet(forgottenCapacity, forgottenSpan)}
+	t.owned = make([]atomic.Int64, 1+settings.Rules)
 	return t
 }
 
@@ -85,25 +84,25 @@ func (t *Tracker) Len() int { return int(t.streams.Load()) }
 // LenOf returns the number of streams that one rule has had points of.
 func (t *Tracker) LenOf(view int) int { return int(t.owned[1+view].Load()) }
 
-func (t *Tracker) setOwner(l *life, owner uint32) {
+func (t *Tracker) setOwner(l *incarnation, owner uint32) {
 	t.owned[l.owner].Add(-1)
 	t.owned[owner].Add(1)
 	l.owner = owner
 }
 
-func (t *Tracker) shardOf(source attr.ID) *shard { return &t.shards[source.Hi%shardCount] }
+func (t *Tracker) shardOf(sender attr.ID) *shard { return &t.shards[sender.Hi%shardCount] }
 
 // Reserve takes a place for a point's stream, unless it has one. If there is none it
 // reports false, and the point's total will not count as new once there is.
-func (t *Tracker) Reserve(source attr.ID, p *batch.Point) bool {
+func (t *Tracker) Reserve(sender attr.ID, p *batch.Point) bool {
 	now := time.Now()
 	t.MakeRoom(1, now)
-	v := visit{Tracker: t, shard: t.shardOf(source), now: secondsOf(now)}
+	v := senderUpdate{Tracker: t, shard: t.shardOf(sender), now: secondsOf(now)}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	held := v.hold(p.Stream) != nil
 	if !held {
-		v.forgetLife(p)
+		v.forgetIncarnation(p)
 	}
 	return held
 }
@@ -111,20 +110,20 @@ func (t *Tracker) Reserve(source attr.ID, p *batch.Point) bool {
 // Subtract rewrites the cumulative points of b as increases, and sets the
 // outcome of those that add nothing. Levels only take their place in the table.
 func (t *Tracker) Subtract(b *batch.Batch, now time.Time) {
-	for i := range b.Sources {
-		source := &b.Sources[i]
-		if source.Time == 0 && !hasStreams(source) {
+	for i := range b.Senders {
+		sender := &b.Senders[i]
+		if sender.Time == 0 && !hasStreams(sender) {
 			continue
 		}
-		v := visit{Tracker: t, shard: t.shardOf(source.ID), now: secondsOf(now), batch: b}
+		v := senderUpdate{Tracker: t, shard: t.shardOf(sender.ID), now: secondsOf(now), batch: b}
 		v.mu.Lock()
-		v.watchSource(source)
-		for j := range source.Runs {
-			v.run = &source.Runs[j]
-			v.owner = uint32(1 + v.run.View())
+		v.watchSource(sender)
+		for j := range sender.Runs {
+			v.run = &sender.Runs[j]
+			v.owner = uint32(1 + v.run.RuleIndex())
 			if v.run.Cumulative {
-				v.subtractRun(source.ID)
-			} else if v.run.Kind.IsLevel() {
+				v.subtractRun(sender.ID)
+			} else if v.run.Kind.IsGauge() {
 				v.holdRun()
 			}
 		}
@@ -132,17 +131,17 @@ func (t *Tracker) Subtract(b *batch.Batch, now time.Time) {
 	}
 }
 
-func hasStreams(source *batch.Source) bool {
-	for i := range source.Runs {
-		if source.Runs[i].HasStreams() {
+func hasStreams(sender *batch.Sender) bool {
+	for i := range sender.Runs {
+		if sender.Runs[i].HasStreams() {
 			return true
 		}
 	}
 	return false
 }
 
-// visit is the work on one source, under its shard's lock.
-type visit struct {
+// senderUpdate is the work on one source, under its shard's lock.
+type senderUpdate struct {
 	*Tracker
 	*shard
 	now   seconds
@@ -153,18 +152,18 @@ type visit struct {
 	watch *watch
 }
 
-func (v *visit) subtractRun(source attr.ID) {
+func (v *senderUpdate) subtractRun(sender attr.ID) {
 	var (
 		increase float64
-		latest   [prefetch.Points]*life
+		latest   [histogram.PrefetchPoints]*incarnation
 	)
-	for points := v.run.Points; len(points) > 0; points = points[min(prefetch.Points, len(points)):] {
-		group := points[:min(prefetch.Points, len(points))]
+	for points := v.run.Points; len(points) > 0; points = points[min(histogram.PrefetchPoints, len(points)):] {
+		group := points[:min(histogram.PrefetchPoints, len(points))]
 		for i := range group {
-			v.warm.Value(v.lives.Home(group[i].Stream))
+			v.warm.Word(v.incarnations.Home(group[i].Stream))
 		}
 		for i := range group {
-			latest[i] = v.lives.Get(group[i].Stream)
+			latest[i] = v.incarnations.Get(group[i].Stream)
 		}
 		v.prefetch(latest[:len(group)])
 		for i := range group {
@@ -184,27 +183,27 @@ func (v *visit) subtractRun(source attr.ID) {
 			}
 		}
 	}
-	v.judgeNewcomers(source.Plus(v.run.Input), increase)
+	v.judgeNewcomers(sender.Plus(v.run.Input), increase)
 	// The points would keep their whole batch alive.
 	clear(v.newcomers)
 	v.newcomers = v.newcomers[:0]
 }
 
-func (s *shard) prefetch(lives []*life) {
-	var words [prefetch.Points][]uint16
-	for i, l := range lives {
+func (s *shard) prefetch(lives []*incarnation) {
+	for _, l := range lives {
 		if l != nil {
-			s.warm.Value(l.start + int64(l.histogram.Count()))
-			words[i] = l.histogram.Touches()
+			s.warm.Word(l.start + int64(l.histogram.Count()))
 		}
 	}
-	for i := range lives {
-		s.warm.Words(words[i])
+	for _, l := range lives {
+		if l != nil {
+			s.warm.Baseline(&l.histogram)
+		}
 	}
 }
 
 // see notes that a point of l has come.
-func (v *visit) see(l *life) {
+func (v *senderUpdate) see(l *incarnation) {
 	if v.now > l.seen {
 		l.seen, l.period = v.now, v.now-l.seen
 	}
@@ -214,17 +213,17 @@ func (v *visit) see(l *life) {
 }
 
 // add makes an entry for a life, or returns nil at the limit.
-func (v *visit) add(key attr.ID) *life {
+func (v *senderUpdate) add(key attr.ID) *incarnation {
 	if v.streams.Add(1) > int64(v.settings.MaxStreams) {
 		v.streams.Add(-1)
 		return nil
 	}
-	l := &life{seen: v.now, epoch: v.epoch}
-	v.lives.Put(key, l)
+	l := &incarnation{seen: v.now, epoch: v.epoch}
+	v.incarnations.Put(key, l)
 	return l
 }
 
-func (v *visit) refuse(p *batch.Point) {
+func (v *senderUpdate) refuse(p *batch.Point) {
 	p.Outcome = batch.Refused
 	v.batch.Reject(&v.run.Metric, refusal.MaxStreams, !v.run.Consumed())
 }

@@ -11,22 +11,22 @@ import (
 // it, a wrong clock cannot be told from slow delivery.
 const tolerance = int64(time.Minute)
 
-// lag is the time of delivery plus however much the source's clock is behind ours.
+// lag is the time of delivery plus however much the stream's clock is behind ours.
 func (s sample) lag() int64 { return s.arrival - s.time }
 
 func (s sample) isAhead() bool { return s.lag() < -tolerance }
 
-// clock follows the times that one source puts on its reports, to notice when its
+// clock follows the times that one stream puts on its reports, to notice when its
 // clock is set. Otherwise one report dated years ahead would outrank all later ones.
 type clock struct {
 	// newest has the latest time since the clock was last set. Its time is 0 before
 	// the first report.
 	newest sample
-	// stray is the first of the reports since then that seem very late, and keep pace.
-	stray sample
+	// firstLate is the first of the reports since then that seem very late, and keep pace.
+	firstLate sample
 }
 
-// observe takes the source's next report to arrive, and tells whether the clock was
+// observe takes the stream's next report to arrive, and tells whether the clock was
 // set before it.
 func (c *clock) observe(s sample, period int64) (wasSet bool) {
 	switch {
@@ -41,44 +41,44 @@ func (c *clock) observe(s sample, period int64) (wasSet bool) {
 	default:
 		return false
 	}
-	c.newest, c.stray = s, sample{}
+	c.newest, c.firstLate = s, sample{}
 	return wasSet
 }
 
 // wasSetBack tells a clock that was set back from late reports: newer ones are
 // overdue, and the old ones keep pace with our clock.
 func (c *clock) wasSetBack(s sample, period int64) bool {
-	ours, theirs := s.arrival-c.stray.arrival, s.time-c.stray.time
-	if c.stray.time == 0 || theirs < ours-ours/8 || theirs > ours+ours/8 {
-		c.stray = s
+	ours, theirs := s.arrival-c.firstLate.arrival, s.time-c.firstLate.time
+	if c.firstLate.time == 0 || theirs < ours-ours/8 || theirs > ours+ours/8 {
+		c.firstLate = s
 		return false
 	}
 	return ours > period/2 && s.arrival-c.newest.arrival > period*3/2
 }
 
-// run is a stretch of one source's reports during which its clock was not set.
-type run struct {
+// segment is a stretch of one stream's reports during which its clock was not set.
+type segment struct {
 	samples []sample // by time
 	lag     int64    // the least of any sample
-	// fresh says that the times cannot be compared with those before the run.
+	// fresh says that the times cannot be compared with those before the segment.
 	fresh bool
 }
 
-// split appends to runs those of samples, which it reorders.
-func (c *clock) split(runs []run, samples []sample, period int64) []run {
+// split appends to segments those of samples, which it reorders.
+func (c *clock) split(segments []segment, samples []sample, period int64) []segment {
 	slices.SortStableFunc(samples, func(a, b sample) int { return cmp.Compare(a.arrival, b.arrival) })
-	first := len(runs)
+	first := len(segments)
 	for i, s := range samples {
 		if wasSet := c.observe(s, period); wasSet || i == 0 {
-			runs = append(runs, run{samples: samples[i:i], lag: s.lag(), fresh: wasSet})
+			segments = append(segments, segment{samples: samples[i:i], lag: s.lag(), fresh: wasSet})
 		}
-		r := &runs[len(runs)-1]
+		r := &segments[len(segments)-1]
 		r.samples, r.lag = r.samples[:len(r.samples)+1], min(r.lag, s.lag())
 	}
-	for _, r := range runs[first:] {
+	for _, r := range segments[first:] {
 		slices.SortStableFunc(r.samples, func(a, b sample) int { return cmp.Compare(a.time, b.time) })
 	}
-	return runs
+	return segments
 }
 
 // skews lists, in rising order, the clocks of a window that are not ours, each by
@@ -88,9 +88,9 @@ type skews []int64
 
 func isSkewed(lag int64) bool { return lag < -tolerance || lag > tolerance }
 
-func skewsOf(runs []run) skews {
+func skewsOf(segments []segment) skews {
 	var lags []int64
-	for _, r := range runs {
+	for _, r := range segments {
 		if isSkewed(r.lag) {
 			lags = append(lags, r.lag)
 		}
@@ -105,9 +105,9 @@ func skewsOf(runs []run) skews {
 	return clocks
 }
 
-// shift returns what to add to the times of one of the window's runs to put them
+// shift returns what to add to the times of one of the window's segments to put them
 // on our clock.
-func (s skews) shift(r run) int64 {
+func (s skews) shift(r segment) int64 {
 	if !isSkewed(r.lag) {
 		return 0
 	}

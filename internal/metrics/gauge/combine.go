@@ -7,10 +7,10 @@ import (
 	"github.com/otelsketch/otelsketch/internal/dataseries"
 )
 
-// Combine says how the values of several sources make one level.
+// Combine says how the values of several streams make one gauge.
 type Combine uint8
 
-// The ways to combine sources.
+// The ways to combine streams.
 const (
 	Sum Combine = iota
 	Min
@@ -18,20 +18,20 @@ const (
 	Mean
 )
 
-// tally is the combined value of some sources. The zero value stands for none.
-type tally struct {
+// combined is the combined value of some streams. The zero value stands for none.
+type combined struct {
 	value   float64 // for Mean, the sum
-	sources int
+	streams int
 }
 
-func (how Combine) both(a, b tally) tally {
-	if a.sources == 0 {
+func (how Combine) both(a, b combined) combined {
+	if a.streams == 0 {
 		return b
 	}
-	if b.sources == 0 {
+	if b.streams == 0 {
 		return a
 	}
-	t := tally{sources: a.sources + b.sources}
+	t := combined{streams: a.streams + b.streams}
 	switch how {
 	case Min:
 		t.value = min(a.value, b.value)
@@ -43,16 +43,16 @@ func (how Combine) both(a, b tally) tally {
 	return t
 }
 
-func (how Combine) level(t tally) float64 {
+func (how Combine) value(t combined) float64 {
 	if how == Mean {
-		return t.value / float64(t.sources)
+		return t.value / float64(t.streams)
 	}
 	return t.value
 }
 
 // last combines the last values of one or more series. It pairs them up as union
 // does, so that both round alike.
-func (how Combine) last(series []dataseries.Table[tally]) tally {
+func (how Combine) last(series []dataseries.Table[combined]) combined {
 	if len(series) == 1 {
 		return series[0][len(series[0])-1].Value
 	}
@@ -62,12 +62,12 @@ func (how Combine) last(series []dataseries.Table[tally]) tally {
 
 // union appends to dst the combination of one or more series. Halving makes it cost
 // n log n, and adds each instant's values up afresh, so that sums cannot drift.
-func (how Combine) union(dst dataseries.Table[tally], series []dataseries.Table[tally]) dataseries.Table[tally] {
+func (how Combine) union(dst dataseries.Table[combined], series []dataseries.Table[combined]) dataseries.Table[combined] {
 	if len(series) == 1 {
 		return append(dst, series[0]...)
 	}
 	// The halves are worked out at the end of dst, and then replaced by their union.
-	// Were they left lazy, every source would have a coroutine at once.
+	// Were they left lazy, every stream would have a coroutine at once.
 	half, base := len(series)/2, len(dst)
 	dst = how.union(dst, series[:half])
 	middle := len(dst)

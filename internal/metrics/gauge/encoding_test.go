@@ -12,14 +12,14 @@ import (
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
-func encoded(f *Fleet) []byte {
+func encoded(f *Combiner) []byte {
 	var w wire.Writer
 	f.Encode(&w)
 	return w
 }
 
-func decoded(stored []byte) (*Fleet, error) {
-	f, r := new(Fleet), wire.NewReader(stored)
+func decoded(stored []byte) (*Combiner, error) {
+	f, r := new(Combiner), wire.NewReader(stored)
 	f.Decode(r)
 	return f, r.Err()
 }
@@ -27,7 +27,7 @@ func decoded(stored []byte) (*Fleet, error) {
 func TestDecodedFleetCarriesOn(t *testing.T) {
 	for seed := range uint64(30) {
 		rng := rand.New(rand.NewPCG(seed, 3))
-		reports, f := randomFleet(rng, 240, rng.Float64), new(Fleet)
+		reports, f := randomFleet(rng, 240, rng.Float64), new(Combiner)
 		for i, want := range sums(20, 25, reports...) {
 			var err error
 			f, err = decoded(encoded(f))
@@ -40,14 +40,14 @@ func TestDecodedFleetCarriesOn(t *testing.T) {
 
 func TestLongDowntimeIsNotTakenForAPeriod(t *testing.T) {
 	const day = 86_400
-	f := new(Fleet)
+	f := new(Combiner)
 	play(f, Sum, 60, 1, report(1, 0, 5))
 	w := windowOf([]Report{report(1, day+1, 6)}, at(day), at(day+60))
 	assert.Equal(t, ended(6, 6), f.Advance(w, at(day), at(day+300), Sum, true))
 }
 
-func twoSources() *Fleet {
-	f := new(Fleet)
+func twoSources() *Combiner {
+	f := new(Combiner)
 	play(f, Sum, 60, 1, report(1, 0, 5), report(1, 30, 6), hole(2, 10))
 	return f
 }
@@ -58,14 +58,14 @@ func TestDecodeRefusesDamage(t *testing.T) {
 		_, err := decoded(stored[:n])
 		require.ErrorIs(t, err, wire.ErrMalformed)
 	}
-	for _, damage := range []func([]member){
-		slices.Reverse[[]member],
-		func(m []member) { m[0].last.value = math.NaN() },
-		func(m []member) { m[0].last.time = 0 },
-		func(m []member) { m[0].patience = -1 },
+	for _, damage := range []func([]stream){
+		slices.Reverse[[]stream],
+		func(m []stream) { m[0].last.value = math.NaN() },
+		func(m []stream) { m[0].last.time = 0 },
+		func(m []stream) { m[0].timeout = -1 },
 	} {
 		f := twoSources()
-		damage(f.members)
+		damage(f.streams)
 		_, err := decoded(encoded(f))
 		require.ErrorIs(t, err, wire.ErrMalformed)
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func sumOf(w *Window) Reading { return new(Fleet).Advance(w, at(0), at(60), Sum, true) }
+func sumOf(w *Window) Reading { return new(Combiner).Advance(w, at(0), at(60), Sum, true) }
 
 func TestAdvanceLeavesAWindowAlone(t *testing.T) {
 	for seed := range uint64(50) {
@@ -77,6 +77,6 @@ func BenchmarkWindowAdd(b *testing.B) {
 		if i%600 == 0 {
 			w.Reset()
 		}
-		w.Add(Report{Source: Source{i % 100}, Time: epoch, Arrival: epoch, Value: 1})
+		w.Add(Report{Stream: StreamID{i % 100}, Time: epoch, Arrival: epoch, Value: 1})
 	}
 }

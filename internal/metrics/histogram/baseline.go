@@ -109,7 +109,7 @@ func (b *Baseline) Advance(p *Point) Step {
 	p.Sum = ddsketch.Finite(p.Sum - before.Sum)
 	p.LooseMin = p.LooseMin || p.Min >= before.Min
 	p.LooseMax = p.LooseMax || p.Max <= before.Max
-	p.settle()
+	p.normalize()
 	return Rose
 }
 

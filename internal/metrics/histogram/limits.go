@@ -61,7 +61,7 @@ func (m *limits) add(b ddsketch.Bin, open bool, stats *ddsketch.Stats) {
 	m.uppers = append(m.uppers, edge{value: max(min(b.Upper, stats.Max), lower.value), count: b.Count})
 }
 
-func (m *limits) addSurplus(s *surplus) {
+func (m *limits) addOverflow(s *overflowLayers) {
 	m.lowers = append(m.lowers, edge{value: math.Inf(-1), count: s.lowers.infinite})
 	for bin := range s.lowers.finite.Bins() {
 		m.lowers = append(m.lowers, edge{value: s.lowers.finite.Clamp(bin.Lower), count: bin.Count})

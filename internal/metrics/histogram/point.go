@@ -116,9 +116,9 @@ func (p *Point) farBucket(side, opposite *ddsketch.Buckets) (lower, upper float6
 	return -ddsketch.Edge(opposite.Offset+1, p.Scale), -ddsketch.Edge(opposite.Offset, p.Scale)
 }
 
-// settle trims the buckets and brings Min and Max within the outermost. An exact
+// normalize trims the buckets and brings Min and Max within the outermost. An exact
 // limit that the buckets contradict, or that is NaN, gives way to their edge.
-func (p *Point) settle() {
+func (p *Point) normalize() {
 	p.Positive.Trim()
 	p.Negative.Trim()
 	if p.Count == 0 {

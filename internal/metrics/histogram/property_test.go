@@ -122,7 +122,7 @@ func TestRandomFleets(t *testing.T) {
 		parts[0].Merge(&parts[1], o)
 		again := resolve(&parts[0], o)
 		requireTrue(t, again, values, o, seed)
-		if w.surplus == nil {
+		if w.overflow == nil {
 			require.Equal(t, slices.Collect(r.Bins()), slices.Collect(again.Bins()), "seed %d", seed)
 			require.Equal(t, written(r).Scale(), written(again).Scale(), "seed %d", seed)
 			require.Equal(t, r.Quantile(0.9), again.Quantile(0.9), "seed %d", seed)

@@ -137,7 +137,7 @@ func finish(p *Point, sum, least, greatest float64) refusal.Reason {
 		sum = math.NaN()
 	}
 	p.Sum, p.Min, p.Max = sum, least, greatest
-	p.settle()
+	p.normalize()
 	return refusal.None
 }
 

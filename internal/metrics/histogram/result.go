@@ -30,8 +30,8 @@ func (r *Result) Resolve(w *Window, o *Options) {
 	for l := range w.filled {
 		r.estimate.addLayer(l)
 	}
-	if w.surplus != nil {
-		r.estimate.merge(&w.surplus.estimate)
+	if w.overflow != nil {
+		r.estimate.merge(&w.overflow.estimate)
 	}
 }
 
@@ -41,8 +41,8 @@ func (r *Result) guaranteed() *limits {
 		for l := range r.window.filled {
 			r.limits.addLayer(l)
 		}
-		if r.window.surplus != nil {
-			r.limits.addSurplus(r.window.surplus)
+		if r.window.overflow != nil {
+			r.limits.addOverflow(r.window.overflow)
 		}
 		r.limits.sort()
 		r.limitsKnown = true

@@ -7,9 +7,9 @@ import (
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
-// patience is how many windows in a row must ask for a finer scale, or for a
+// scaleChangeWindows is how many windows in a row must ask for a finer scale, or for a
 // coarser one, before a cumulative series follows them.
-const patience = 5
+const scaleChangeWindows = 5
 
 // ExponentialTotal is a cumulative series of exponential histograms. Its scale
 // never rises and its zero threshold never falls, unless it starts again:
@@ -34,13 +34,13 @@ func (t *ExponentialTotal) Add(r *Result, o *Options) (restarted bool) {
 	measured := r.estimate.measuredScale()
 	if t.sketch.Count > 0 {
 		t.vote(r, measured)
-		restarted = t.streak >= patience || !t.sketch.Fits(r.Count())
+		restarted = t.streak >= scaleChangeWindows || !t.sketch.Fits(r.Count())
 	}
 	switch {
 	case t.sketch.Count == 0 || restarted:
 		t.sketch.Reset(measured, o.MaxBuckets, ddsketch.CollapseUniform)
 		t.measured, t.streak = measured, 0
-	case t.streak <= -patience:
+	case t.streak <= -scaleChangeWindows:
 		t.sketch.Downscale(measured)
 		t.measured, t.streak = measured, 0
 	}
@@ -90,7 +90,7 @@ func (t *ExponentialTotal) Decode(r *wire.Reader) {
 	t.sketch.Decode(r)
 	t.zero = thresholds{decodeThreshold(r), decodeThreshold(r)}
 	t.measured, t.streak = int32(r.Int()), int32(r.Int())
-	if !ddsketch.IsFinite(t.sketch.Sum) || t.streak < -patience || t.streak > patience {
+	if !ddsketch.IsFinite(t.sketch.Sum) || t.streak < -scaleChangeWindows || t.streak > scaleChangeWindows {
 		r.Fail()
 	}
 	if r.Err() != nil {

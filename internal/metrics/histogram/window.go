@@ -15,8 +15,8 @@ const maxLayers = 32
 type Window struct {
 	count  uint64
 	layers []layer
-	// surplus holds what came at resolutions past maxLayers.
-	surplus *surplus
+	// overflow holds what came at resolutions past maxLayers.
+	overflow *overflowLayers
 }
 
 // Count returns the number of observations.
@@ -50,7 +50,7 @@ func (w *Window) Add(p *Point, factor float64, o *Options) {
 	if l := w.layer(&r, o); l != nil {
 		l.add(p)
 	} else {
-		w.overflow(o).addPoint(p, &r, o)
+		w.overflowFor(o).addPoint(p, &r, o)
 	}
 }
 
@@ -72,11 +72,11 @@ func (w *Window) Merge(other *Window, o *Options) {
 		if l := w.layer(&from.resolution, o); l != nil {
 			l.merge(from)
 		} else {
-			w.overflow(o).addLayer(from)
+			w.overflowFor(o).addLayer(from)
 		}
 	}
-	if other.surplus != nil {
-		w.overflow(o).merge(other.surplus)
+	if other.overflow != nil {
+		w.overflowFor(o).merge(other.overflow)
 	}
 }
 
@@ -86,7 +86,7 @@ func (w *Window) Reset() {
 		*w = Window{}
 		return
 	}
-	w.count, w.surplus = 0, nil
+	w.count, w.overflow = 0, nil
 	w.layers = slices.DeleteFunc(w.layers, func(l layer) bool { return l.sourceStats().Count == 0 })
 	for i := range w.layers {
 		w.layers[i].empty()
@@ -136,9 +136,9 @@ func (w *Window) newLayer(r *resolution, o *Options) *layer {
 	return &w.layers[at]
 }
 
-func (w *Window) overflow(o *Options) *surplus {
-	if w.surplus == nil {
-		w.surplus = newSurplus(o)
+func (w *Window) overflowFor(o *Options) *overflowLayers {
+	if w.overflow == nil {
+		w.overflow = newOverflowLayers(o)
 	}
-	return w.surplus
+	return w.overflow
 }

@@ -32,15 +32,15 @@ type signal[E any] struct {
 
 	attributes func(E) pcommon.Map
 	// read fills in an event, adds it to the fingerprint, and scans its attributes.
-	read func(*Stager, *event, E)
+	read func(*Reader, *event, E)
 }
 
-// stageEvents makes the runs of one scope's events: their own metric, then each value.
-func stageEvents[E any](s *Stager, of *signal[E], count int, at func(int) E) {
+// readEvents makes the runs of one scope's events: their own metric, then each value.
+func readEvents[E any](s *Reader, of *signal[E], count int, at func(int) E) {
 	if s.beginEvents(of.name, of.unit, of.kind) {
 		for i := range count {
 			of.read(s, &s.event, at(i))
-			s.stageEvent(s.event.own)
+			s.addEvent(s.event.own)
 		}
 		s.endRun()
 	}
@@ -51,14 +51,14 @@ func stageEvents[E any](s *Stager, of *signal[E], count int, at func(int) E) {
 		for i := range count {
 			if v, ok := of.attributes(at(i)).Get(string(value)); ok && v.Type() != pcommon.ValueTypeEmpty {
 				of.read(s, &s.event, at(i))
-				s.stageEvent(batch.Number{Float: numeric(v), IsFloat: true})
+				s.addEvent(batch.Number{Float: numeric(v), IsFloat: true})
 			}
 		}
 		s.endRun()
 	}
 }
 
-func (s *Stager) beginEvents(name, unit string, kind batch.Kind) bool {
+func (s *Reader) beginEvents(name, unit string, kind batch.Kind) bool {
 	if !s.describe(s.plan(name), name, unit, kind, 0) {
 		return false
 	}
@@ -67,8 +67,8 @@ func (s *Stager) beginEvents(name, unit string, kind batch.Kind) bool {
 	return true
 }
 
-// stageEvent stages a value of the event that was just read.
-func (s *Stager) stageEvent(value batch.Number) {
+// addEvent reads a value of the event that was just read.
+func (s *Reader) addEvent(value batch.Number) {
 	reason := s.run.refusal
 	if _, fits := s.scanners[attr.Point].End(); !fits {
 		reason = refusal.Attributes

@@ -5,34 +5,31 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
-	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
 )
 
 // LogRecords is the metric that every log record is part of.
 const LogRecords = "log.records"
 
-// Logs stages the number and values of log records. It leaves ld as it is.
-func (s *Stager) Logs(ld plog.Logs) *batch.Batch {
-	records := signal[plog.LogRecord]{LogRecords, "{record}", batch.Counter, plog.LogRecord.Attributes, (*Stager).readRecord}
+// Logs reads the number and values of log records. It leaves ld as it is.
+func (s *Reader) Logs(ld plog.Logs) *batch.Batch {
+	records := signal[plog.LogRecord]{LogRecords, "{record}", batch.Counter, plog.LogRecord.Attributes, (*Reader).readRecord}
 	for i := range ld.ResourceLogs().Len() {
 		rl := ld.ResourceLogs().At(i)
 		s.enterResource(rl.Resource())
 		for j := range rl.ScopeLogs().Len() {
 			sl := rl.ScopeLogs().At(j)
 			s.enterScope(sl.Scope())
-			stageEvents(s, &records, sl.LogRecords().Len(), sl.LogRecords().At)
+			readEvents(s, &records, sl.LogRecords().Len(), sl.LogRecords().At)
 		}
 		s.leaveResource()
 	}
 	return s.finish()
 }
 
-func (s *Stager) readRecord(e *event, record plog.LogRecord) {
+func (s *Reader) readRecord(e *event, record plog.LogRecord) {
 	made, observed := record.Timestamp(), record.ObservedTimestamp()
-	e.traceID, e.spanID, e.time, e.weight = record.TraceID(), record.SpanID(), max(made, observed), 1
-	if threshold, ok := record.Attributes().Get(tracestate.ThresholdAttribute); ok {
-		e.weight = wholeWeight(tracestate.ThresholdCount(threshold.Str()))
-	}
+	e.traceID, e.spanID, e.time = record.TraceID(), record.SpanID(), max(made, observed)
+	e.weight = wholeWeight(s.settings.RecordWeight(record))
 	e.own = batch.Number{Int: int64(e.weight)}
 
 	// Records have no ids. They are known by their times, if those are finer than a
@@ -45,7 +42,7 @@ func (s *Stager) readRecord(e *event, record plog.LogRecord) {
 		scanner.Map(record.Attributes())
 		content, _ = scanner.End()
 		content = content.Plus(s.settings.Seed.Text(attr.Body, record.Body().Str()))
-		scanner.Use(s.run.attrViews, false)
+		scanner.Use(s.run.selections, false)
 	}
 	s.fingerprint.ambiguous = s.fingerprint.ambiguous || made%1e6 == 0 && observed%1e6 == 0
 	s.fingerprint.add(content, uint64(made), uint64(observed))

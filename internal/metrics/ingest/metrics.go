@@ -1,25 +1,23 @@
 package ingest
 
 import (
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
-	"github.com/otelsketch/otelsketch/internal/metrics/mark"
+	"github.com/otelsketch/otelsketch/internal/metrics/output"
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
-	"github.com/otelsketch/otelsketch/internal/platform/prefetch"
 )
 
-// Metrics stages the points that rules take or watch, and leaves in md only
+// Metrics reads the points that rules take or watch, and leaves in md only
 // what is to be forwarded.
-func (s *Stager) Metrics(md pmetric.Metrics) *batch.Batch {
+func (s *Reader) Metrics(md pmetric.Metrics) *batch.Batch {
 	md.ResourceMetrics().RemoveIf(s.takeResource)
-	s.endReports()
+	s.endRankings()
 	return s.finish()
 }
 
 // takeResource reports whether nothing of the resource is left, as the other take methods do.
-func (s *Stager) takeResource(rm pmetric.ResourceMetrics) bool {
+func (s *Reader) takeResource(rm pmetric.ResourceMetrics) bool {
 	s.enterResource(rm.Resource())
 	scopes := rm.ScopeMetrics()
 	before := scopes.Len()
@@ -28,7 +26,7 @@ func (s *Stager) takeResource(rm pmetric.ResourceMetrics) bool {
 	return before > 0 && scopes.Len() == 0
 }
 
-func (s *Stager) takeScope(sm pmetric.ScopeMetrics) bool {
+func (s *Reader) takeScope(sm pmetric.ScopeMetrics) bool {
 	s.enterScope(sm.Scope())
 	metrics := sm.Metrics()
 	before := metrics.Len()
@@ -36,13 +34,13 @@ func (s *Stager) takeScope(sm pmetric.ScopeMetrics) bool {
 	return before > 0 && metrics.Len() == 0
 }
 
-func (s *Stager) takeMetric(m pmetric.Metric) bool {
+func (s *Reader) takeMetric(m pmetric.Metric) bool {
 	kind, temporality, mergeable := classify(m)
-	if s.exportTime == 0 && s.settings.Watch && s.admitted && temporality == pmetric.AggregationTemporalityCumulative {
+	if s.exportTime == 0 && s.settings.WatchSenders && s.admitted && temporality == pmetric.AggregationTemporalityCumulative {
 		s.exportTime = firstTime(m)
 	}
 	if kind == batch.Gauge {
-		if part := mark.Of(m); part != "" {
+		if part := output.PartOf(m); part != "" {
 			return s.takeRanking(m, part)
 		}
 	}
@@ -52,7 +50,7 @@ func (s *Stager) takeMetric(m pmetric.Metric) bool {
 
 	r := &s.run
 	r.Description = m.Description()
-	r.Cumulative = temporality == pmetric.AggregationTemporalityCumulative && !kind.IsLevel()
+	r.Cumulative = temporality == pmetric.AggregationTemporalityCumulative && !kind.IsGauge()
 	s.beginRun()
 	if r.refusal == refusal.None && kind != batch.Gauge && temporality != pmetric.AggregationTemporalityCumulative &&
 		temporality != pmetric.AggregationTemporalityDelta {
@@ -62,20 +60,16 @@ func (s *Stager) takeMetric(m pmetric.Metric) bool {
 	var left int
 	switch m.Type() {
 	case pmetric.MetricTypeHistogram:
-		left = takePoints(s, m.Histogram().DataPoints(), pmetric.HistogramDataPoint.BucketCounts, (*Stager).readExplicit)
+		left = takePoints(s, m.Histogram().DataPoints(), (*Reader).readExplicit)
 	case pmetric.MetricTypeExponentialHistogram:
-		left = takePoints(s, m.ExponentialHistogram().DataPoints(), positiveCounts, (*Stager).readExponential)
+		left = takePoints(s, m.ExponentialHistogram().DataPoints(), (*Reader).readExponential)
 	case pmetric.MetricTypeSum:
-		left = takePoints(s, m.Sum().DataPoints(), nil, (*Stager).readNumber)
+		left = takePoints(s, m.Sum().DataPoints(), (*Reader).readNumber)
 	default:
-		left = takePoints(s, m.Gauge().DataPoints(), nil, (*Stager).readNumber)
+		left = takePoints(s, m.Gauge().DataPoints(), (*Reader).readNumber)
 	}
 	s.endRun()
 	return left == 0 && s.run.Consumed()
-}
-
-func positiveCounts(dp pmetric.ExponentialHistogramDataPoint) pcommon.UInt64Slice {
-	return dp.Positive().BucketCounts()
 }
 
 type pointSlice[P any] interface {
@@ -84,21 +78,10 @@ type pointSlice[P any] interface {
 	RemoveIf(func(P) bool)
 }
 
-// takePoints stages a metric's points, and returns how many are passed on because they cannot be merged.
-func takePoints[P any, S pointSlice[P]](s *Stager, points S, counts func(P) pcommon.UInt64Slice, read func(*Stager, *batch.Point, P) refusal.Reason) int {
+// takePoints reads a metric's points, and returns how many are passed on because they cannot be merged.
+func takePoints[P any, S pointSlice[P]](s *Reader, points S, read func(*Reader, *batch.Point, P) refusal.Reason) int {
 	s.passed = s.passed[:0]
-	count := points.Len()
-	for i := range count {
-		if i%prefetch.Points == 0 && counts != nil {
-			var ahead [prefetch.Points]pcommon.UInt64Slice
-			some := ahead[:min(len(ahead), count-i)]
-			for j := range some {
-				some[j] = counts(points.At(i + j))
-			}
-			for _, buckets := range some {
-				s.warm.Buckets(buckets)
-			}
-		}
+	for i := range points.Len() {
 		p, reason := extend(&s.points), s.run.refusal
 		if reason == refusal.None {
 			reason = read(s, p, points.At(i))
@@ -112,8 +95,8 @@ func takePoints[P any, S pointSlice[P]](s *Stager, points S, counts func(P) pcom
 		}
 
 		s.points = s.points[:len(s.points)-1]
-		goesOn := !s.run.Consumed() || s.settings.Reserve != nil
-		if s.batch.Reject(&s.run.Metric, reason, goesOn); goesOn {
+		forwarded := !s.run.Consumed() || s.settings.Reserve != nil
+		if s.batch.Reject(&s.run.Metric, reason, forwarded); forwarded {
 			s.passed = append(s.passed, i)
 		}
 	}
@@ -131,11 +114,11 @@ func takePoints[P any, S pointSlice[P]](s *Stager, points S, counts func(P) pcom
 	return len(s.passed)
 }
 
-// admit makes a well-formed point part of its source.
-func (s *Stager) admit(p *batch.Point) refusal.Reason {
+// admit makes a well-formed point part of its sender.
+func (s *Reader) admit(p *batch.Point) refusal.Reason {
 	r := &s.run
 	if r.HasStreams() {
-		if reserve := s.settings.Reserve; reserve != nil && p.Outcome != batch.NoValue && !reserve(s.sourceID(), p) {
+		if reserve := s.settings.Reserve; reserve != nil && p.Outcome != batch.NoValue && !reserve(s.senderID(), p) {
 			return refusal.MaxStreams
 		}
 		return refusal.None
@@ -161,7 +144,7 @@ func classify(m pmetric.Metric) (kind batch.Kind, temporality pmetric.Aggregatio
 		case temporality == pmetric.AggregationTemporalityCumulative:
 			return batch.UpDown, temporality, true
 		default:
-			return batch.Change, temporality, true
+			return batch.UpDownDelta, temporality, true
 		}
 	default:
 		return kind, temporality, false

@@ -8,29 +8,29 @@ import (
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
-// The bounds on the metric names whose rules a Stager remembers.
+// The bounds on the metric names whose rules a Reader remembers.
 const (
 	maxPlans     = 8192
 	maxPlanBytes = 256
 )
 
-// plan is what follows from a metric's name.
-type plan struct {
-	id    attr.ID
-	merge *rule.Merge
-	topKs []*rule.TopK
+// metricPlan is what follows from a metric's name.
+type metricPlan struct {
+	id       attr.ID
+	merge    *rule.Merge
+	watchers []*rule.Selector
 	// last is the metric as it was last described, which it mostly stays.
 	last     batch.Metric
 	lastUnit string
 	lastForm uint64
 }
 
-func (s *Stager) plan(name string) *plan {
+func (s *Reader) plan(name string) *metricPlan {
 	if p := s.plans[name]; p != nil {
 		return p
 	}
-	p := &plan{id: s.settings.Seed.Text(attr.MetricName, name)}
-	p.merge, p.topKs = s.settings.Rules.Match(name[:min(len(name), attr.MaxBytes)])
+	p := &metricPlan{id: s.settings.Seed.Text(attr.MetricName, name)}
+	p.merge, p.watchers = s.settings.Rules.Match(name[:min(len(name), attr.MaxBytes)])
 	if len(s.plans) >= maxPlans {
 		clear(s.plans)
 	}
@@ -42,16 +42,16 @@ func (s *Stager) plan(name string) *plan {
 
 // describe fills in the run's metric from its name, unit and kind, and reports
 // whether any rule applies. form keeps apart inputs that share all three.
-func (s *Stager) describe(p *plan, name, unit string, kind batch.Kind, form uint64) bool {
+func (s *Reader) describe(p *metricPlan, name, unit string, kind batch.Kind, form uint64) bool {
 	m := &s.run.Metric
-	*m = batch.Metric{Name: name, Unit: unit, Factor: 1, Kind: kind, Merge: p.merge, TopKs: p.topKs}
-	if kind.IsLevel() {
-		m.TopKs = nil
+	*m = batch.Metric{Name: name, Unit: unit, Factor: 1, Kind: kind, Merge: p.merge, Watchers: p.watchers}
+	if kind.IsGauge() {
+		m.Watchers = nil
 	}
 	if kind == batch.Gauge && m.Merge != nil && !m.Merge.TakesGauges {
 		m.Merge = nil
 	}
-	if m.Merge == nil && m.TopKs == nil {
+	if m.Merge == nil && m.Watchers == nil {
 		return false
 	}
 

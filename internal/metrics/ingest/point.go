@@ -15,27 +15,27 @@ import (
 // maxExemplarBytes is the size above which an exemplar is kept without its attributes.
 const maxExemplarBytes = 512
 
-func (s *Stager) readExplicit(p *batch.Point, dp pmetric.HistogramDataPoint) refusal.Reason {
+func (s *Reader) readExplicit(p *batch.Point, dp pmetric.HistogramDataPoint) refusal.Reason {
 	reason := s.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
 	if reason != refusal.None || p.Outcome == batch.NoValue {
 		return reason
 	}
 	p.Number = batch.Number{Int: int64(dp.Count()), Float: dp.Sum()}
 	p.Histogram = extend(&s.histograms)
-	return s.reader.Explicit(p.Histogram, dp)
+	return s.histogramReader.Explicit(p.Histogram, dp)
 }
 
-func (s *Stager) readExponential(p *batch.Point, dp pmetric.ExponentialHistogramDataPoint) refusal.Reason {
+func (s *Reader) readExponential(p *batch.Point, dp pmetric.ExponentialHistogramDataPoint) refusal.Reason {
 	reason := s.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
 	if reason != refusal.None || p.Outcome == batch.NoValue {
 		return reason
 	}
 	p.Number = batch.Number{Int: int64(dp.Count()), Float: dp.Sum()}
 	p.Histogram = extend(&s.histograms)
-	return s.reader.Exponential(p.Histogram, dp)
+	return s.histogramReader.Exponential(p.Histogram, dp)
 }
 
-func (s *Stager) readNumber(p *batch.Point, dp pmetric.NumberDataPoint) refusal.Reason {
+func (s *Reader) readNumber(p *batch.Point, dp pmetric.NumberDataPoint) refusal.Reason {
 	reason := s.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
 	if reason != refusal.None || p.Outcome == batch.NoValue {
 		return reason
@@ -44,7 +44,7 @@ func (s *Stager) readNumber(p *batch.Point, dp pmetric.NumberDataPoint) refusal.
 	value := p.Number.Value()
 	switch {
 	// Prometheus exporters report a gauge that has no value as NaN.
-	case dp.ValueType() == pmetric.NumberDataPointValueTypeEmpty, math.IsNaN(value) && s.run.Kind.IsLevel():
+	case dp.ValueType() == pmetric.NumberDataPointValueTypeEmpty, math.IsNaN(value) && s.run.Kind.IsGauge():
 		p.Outcome, p.Number = batch.NoValue, batch.Number{}
 	case !ddsketch.IsFinite(value * s.run.Factor), value < 0 && s.run.Kind == batch.Counter:
 		return refusal.Value
@@ -53,7 +53,7 @@ func (s *Stager) readNumber(p *batch.Point, dp pmetric.NumberDataPoint) refusal.
 }
 
 // readHeader reads what points of all types have.
-func (s *Stager) readHeader(p *batch.Point, attributes pcommon.Map, start, time pcommon.Timestamp,
+func (s *Reader) readHeader(p *batch.Point, attributes pcommon.Map, start, time pcommon.Timestamp,
 	flags pmetric.DataPointFlags, exemplars pmetric.ExemplarSlice,
 ) refusal.Reason {
 	scanner := s.scanners[attr.Point]
@@ -68,13 +68,13 @@ func (s *Stager) readHeader(p *batch.Point, attributes pcommon.Map, start, time 
 	p.Outcome, p.Exemplars = batch.Counted, nil
 	if flags.NoRecordedValue() {
 		p.Outcome, p.Number = batch.NoValue, batch.Number{}
-	} else if exemplars.Len() > 0 && s.run.Merge != nil && !s.run.Kind.IsLevel() {
+	} else if exemplars.Len() > 0 && s.run.Merge != nil && !s.run.Kind.IsGauge() {
 		p.Exemplars = s.readExemplars(exemplars)
 	}
 	return refusal.None
 }
 
-func (s *Stager) readExemplars(exemplars pmetric.ExemplarSlice) []batch.Exemplar {
+func (s *Reader) readExemplars(exemplars pmetric.ExemplarSlice) []batch.Exemplar {
 	first := len(s.exemplars)
 	for i := range exemplars.Len() {
 		e := exemplars.At(i)

@@ -9,10 +9,10 @@ import (
 // run is the batch.Run being read.
 type run struct {
 	batch.Metric
-	views      []*view
-	attrViews  []*attr.View
+	rules      []*ruleSelection
+	selections []*attr.Selection
 	firstPoint int
-	firstShare int
+	firstRoute int
 	// stream is the part of a stream's identity that all the points share.
 	stream attr.ID
 	// refusal applies to every point.
@@ -20,17 +20,17 @@ type run struct {
 }
 
 // beginRun starts the run that describe has filled in.
-func (s *Stager) beginRun() {
+func (s *Reader) beginRun() {
 	r := &s.run
-	r.views, r.attrViews = r.views[:0], r.attrViews[:0]
-	for _, t := range r.TopKs {
-		r.views = append(r.views, &s.views[t.View])
+	r.rules, r.selections = r.rules[:0], r.selections[:0]
+	for _, t := range r.Watchers {
+		r.rules = append(r.rules, &s.rules[t.Index])
 	}
 	if r.Merge != nil {
-		r.views = append(r.views, &s.views[r.Merge.View])
+		r.rules = append(r.rules, &s.rules[r.Merge.Index])
 	}
 
-	resource, scope := s.scan(attr.Resource, r.views), s.scan(attr.Scope, r.views)
+	resource, scope := s.scan(attr.Resource, r.rules), s.scan(attr.Scope, r.rules)
 	r.stream = resource.id.Plus(s.batch.TenantID).Plus(scope.id).Plus(r.Input)
 	switch {
 	case !s.admitted:
@@ -41,29 +41,29 @@ func (s *Stager) beginRun() {
 		r.refusal = refusal.None
 	}
 
-	r.firstPoint, r.firstShare = len(s.points), len(s.shares)
-	for _, v := range r.views {
-		r.attrViews = append(r.attrViews, v.View)
-		s.shares = append(s.shares, batch.Share{Origin: v.Origin()})
+	r.firstPoint, r.firstRoute = len(s.points), len(s.routes)
+	for _, v := range r.rules {
+		r.selections = append(r.selections, v.Selection)
+		s.routes = append(s.routes, batch.Route{Parent: v.Parent()})
 	}
-	s.scanners[attr.Point].Use(r.attrViews, !r.Raw)
+	s.scanners[attr.Point].Use(r.selections, !r.Raw)
 }
 
 // addTargets routes the point whose attributes were just scanned.
-func (s *Stager) addTargets() {
-	for _, v := range s.run.views {
+func (s *Reader) addTargets() {
+	for _, v := range s.run.rules {
 		v.Target(extend(&v.targets))
 	}
 }
 
-func (s *Stager) endRun() {
+func (s *Reader) endRun() {
 	r := &s.run
-	points, shares := s.points[r.firstPoint:], s.shares[r.firstShare:]
+	points, routes := s.points[r.firstPoint:], s.routes[r.firstRoute:]
 	if len(points) == 0 {
 		return
 	}
-	for i, v := range r.views {
-		shares[i].Targets = v.targets[len(v.targets)-len(points):]
+	for i, v := range r.rules {
+		routes[i].Targets = v.targets[len(v.targets)-len(points):]
 	}
-	s.batch.Runs = append(s.batch.Runs, batch.Run{Metric: r.Metric, Points: points, Shares: shares})
+	s.batch.Runs = append(s.batch.Runs, batch.Run{Metric: r.Metric, Points: points, Routes: routes})
 }

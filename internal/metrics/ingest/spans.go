@@ -8,32 +8,31 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
-	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
 )
 
 // SpanDuration is the metric that every span is part of.
 const SpanDuration = "span.duration"
 
-// Traces stages the durations and values of spans. It leaves td as it is.
-func (s *Stager) Traces(td ptrace.Traces) *batch.Batch {
-	s.anonymous = true
-	spans := signal[ptrace.Span]{SpanDuration, "s", batch.Histogram, ptrace.Span.Attributes, (*Stager).readSpan}
+// Traces reads the durations and values of spans. It leaves td as it is.
+func (s *Reader) Traces(td ptrace.Traces) *batch.Batch {
+	s.hasIDs = true
+	spans := signal[ptrace.Span]{SpanDuration, "s", batch.Histogram, ptrace.Span.Attributes, (*Reader).readSpan}
 	for i := range td.ResourceSpans().Len() {
 		rs := td.ResourceSpans().At(i)
 		s.enterResource(rs.Resource())
 		for j := range rs.ScopeSpans().Len() {
 			ss := rs.ScopeSpans().At(j)
 			s.enterScope(ss.Scope())
-			stageEvents(s, &spans, ss.Spans().Len(), ss.Spans().At)
+			readEvents(s, &spans, ss.Spans().Len(), ss.Spans().At)
 		}
 		s.leaveResource()
 	}
 	return s.finish()
 }
 
-func (s *Stager) readSpan(e *event, span ptrace.Span) {
+func (s *Reader) readSpan(e *event, span ptrace.Span) {
 	e.traceID, e.spanID, e.time = span.TraceID(), span.SpanID(), span.EndTimestamp()
-	e.weight = wholeWeight(tracestate.AdjustedCount(span.TraceState().AsRaw()))
+	e.weight = wholeWeight(s.settings.SpanWeight(span))
 	// A span that ends before it starts was timed across a step of the clock.
 	start := span.StartTimestamp()
 	e.own = batch.Number{Float: float64(max(e.time, start)-start) / 1e9, IsFloat: true}

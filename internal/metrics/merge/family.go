@@ -7,7 +7,6 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
-	"github.com/otelsketch/otelsketch/internal/metrics/mark"
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
@@ -25,16 +24,15 @@ type family struct {
 	name   string
 	// main describes the merged metric. The rest are derived from it.
 	main, summary, quantile output.Descriptor
-	// low and high describe the bounds of a histogram's quantiles, or a level's extremes.
+	// low and high describe the bounds of a histogram's quantiles, or a gauge's extremes.
 	low, high output.Descriptor
-	// bounds are those of explicit_histogram. Once set, by ingest or by the flusher, they stay.
+	// bounds are those of explicit_histogram. Once set, by a sender or by a flush, they stay.
 	bounds atomic.Pointer[[]float64]
 
-	// Under the table's lock.
-	series   int
-	overflow *series
-	folder   *folder
-	others   [attr.Levels]attr.ID
+	// These fields are guarded by the table's lock.
+	series int
+	top    *topKeeper
+	others [attr.Levels]attr.ID
 }
 
 func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
@@ -44,7 +42,7 @@ func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
 		Unit:        strings.Clone(m.Unit),
 		Description: strings.Clone(strings.ToValidUTF8(m.Description[:min(len(m.Description), maxDescriptionBytes)], "")),
 		Type:        pmetric.MetricTypeSum,
-		Delta:       delta && !m.Kind.IsLevel(),
+		Delta:       delta && !m.Kind.IsGauge(),
 		Monotonic:   m.Kind == batch.Counter,
 	}
 	if m.Merge.KeepInput {
@@ -57,17 +55,17 @@ func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
 		if m.Merge.Outputs.Explicit {
 			f.main.Type = pmetric.MetricTypeHistogram
 		}
-		f.quantile = f.derive(".quantile", "Quantiles in each window.", mark.Quantile)
-		f.low = f.derive(".quantile.lower_bound", "The least that each quantile can be.", mark.Quantile)
-		f.high = f.derive(".quantile.upper_bound", "The most that each quantile can be.", mark.Quantile)
+		f.quantile = f.derive(".quantile", "Quantiles in each window.", output.Quantile)
+		f.low = f.derive(".quantile.lower_bound", "The least that each quantile can be.", output.Quantile)
+		f.high = f.derive(".quantile.upper_bound", "The most that each quantile can be.", output.Quantile)
 		f.summary = f.derive(".summary", f.main.Description, "")
 		f.summary.Type = pmetric.MetricTypeSummary
 	case batch.Gauge:
 		f.main.Type = pmetric.MetricTypeGauge
 		fallthrough
 	case batch.UpDown:
-		f.low = f.derive(".min", "The lowest level in each window.", mark.Extreme)
-		f.high = f.derive(".max", "The highest level in each window.", mark.Extreme)
+		f.low = f.derive(".min", "The lowest value in each window.", output.Extreme)
+		f.high = f.derive(".max", "The highest value in each window.", output.Extreme)
 	default:
 	}
 	if len(m.Merge.Bounds) > 0 {
@@ -76,7 +74,7 @@ func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
 	return f
 }
 
-func (f *family) derive(suffix, description string, part mark.Part) output.Descriptor {
+func (f *family) derive(suffix, description string, part output.Part) output.Descriptor {
 	return output.Descriptor{Name: f.name + suffix, Unit: f.main.Unit, Description: description, Type: pmetric.MetricTypeGauge, Part: part}
 }
 

@@ -6,111 +6,60 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
-	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
-	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
-// The methods of Table in this file read the closed window. They may run beside
-// Add, but not beside Prepare, Swap, Flush or AdvanceLevels.
-
-// shown yields the series that go out.
-func (t *Table) shown(yield func(*series) bool) {
-	for _, s := range t.ordered {
-		if s.born != 0 && t.listed(s) && !yield(s) {
+// Rows implements aggregate.Aggregate. It yields the series that go out.
+func (t *Table) Rows(yield func(inspect.Row) bool) {
+	for _, s := range t.Sorted() {
+		if s.firstStart == 0 || !t.listed(s) {
+			continue
+		}
+		f := s.family
+		row := inspect.Row{
+			ID: inspect.IDOf(s.ID), Tenant: f.tenant, RuleIndex: f.rule.Index, Name: f.main.Name, Unit: f.main.Unit, Labels: &s.Labels,
+			Amount: s.amount(&s.windows[t.Closed()]), Window: t.Closed(), Series: s,
+		}
+		if !yield(row) {
 			return
 		}
 	}
 }
 
-// Count adds the series to a census.
-func (t *Table) Count(census *inspect.Census) {
-	for s := range t.shown {
-		census.Add(s.family.rule.View, s.family.tenant, inspect.Holdings{Series: 1})
-	}
-}
-
-// Rows returns one tenant's series.
-func (t *Table) Rows(of tenant.ID) []Row {
-	rows := make([]Row, 0, len(t.ordered))
-	for s := range t.shown {
-		if s.family.tenant == of {
-			rows = append(rows, t.row(s))
-		}
-	}
-	return rows
-}
-
-// Row is an inspect.Row. Of its series it reads only what never changes.
-type Row struct {
-	series *series
-	amount float64
-}
-
-func (t *Table) row(s *series) Row {
-	row := Row{series: s, amount: math.NaN()}
-	switch c := &s.cells[1-t.open]; {
+func (s *series) amount(closed *window) float64 {
+	switch {
 	case s.family.kind == batch.Histogram:
-		row.amount = float64(c.histogram.Count())
-	case !s.family.kind.IsLevel():
-		row.amount = c.number.Value()
-	case s.liveLevel:
-		row.amount = s.lastLevel
-	}
-	return row
-}
-
-// Labels implements inspect.Row.
-func (r Row) Labels() (name string, attributes *attr.Set) {
-	return r.series.family.main.Name, &r.series.set
-}
-
-// Amount implements inspect.Row.
-func (r Row) Amount() float64 { return r.amount }
-
-// View implements inspect.Row.
-func (r Row) View() int { return r.series.family.rule.View }
-
-// Describe implements inspect.Row.
-func (r Row) Describe() inspect.Series {
-	f := r.series.family
-	kind := "counter"
-	if f.kind == batch.Histogram {
-		kind = "histogram"
-	} else if f.kind.IsLevel() {
-		kind = "level"
-	}
-	return inspect.Series{
-		ID: r.series.shownID(), Rule: f.rule.View, Name: f.main.Name, Unit: f.main.Unit, Kind: kind,
-		Attributes: r.series.set.Describe(), Amount: inspect.Number(r.amount),
+		return float64(closed.histogram.Count())
+	case !s.family.kind.IsGauge():
+		return closed.number.Value()
+	case s.gaugeOpen:
+		return s.lastGauge
+	default:
+		return math.NaN()
 	}
 }
 
-func (s *series) shownID() inspect.ID {
-	if s.id == (attr.ID{}) {
-		return inspect.IDOf(s.family.id.Bind(0, 0))
+// Kind implements inspect.SeriesDetails.
+func (s *series) Kind() string {
+	switch {
+	case s.family.kind == batch.Histogram:
+		return "histogram"
+	case s.family.kind.IsGauge():
+		return "level"
+	default:
+		return "counter"
 	}
-	return inspect.IDOf(s.id)
 }
 
-// Distribution answers a question about one series, or returns inspect.ErrGone.
-func (t *Table) Distribution(id inspect.ID, question inspect.Question) (inspect.Distribution, error) {
-	for s := range t.shown {
-		if s.shownID() == id {
-			return t.distribution(s, question), nil
-		}
-	}
-	return inspect.Distribution{}, inspect.ErrGone
-}
-
-func (t *Table) distribution(s *series, question inspect.Question) inspect.Distribution {
-	d := inspect.Distribution{Series: t.row(s).Describe(), Quantiles: []inspect.Quantile{}, Shares: []inspect.Share{}, Bins: []inspect.Bin{}}
-	window, merge := &s.cells[1-t.open].histogram, s.family.rule
-	if window.Count() == 0 {
+// Distribution implements inspect.SeriesDetails.
+func (s *series) Distribution(row inspect.Row, question inspect.Question) inspect.Distribution {
+	d := inspect.Distribution{Series: row.AsSeries(), Quantiles: []inspect.Quantile{}, Shares: []inspect.Share{}, Bins: []inspect.Bin{}}
+	closed, merge := &s.windows[row.Window].histogram, s.family.rule
+	if closed.Count() == 0 {
 		return d
 	}
 	var result histogram.Result
-	result.Resolve(window, &merge.Sketch)
+	result.Resolve(closed, &merge.Sketch)
 	d.Sum = inspect.Number(result.Sum())
 
 	quantiles := slices.Concat([]float64{0, 1}, merge.Quantiles, question.Quantiles)

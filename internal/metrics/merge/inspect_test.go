@@ -12,9 +12,9 @@ import (
 
 // The statsd receiver sends its counters in this form.
 func TestADeltaUpDownCounterIsShownAsACounter(t *testing.T) {
-	s := &series{family: &family{kind: batch.Change, rule: &rule.Merge{}}}
-	s.cells[1].number.Int = 5
-	shown := New(Settings{}).row(s).Describe()
+	s := &series{family: &family{kind: batch.UpDownDelta, rule: &rule.Merge{}}}
+	s.windows[1].number.Int = 5
+	shown := inspect.Row{Labels: &s.Labels, Amount: s.amount(&s.windows[1]), Series: s}.AsSeries()
 	assert.Equal(t, "counter", shown.Kind)
 	assert.Equal(t, inspect.Number(5), shown.Amount)
 }

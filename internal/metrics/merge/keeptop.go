@@ -1,22 +1,23 @@
 package merge
 
 import (
+	"github.com/otelsketch/otelsketch/internal/metrics/aggregate"
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 	"github.com/otelsketch/otelsketch/internal/topk"
 )
 
-// PlacesPerSeries times max_series caps the sum of k over all that keep_top ranks.
+// placesPerSeries times max_series caps the sum of k over all that keep_top ranks.
 // It is above 1 because most metrics and tenants have fewer than k values.
-const PlacesPerSeries = 2
+const placesPerSeries = 2
 
-// folder applies keep_top to one family. A value that has a slot in the keeper
-// fills cells of its own, one for each set of the other attributes. If it wins
+// topKeeper applies keep_top to one family. A value that has a slot in the keeper
+// fills windows of its own, one for each set of the other attributes. If it wins
 // they become its series' windows, and if not they fold into `other`.
-type folder struct {
+type topKeeper struct {
 	keeper *topk.Keeper
-	// due says that the table's window has closed, and this one's not yet.
+	// due says that the table's window has closed, and the keeper's not yet.
 	due bool
 	// slots holds the list of each slot's candidates. index finds all but the first of a list.
 	slots []*candidate
@@ -24,13 +25,13 @@ type folder struct {
 
 	// winners gives the slot of each winner of the closed window. It changes only under the table's lock.
 	winners map[string]int
-	// The flusher's.
+	// Only the flush goroutine uses these fields.
 	closed []*candidate
 	stored wire.Writer
 }
 
 type candidate struct {
-	cell
+	window
 	other *series
 	next  *candidate
 }
@@ -40,97 +41,100 @@ type candidateKey struct {
 	other *series
 }
 
-// places returns what ranking the family counts for. A keeper is never smaller than for this many.
-func (f *family) places() int {
+// places returns the family's share of the keep_top_places limit: its k, or the size of the smallest keeper.
+func (f *family) places() int64 {
 	const least = 32
-	return max(f.rule.K, least)
+	return int64(max(f.rule.K, least))
 }
 
-// addFolder starts ranking a family, or returns nil at the limit.
-func (t *Table) addFolder(f *family) *folder {
-	if t.usage.Places > 0 && t.usage.Places+f.places() > PlacesPerSeries*t.settings.MaxSeries {
+// addKeeper starts ranking a family, or returns nil at the limit.
+func (t *Table) addKeeper(f *family) *topKeeper {
+	if t.places.Used > 0 && t.places.Used+f.places() > t.places.Capacity {
 		return nil
 	}
-	t.usage.Places += f.places()
+	t.places.Used += f.places()
 	keeper := topk.NewKeeper(f.rule.K)
-	f.folder = &folder{
+	f.top = &topKeeper{
 		keeper: keeper, index: map[candidateKey]*candidate{},
 		slots: make([]*candidate, keeper.Slots()), closed: make([]*candidate, keeper.Slots()), winners: map[string]int{},
 	}
-	t.folders[f] = f.folder
-	return f.folder
+	t.keepers[f] = f.top
+	return f.top
 }
 
-func (t *Table) dropFolder(f *family) {
-	if f.folder != nil {
-		t.usage.Places -= f.places()
-		f.folder = nil
-		delete(t.folders, f)
+func (t *Table) dropKeeper(f *family) {
+	if f.top != nil {
+		t.places.Used -= f.places()
+		f.top = nil
+		delete(t.keepers, f)
 	}
 }
 
-// compete ranks a point's value, and returns the cell that the point goes to.
-func (t *Table) compete(other *series, key []byte, run *batch.Run, p *batch.Point) *cell {
-	f, folded := other.family, &other.cells[t.open]
-	// A level has no weight to rank by, and `other` may come from an earlier tier.
-	if run.Kind.IsLevel() || string(key) == f.rule.Other[attr.KeyLevel(key)] {
+// compete ranks a point's value, and returns the window that the point goes to.
+func (t *Table) compete(other *series, key []byte, run *batch.Run, p *batch.Point) *window {
+	f, folded := other.family, &other.windows[t.Open()]
+	// Gauges cannot be ranked, and `other` may come from an earlier tier.
+	if run.Kind.IsGauge() || string(key) == f.rule.Other[attr.KeyLevel(key)] {
 		return folded
 	}
-	if f.folder == nil && t.addFolder(f) == nil {
-		t.usage.PlaceHits++
+	if f.top == nil && t.addKeeper(f) == nil {
+		t.places.Hits++
 		return folded
 	}
 
-	fd := f.folder
-	if fd.due {
-		fd.close()
+	top := f.top
+	if top.due {
+		top.close()
 	}
-	slot, evicted := fd.keeper.Add(key, run.Weight(p, f.rule.BySum))
+	slot, evicted := top.keeper.Add(key, run.Weight(p, f.rule.BySum))
 	if slot < 0 {
 		return folded
 	}
 	if evicted {
-		t.evict(fd, slot)
+		t.evict(top, slot)
 	}
-	first := fd.slots[slot]
+	first := top.slots[slot]
 	if first != nil && first.other == other {
-		return &first.cell
+		return &first.window
 	}
-	if c := fd.index[candidateKey{slot, other}]; c != nil {
-		return &c.cell
+	if c := top.index[candidateKey{slot, other}]; c != nil {
+		return &c.window
 	}
 
-	// The last winners have as much room again, so that passers-by cannot crowd them out.
-	room := t.settings.MaxSeries
-	if _, won := fd.winners[string(key)]; won {
+	// The last winners have as much room again, so that rare values cannot crowd them out.
+	room := t.candidates.Capacity
+	if _, won := top.winners[string(key)]; won {
 		room *= 2
 	}
-	if t.usage.Candidates >= room {
-		t.usage.CandidateHits++
+	if t.candidates.Used >= room {
+		t.candidates.Hits++
 		return folded
 	}
-	t.usage.Candidates++
-	c := t.spare.Get()
+	t.candidates.Used++
+	c, reused := t.spare.Get().(*candidate)
+	if !reused {
+		c = new(candidate)
+	}
 	if c.other = other; first == nil {
-		fd.slots[slot] = c
+		top.slots[slot] = c
 	} else {
 		c.next, first.next = first.next, c
-		fd.index[candidateKey{slot, other}] = c
+		top.index[candidateKey{slot, other}] = c
 	}
-	return &c.cell
+	return &c.window
 }
 
-func (t *Table) evict(fd *folder, slot int) {
-	for c := fd.slots[slot]; c != nil; c = t.fold(c, c.other, t.open) {
-		delete(fd.index, candidateKey{slot, c.other})
-		t.usage.Candidates--
+func (t *Table) evict(top *topKeeper, slot int) {
+	for c := top.slots[slot]; c != nil; c = t.fold(c, c.other, t.Open()) {
+		delete(top.index, candidateKey{slot, c.other})
+		t.candidates.Used--
 	}
-	fd.slots[slot] = nil
+	top.slots[slot] = nil
 }
 
-// fold empties c into a cell of s, gives c up, and returns the next in its list.
-func (t *Table) fold(c *candidate, s *series, window int) *candidate {
-	s.cells[window].merge(&c.cell, &s.family.rule.Sketch)
+// fold empties c into a window of s, gives c up, and returns the next in its list.
+func (t *Table) fold(c *candidate, s *series, index int) *candidate {
+	s.windows[index].merge(&c.window, &s.family.rule.Sketch)
 	next := c.next
 	c.reset()
 	c.other, c.next = nil, nil
@@ -139,53 +143,54 @@ func (t *Table) fold(c *candidate, s *series, window int) *candidate {
 }
 
 // close ends the ranking's window, under the table's lock. Swap leaves that to
-// whoever next needs the folder, so that ingest never waits for all of them.
-func (fd *folder) close() {
-	clear(fd.winners)
-	for _, winner := range fd.keeper.Close() {
-		fd.winners[winner.Key] = winner.Slot
+// whoever next needs the topKeeper, so that ingest never waits for all of them.
+func (top *topKeeper) close() {
+	clear(top.winners)
+	for _, winner := range top.keeper.Close() {
+		top.winners[winner.Key] = winner.Slot
 	}
-	fd.slots, fd.closed, fd.due = fd.closed, fd.slots, false
-	clear(fd.index)
-	fd.stored = fd.stored[:0]
-	fd.keeper.Encode(&fd.stored)
+	top.slots, top.closed, top.due = top.closed, top.slots, false
+	clear(top.index)
+	top.stored = top.stored[:0]
+	top.keeper.Encode(&top.stored)
 }
 
-// settle gives the closed window's candidates to their own series or to `other`.
-func (t *Table) settle(f *family, fd *folder, closed int) {
-	t.mu.Lock()
-	if fd.due {
-		if fd.close(); len(fd.winners) == 0 {
-			t.dropFolder(f)
+// assignCandidates gives the closed window's candidates to their own series or to `other`.
+func (t *Table) assignCandidates(f *family, top *topKeeper, closed int) {
+	t.Lock()
+	if top.due {
+		if top.close(); len(top.winners) == 0 {
+			t.dropKeeper(f)
 		}
 	}
-	t.mu.Unlock()
+	t.Unlock()
 
-	for key, slot := range fd.winners {
-		for c := fd.closed[slot]; c != nil; {
+	for key, slot := range top.winners {
+		for c := top.closed[slot]; c != nil; {
 			c = t.fold(c, t.winnerSeries(c.other, key), closed)
 		}
-		fd.closed[slot] = nil
+		top.closed[slot] = nil
 	}
-	for _, c := range fd.closed {
+	for _, c := range top.closed {
 		for c != nil {
 			c = t.fold(c, c.other, closed)
 		}
 	}
-	clear(fd.closed)
+	clear(top.closed)
 }
 
 // winnerSeries returns the series of one value beside an `other` series, which stands in for it at the limit.
 func (t *Table) winnerSeries(other *series, key string) *series {
-	id := other.id.Plus(t.settings.Seed.Text(attr.RankedValue, key))
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if s := t.series.Get(id); s != nil {
+	id := other.ID.Plus(t.settings.Seed.Text(attr.RankedValue, key))
+	t.Lock()
+	defer t.Unlock()
+	if s := t.Get(id); s != nil {
 		return s
 	}
-	if t.series.Len() >= t.settings.MaxSeries {
-		t.usage.SeriesHits++
+	s := t.Insert(aggregate.Key{ID: id, Labels: other.Labels.With(other.family.rule.Ranked, key)}, &t.quota, t.joining(other.family))
+	if s == nil {
 		return other
 	}
-	return t.insert(&series{id: id, family: other.family, set: other.set.With(other.family.rule.Ranked, key), winner: key})
+	s.winner = key
+	return s
 }

@@ -3,11 +3,15 @@ package merge
 import (
 	"math"
 	"slices"
+	"time"
 
+	"github.com/otelsketch/otelsketch/internal/metrics/aggregate"
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/gauge"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
+	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/state"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
@@ -15,69 +19,75 @@ import (
 // seriesPerRecord bounds a record, which is a family and some of its series.
 const seriesPerRecord = 256
 
-// Save hands to write the records of every series as of the last Flush, which ended at end.
-func (t *Table) Save(write func([]byte), end int64) {
+// Section implements aggregate.Aggregate.
+func (t *Table) Section() state.Section {
+	return state.Section{Name: "series", Version: 2, Save: t.save, Restore: t.restore}
+}
+
+func (t *Table) save(write func([]byte)) {
 	members := map[*family][]*series{}
-	for _, s := range t.ordered {
+	for _, s := range t.Sorted() {
 		members[s.family] = append(members[s.family], s)
 	}
-	var body, record wire.Writer
+	var w wire.Writer
 	for f, all := range members {
 		var keeper []byte
-		if fd := t.closed[f]; fd != nil {
-			keeper = fd.stored
+		if top := t.closedKeepers[f]; top != nil {
+			keeper = top.stored
 		}
 		for some := range slices.Chunk(all, seriesPerRecord) {
-			body, record = body[:0], record[:0]
-			f.encode(&body)
-			body.Bytes(keeper)
+			w = w[:0]
+			w.Record(func() {
+				w.Record(func() { f.encode(&w) })
+				w.Bytes(keeper)
+				for _, s := range some {
+					w.Record(func() { s.encode(&w, t.flushedUntil) })
+				}
+			})
 			keeper = nil
-			for _, s := range some {
-				s.encode(&body, end)
-			}
-			record.Bytes(body)
-			write(record)
+			write(w)
 		}
 	}
 }
 
-// Restore reads records that Save wrote, before the table is in use. It
-// reports false if some no longer fit the rules or the limits.
-func (t *Table) Restore(r *wire.Reader, now int64) (whole bool) {
-	whole = true
-	for r.More() {
-		body := wire.NewReader(r.Bytes())
-		whole = t.restoreRecord(body, now) && body.Err() == nil && whole
+func (t *Table) restore(record state.Record) bool {
+	if record.Version == 1 {
+		// This was the one section whose records had a length.
+		record.Reader = wire.NewReader(record.Bytes())
 	}
-	return whole
-}
-
-func (t *Table) restoreRecord(r *wire.Reader, now int64) bool {
-	f := t.decodeFamily(r)
+	var f *family
+	record.Nested(func(r state.Record) { f = t.decodeFamily(r) })
 	if f == nil {
 		return false
 	}
-	keeper, whole := r.Bytes(), true
-	for r.More() {
-		s := decodeSeries(r, f, now)
-		full := t.series.Len() >= t.settings.MaxSeries || t.series.Get(s.id) != nil
-		if s.id == (attr.ID{}) {
-			full = t.usage.Overflows >= MaxOverflows || f.overflow != nil
-		}
-		if full || r.Err() != nil {
-			whole = false
-		} else {
-			t.insert(s)
-		}
+	keeper, whole, now := record.Bytes(), true, time.Now().UnixNano()
+	for record.More() {
+		record.Nested(func(r state.Record) { whole = t.restoreSeries(r, f, now) && whole })
 	}
-	if len(keeper) > 0 && f.series > 0 && f.rule.K > 0 && f.folder == nil && t.addFolder(f) != nil {
+	if len(keeper) > 0 && f.series > 0 && f.rule.K > 0 && f.top == nil && t.addKeeper(f) != nil {
 		stored := wire.NewReader(keeper)
-		if f.folder.keeper.Decode(stored); stored.Err() != nil {
-			t.dropFolder(f)
+		if f.top.keeper.Decode(stored); stored.Err() != nil {
+			t.dropKeeper(f)
 			return false
 		}
 	}
-	return whole
+	return whole && record.Err() == nil
+}
+
+func (t *Table) restoreSeries(r state.Record, f *family, now int64) bool {
+	key, winner := aggregate.Key{ID: attr.DecodeID(r.Reader), Labels: attr.DecodeSet(r.Reader)}, r.Text()
+	if key.Labels == attr.Overflow() {
+		key.ID, key.Overflow = aggregate.OverflowID(f.id), true
+	}
+	stored := decodeHistory(r, f, now)
+	if r.Err() != nil {
+		return false
+	}
+	s := t.Insert(key, &t.quota, t.joining(f))
+	if s != nil {
+		s.winner, s.history = winner, stored
+	}
+	return s != nil
 }
 
 func (f *family) encode(w *wire.Writer) {
@@ -101,8 +111,8 @@ func (f *family) encode(w *wire.Writer) {
 }
 
 // decodeFamily returns nil for a family that the rules would no longer make.
-func (t *Table) decodeFamily(r *wire.Reader) *family {
-	id, of := attr.DecodeID(r), tenant.ID(r.Text())
+func (t *Table) decodeFamily(r state.Record) *family {
+	id, of := attr.DecodeID(r.Reader), tenant.ID(r.Text())
 	m := batch.Metric{Name: r.Text(), Unit: r.Text(), Description: r.Text(), Kind: batch.Kind(min(r.Uint(), uint64(batch.Kinds)))}
 	delta, signature := r.Bool(), r.Text()
 	bounds := make([]float64, r.Len())
@@ -112,9 +122,13 @@ func (t *Table) decodeFamily(r *wire.Reader) *family {
 		}
 	}
 
+	signatureOf := (*rule.Merge).Signature
+	if r.Version == 1 {
+		signatureOf = (*rule.Merge).SignatureV1
+	}
 	m.Merge, _ = t.settings.Rules.Match(m.Name)
 	if r.Err() != nil || m.Merge == nil || m.Kind == batch.Kinds || m.Kind == batch.Gauge && !m.Merge.TakesGauges ||
-		signature != m.Merge.Signature(m.Kind == batch.Histogram) || len(bounds) >= m.Merge.Sketch.MaxBuckets {
+		signature != signatureOf(m.Merge, m.Kind == batch.Histogram) || len(bounds) >= m.Merge.Sketch.MaxBuckets {
 		return nil
 	}
 	f := t.families[id]
@@ -129,15 +143,15 @@ func (t *Table) decodeFamily(r *wire.Reader) *family {
 }
 
 func (s *series) encode(w *wire.Writer, end int64) {
-	s.id.Encode(w)
-	s.set.Encode(w)
+	s.ID.Encode(w)
+	s.Labels.Encode(w)
 	w.Text(s.winner)
-	w.Fixed(uint64(s.born))
-	w.Fixed(uint64(s.since))
+	w.Fixed(uint64(s.firstStart))
+	w.Fixed(uint64(s.start))
 	// Time spent down does not count towards the TTL.
 	w.Int(end - s.active)
-	w.Bool(s.liveLevel)
-	w.Bool(s.liveDerived)
+	w.Bool(s.gaugeOpen)
+	w.Bool(s.derivedOpen)
 	s.total.Encode(w)
 	w.Uint(s.count)
 	w.Float(s.sum)
@@ -147,32 +161,32 @@ func (s *series) encode(w *wire.Writer, end int64) {
 	if w.Bool(s.explicit != nil); s.explicit != nil {
 		s.explicit.Encode(w)
 	}
-	if w.Bool(s.fleet != nil); s.fleet != nil {
-		s.fleet.Encode(w)
+	if w.Bool(s.combiner != nil); s.combiner != nil {
+		s.combiner.Encode(w)
 	}
 }
 
-func decodeSeries(r *wire.Reader, f *family, now int64) *series {
-	s := &series{id: attr.DecodeID(r), family: f, set: attr.DecodeSet(r), winner: r.Text()}
-	s.history = history{
-		born: int64(r.Fixed()), since: int64(r.Fixed()), active: now - r.Int(), liveLevel: r.Bool(), liveDerived: r.Bool(),
+func decodeHistory(record state.Record, f *family, now int64) history {
+	r := record.Reader
+	h := history{
+		firstStart: int64(r.Fixed()), start: int64(r.Fixed()), active: now - r.Int(), gaugeOpen: r.Bool(), derivedOpen: r.Bool(),
 		total: batch.DecodeNumber(r), count: r.Uint(), sum: r.Float(),
 	}
 	if r.Bool() {
-		s.exponential = &histogram.ExponentialTotal{}
-		s.exponential.Decode(r)
+		h.exponential = &histogram.ExponentialTotal{}
+		h.exponential.Decode(r)
 	}
 	if r.Bool() {
 		if bounds := f.bounds.Load(); bounds == nil {
 			r.Fail()
 		} else {
-			s.explicit = &histogram.ExplicitTotal{}
-			s.explicit.Decode(r, *bounds)
+			h.explicit = &histogram.ExplicitTotal{}
+			h.explicit.Decode(r, *bounds)
 		}
 	}
 	if r.Bool() {
-		s.fleet = &gauge.Fleet{}
-		s.fleet.Decode(r)
+		h.combiner = &gauge.Combiner{}
+		h.combiner.Decode(r)
 	}
-	return s
+	return h
 }

@@ -6,82 +6,74 @@ import (
 	"sync"
 	"time"
 
+	"github.com/otelsketch/otelsketch/internal/metrics/aggregate"
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
-	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
-	"github.com/otelsketch/otelsketch/internal/platform/pool"
-	"github.com/otelsketch/otelsketch/internal/platform/prefetch"
+	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 )
 
-// MaxOverflows caps the overflow series, of which each metric and tenant can have one.
-const MaxOverflows = 10_000
+// maxOverflows caps the overflow series, of which each metric and tenant can have one.
+const maxOverflows = 10_000
 
-// Settings configures a Table.
-type Settings struct {
-	Rules     *rule.Set
-	Seed      attr.Seed
-	Delta     bool
-	MaxSeries int
-	TTL       time.Duration
-}
-
-// Table holds all output series. Each has two cells: Add fills the open one
-// while the flusher reads the closed one, so a flush holds up ingest only to
-// swap them. Add and Usage are safe for concurrent use; the rest belongs to
-// the flusher.
+// Table is the aggregate.Aggregate of all merge rules.
 type Table struct {
-	settings Settings
-	spare    *pool.Of[candidate]
+	aggregate.Table[series, *series]
+	settings aggregate.Settings
+	// spare holds candidates for reuse.
+	spare sync.Pool
 
-	mu       sync.Mutex
-	open     int
-	series   attr.Table[series]
+	// These fields are guarded by the table's lock.
 	families map[attr.ID]*family
-	folders  map[*family]*folder
-	// fresh holds the series that the flusher has not seen yet.
-	fresh []*series
-	usage Usage
-	warm  prefetch.Sink
+	keepers  map[*family]*topKeeper
+	quota    aggregate.Quota
+	// candidates counts the windows that values hold while they compete for the top k,
+	// and places is the sum of k over the families that keep_top ranks.
+	candidates, places telemetry.Limit
+	prefetcher         histogram.Prefetcher
 
-	// ordered holds the other series, in the order in which they go out.
-	ordered []*series
-	closed  map[*family]*folder
-	result  histogram.Result
-}
-
-// Usage says how full the table's limits are, and how often each was hit.
-type Usage struct {
-	Series, Overflows int
-	// Candidates are the windows that values hold while they compete for the top k.
-	Candidates int
-	// Places is the sum of k over the metrics and tenants that keep_top ranks.
-	Places                               int
-	SeriesHits, CandidateHits, PlaceHits uint64
+	// Only the flush goroutine uses these fields.
+	closedKeepers map[*family]*topKeeper
+	flushedUntil  int64
+	result        histogram.Result
 }
 
 // New returns an empty Table.
-func New(settings Settings) *Table {
+func New(settings aggregate.Settings) *Table {
+	const remedy = " Raise limits::max_series, or keep fewer attributes."
+	maxSeries := int64(settings.MaxSeries)
 	return &Table{
-		settings: settings, spare: pool.New(func() *candidate { return new(candidate) }),
-		families: map[attr.ID]*family{}, folders: map[*family]*folder{},
+		settings: settings, families: map[attr.ID]*family{}, keepers: map[*family]*topKeeper{},
+		quota: aggregate.Quota{
+			Entries: telemetry.Limit{
+				Name: "max_series", Capacity: maxSeries,
+				Warning: "There is no room for more series, so new ones go to an overflow series." + remedy,
+			},
+			Overflows: telemetry.Limit{Name: "overflow_series", Capacity: maxOverflows},
+		},
+		candidates: telemetry.Limit{
+			Name: "keep_top_candidates", Capacity: maxSeries,
+			Warning: "keep_top has no room for more candidates, so some points of ranked values go to `other`." + remedy,
+		},
+		places: telemetry.Limit{
+			Name: "keep_top_places", Capacity: placesPerSeries * maxSeries,
+			Warning: "keep_top has no room to rank more metrics and tenants, so their values all go to `other`." + remedy,
+		},
 	}
 }
 
-// Usage returns the current figures.
-func (t *Table) Usage() Usage {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	usage := t.usage
-	usage.Series = t.series.Len()
-	return usage
+// Limits implements aggregate.Aggregate.
+func (t *Table) Limits() []telemetry.Limit {
+	t.Lock()
+	defer t.Unlock()
+	return []telemetry.Limit{t.quota.Entries, t.quota.Overflows, t.candidates, t.places}
 }
 
-// Add merges the points of b that merge rules take.
+// Add implements aggregate.Aggregate.
 func (t *Table) Add(b *batch.Batch, now time.Time) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	t.Lock()
+	defer t.Unlock()
 	for i := range b.Runs {
 		if run := &b.Runs[i]; run.Merge != nil {
 			t.addRun(b, run, now.UnixNano())
@@ -95,23 +87,23 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, now int64) {
 	if f == nil {
 		f = newFamily(id, b.Tenant, &run.Metric, t.settings.Delta)
 	}
-	share := &run.Shares[len(run.Shares)-1]
+	route := &run.Routes[len(run.Routes)-1]
 
 	// Finding the series of several points before adding any lets their cache misses overlap.
-	var found [prefetch.Points]*series
-	for first := 0; first < len(run.Points); first += prefetch.Points {
-		points, targets := run.Points[first:min(first+prefetch.Points, len(run.Points))], share.Targets[first:]
+	var found [histogram.PrefetchPoints]*series
+	for first := 0; first < len(run.Points); first += histogram.PrefetchPoints {
+		points, targets := run.Points[first:min(first+histogram.PrefetchPoints, len(run.Points))], route.Targets[first:]
 		for i := range points {
 			p := &points[i]
 			if found[i] = nil; !reachesSeries(p, run.Kind) {
 				continue
 			}
-			if found[i] = t.seriesFor(f, &share.Origin, &targets[i]); found[i] == nil {
+			if found[i] = t.seriesFor(f, &route.Parent, &targets[i]); found[i] == nil {
 				p.Outcome = batch.Refused
 				b.Reject(&run.Metric, refusal.MaxSeries, !run.Consumed())
 			}
 		}
-		if run.Kind == batch.Histogram && len(points) > 1 {
+		if run.Raw && run.Kind == batch.Histogram && len(points) > 1 {
 			t.prefetch(run, points, found[:len(points)])
 		}
 		for i, s := range found[:len(points)] {
@@ -122,42 +114,33 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, now int64) {
 	}
 }
 
-// reachesSeries reports whether a point adds to its series, keeps it alive, or ends a source of its level.
+// reachesSeries reports whether a point adds to its series, keeps it alive, or ends a stream of its gauge.
 func reachesSeries(p *batch.Point, kind batch.Kind) bool {
-	return p.Outcome == batch.Counted || p.Outcome == batch.Baseline || p.Outcome == batch.NoValue && kind.IsLevel()
+	return p.Outcome == batch.Counted || p.Outcome == batch.Baseline || p.Outcome == batch.NoValue && kind.IsGauge()
 }
 
 func (t *Table) prefetch(run *batch.Run, points []batch.Point, found []*series) {
-	for _, s := range found {
-		if s != nil {
-			c := &s.cells[t.open]
-			t.warm.Value(int64(c.exemplars.least))
-			c.histogram.Prefetch(&t.warm)
-		}
-	}
-	var counts [prefetch.Points][]uint64
+	var (
+		windows [histogram.PrefetchPoints]*histogram.Window
+		values  [histogram.PrefetchPoints]float64
+	)
 	for i, s := range found {
-		if s == nil {
-			continue
-		}
-		if w := &s.cells[t.open].histogram; run.Raw {
-			counts[i] = w.ValueTouches(points[i].Number.Float*run.Factor, &run.Merge.Sketch)
-		} else {
-			counts[i] = w.Touches(points[i].Histogram, run.Factor, &run.Merge.Sketch)
+		if s != nil {
+			open := &s.windows[t.Open()]
+			t.prefetcher.Word(int64(open.exemplars.least))
+			windows[i], values[i] = &open.histogram, points[i].Number.Float*run.Factor
 		}
 	}
-	for i := range found {
-		t.warm.Counts(counts[i])
-	}
+	t.prefetcher.Values(windows[:len(found)], values[:], &run.Merge.Sketch)
 }
 
 func (t *Table) addPoint(s *series, key []byte, run *batch.Run, p *batch.Point, now int64) {
-	c := &s.cells[t.open]
+	c := &s.windows[t.Open()]
 	if run.Merge.Outputs.Explicit {
 		s.family.learnBounds(run, p)
 	}
-	if len(key) > 0 && s != s.family.overflow {
-		if c.anchors = true; !run.Kind.IsLevel() && (p.Outcome == batch.Baseline || run.Amount(p) == 0) {
+	if len(key) > 0 && !s.Overflow {
+		if c.hadCandidates = true; !run.Kind.IsGauge() && (p.Outcome == batch.Baseline || run.Amount(p) == 0) {
 			return
 		}
 		c = t.compete(s, key, run, p)
@@ -167,60 +150,37 @@ func (t *Table) addPoint(s *series, key []byte, run *batch.Run, p *batch.Point, 
 
 // seriesFor returns a target's series, which under keep_top is that of `other`.
 // At the limit it is the family's overflow series, or nil if there is no room for that.
-func (t *Table) seriesFor(f *family, origin *attr.Origin, target *attr.Target) *series {
+func (t *Table) seriesFor(f *family, parent *attr.Parent, target *attr.Target) *series {
 	id := f.id.Plus(target.ID)
 	if len(target.Key) > 0 {
 		id = id.Plus(f.otherID(t.settings.Seed, attr.KeyLevel(target.Key)))
 	}
-	if s := t.series.Get(id); s != nil {
+	if s := t.Get(id); s != nil {
 		return s
 	}
 
-	if t.series.Len() < t.settings.MaxSeries {
-		set := origin.Set(target)
+	labels := func() attr.Set {
 		if len(target.Key) > 0 {
-			set = set.With(f.rule.Ranked, f.rule.Other[attr.KeyLevel(target.Key)])
+			return parent.Set(target).With(f.rule.Ranked, f.rule.Other[attr.KeyLevel(target.Key)])
 		}
-		// An earlier tier's overflow series joins ours, or two would have the same attributes.
-		if set != attr.Overflow() {
-			return t.insert(&series{id: id, family: f, set: set})
-		}
-	} else {
-		t.usage.SeriesHits++
+		return parent.Set(target)
 	}
-
-	if f.overflow == nil && t.usage.Overflows < MaxOverflows {
-		t.insert(&series{family: f, set: attr.Overflow()})
-	}
-	return f.overflow
+	return t.Create(id, f.id, &t.quota, labels, t.joining(f))
 }
 
-// insert adds a series. One without an id is its family's overflow series.
-func (t *Table) insert(s *series) *series {
-	f := s.family
-	if s.id == (attr.ID{}) {
-		f.overflow = s
-		t.usage.Overflows++
-	} else {
-		t.series.Put(s.id, s)
+// joining returns a function that makes new series of a family. A family is in the table while it has any.
+func (t *Table) joining(f *family) func(aggregate.Key) *series {
+	return func(key aggregate.Key) *series {
+		if f.series++; f.series == 1 {
+			t.families[f.id] = f
+		}
+		return &series{Key: key, family: f}
 	}
-	if f.series++; f.series == 1 {
-		t.families[f.id] = f
-	}
-	t.fresh = append(t.fresh, s)
-	return s
 }
 
-func (t *Table) remove(s *series) {
-	f := s.family
-	if s == f.overflow {
-		f.overflow = nil
-		t.usage.Overflows--
-	} else {
-		t.series.Delete(s.id)
-	}
+func (t *Table) leave(f *family) {
 	if f.series--; f.series == 0 {
 		delete(t.families, f.id)
-		t.dropFolder(f)
+		t.dropKeeper(f)
 	}
 }

@@ -19,33 +19,33 @@ const (
 // writer writes the closed window of one series after another.
 type writer struct {
 	*output.Builder
-	window output.Window
+	period output.Period
 	result *histogram.Result
 }
 
 // write writes a series. One that is not listed only ends its gauges.
-func (w *writer) write(s *series, c *cell, listed bool) {
+func (w *writer) write(s *series, c *window, listed bool) {
 	w.Begin(s.family.tenant)
 	switch {
 	case s.family.kind == batch.Histogram:
 		w.writeDistribution(s, c, listed)
-	case s.family.kind.IsLevel():
-		w.writeLevel(s, c)
+	case s.family.kind.IsGauge():
+		w.writeGaugeSeries(s, c)
 	case listed:
 		w.writeCounter(s, c)
 	}
 }
 
 // covers returns the times of a series' next histogram or counter point.
-func (w *writer) covers(s *series) output.Window {
-	covers := output.Window{Start: s.since, End: w.window.End}
+func (w *writer) covers(s *series) output.Period {
+	covers := output.Period{Start: s.start, End: w.period.End}
 	if s.family.main.Delta {
-		s.since = w.window.End
+		s.start = w.period.End
 	}
 	return covers
 }
 
-func (w *writer) writeCounter(s *series, c *cell) {
+func (w *writer) writeCounter(s *series, c *window) {
 	if s.family.main.Delta {
 		s.total = batch.Number{IsFloat: s.total.IsFloat}
 	}
@@ -53,12 +53,12 @@ func (w *writer) writeCounter(s *series, c *cell) {
 	if s.family.main.Delta && s.total.Value() == 0 {
 		return
 	}
-	dp := w.Number(&s.set, &s.family.main, w.covers(s))
+	dp := w.Number(&s.Labels, &s.family.main, w.covers(s))
 	s.total.Write(dp)
 	w.Grow(c.exemplars.write(dp.Exemplars()))
 }
 
-func (w *writer) writeDistribution(s *series, c *cell, listed bool) {
+func (w *writer) writeDistribution(s *series, c *window, listed bool) {
 	f, filled := s.family, c.histogram.Count() > 0
 	outputs := f.rule.Outputs
 	if filled {
@@ -74,22 +74,22 @@ func (w *writer) writeDistribution(s *series, c *cell, listed bool) {
 	if listed && outputs.Summary {
 		w.writeSummary(s, filled)
 	}
-	if filled || s.liveDerived {
+	if filled || s.derivedOpen {
 		w.writeQuantiles(s, filled)
-		s.liveDerived = filled
+		s.derivedOpen = filled
 	}
 }
 
-func (w *writer) writeExponential(s *series, c *cell, filled bool) {
+func (w *writer) writeExponential(s *series, c *window, filled bool) {
 	f := s.family
 	if !f.main.Delta && s.exponential == nil {
 		s.exponential = &histogram.ExponentialTotal{}
 	}
 	if !f.main.Delta && filled && s.exponential.Add(w.result, &f.rule.Sketch) {
-		s.since = w.window.Start
+		s.start = w.period.Start
 	}
 
-	dp := output.Stamp(w.Metric(&s.set, &f.main).ExponentialHistogram().DataPoints().AppendEmpty(), &s.set, w.covers(s))
+	dp := output.Stamp(w.Metric(&s.Labels, &f.main).ExponentialHistogram().DataPoints().AppendEmpty(), &s.Labels, w.covers(s))
 	if f.main.Delta {
 		w.result.WriteExponential(dp)
 	} else {
@@ -99,7 +99,7 @@ func (w *writer) writeExponential(s *series, c *cell, filled bool) {
 	w.Grow(buckets*exponentialBucketBytes + c.exemplars.write(dp.Exemplars()))
 }
 
-func (w *writer) writeExplicit(s *series, c *cell, filled bool) {
+func (w *writer) writeExplicit(s *series, c *window, filled bool) {
 	f := s.family
 	if filled && f.bounds.Load() == nil {
 		f.offerBounds(w.result.DefaultBounds())
@@ -109,7 +109,7 @@ func (w *writer) writeExplicit(s *series, c *cell, filled bool) {
 		return
 	}
 
-	dp := output.Stamp(w.Metric(&s.set, &f.main).Histogram().DataPoints().AppendEmpty(), &s.set, w.covers(s))
+	dp := output.Stamp(w.Metric(&s.Labels, &f.main).Histogram().DataPoints().AppendEmpty(), &s.Labels, w.covers(s))
 	if f.main.Delta {
 		w.result.WriteExplicit(dp, *bounds)
 	} else {
@@ -125,8 +125,8 @@ func (w *writer) writeExplicit(s *series, c *cell, filled bool) {
 }
 
 func (w *writer) writeSummary(s *series, filled bool) {
-	points := w.Metric(&s.set, &s.family.summary).Summary().DataPoints()
-	dp := output.Stamp(points.AppendEmpty(), &s.set, output.Window{Start: s.born, End: w.window.End})
+	points := w.Metric(&s.Labels, &s.family.summary).Summary().DataPoints()
+	dp := output.Stamp(points.AppendEmpty(), &s.Labels, output.Period{Start: s.firstStart, End: w.period.End})
 	if filled {
 		s.count += min(w.result.Count(), math.MaxUint64-s.count)
 		s.sum += w.result.Sum()
@@ -161,7 +161,7 @@ func (w *writer) writeQuantiles(s *series, filled bool) {
 }
 
 func (w *writer) writeGauge(s *series, d *output.Descriptor, value float64, present bool) pmetric.NumberDataPoint {
-	dp := w.Number(&s.set, d, w.window)
+	dp := w.Number(&s.Labels, d, w.period)
 	if present {
 		dp.SetDoubleValue(value)
 	} else {

@@ -6,7 +6,6 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/otelsketch/otelsketch/internal/metrics/mark"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
@@ -19,8 +18,8 @@ const (
 	pointBytes = 128
 )
 
-// Window is the stretch of time that a flush covers, in Unix nanoseconds.
-type Window struct{ Start, End int64 }
+// Period is the stretch of time that a flush covers, in Unix nanoseconds.
+type Period struct{ Start, End int64 }
 
 // Descriptor describes an output metric.
 type Descriptor struct {
@@ -29,7 +28,7 @@ type Descriptor struct {
 	// Delta and Monotonic apply to the types that have them.
 	Delta, Monotonic bool
 	// Part marks a derived figure.
-	Part mark.Part
+	Part Part
 }
 
 // Builder groups points by resource, scope and metric. It does least work when
@@ -158,7 +157,7 @@ func (d *Descriptor) describe(m pmetric.Metric) {
 	m.SetUnit(d.Unit)
 	m.SetDescription(d.Description)
 	if d.Part != "" {
-		mark.Set(m, d.Part)
+		setPart(m, d.Part)
 	}
 	temporality := pmetric.AggregationTemporalityCumulative
 	if d.Delta {

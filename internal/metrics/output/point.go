@@ -15,7 +15,7 @@ type DataPoint interface {
 }
 
 // Stamp gives a new point its attributes and times.
-func Stamp[P DataPoint](dp P, set *attr.Set, covers Window) P {
+func Stamp[P DataPoint](dp P, set *attr.Set, covers Period) P {
 	labels := set[attr.Point]
 	// One more, for a quantile.
 	dp.Attributes().EnsureCapacity(labels.Len() + 1)
@@ -26,12 +26,12 @@ func Stamp[P DataPoint](dp P, set *attr.Set, covers Window) P {
 }
 
 // Number adds a point to a gauge or a sum.
-func (b *Builder) Number(set *attr.Set, d *Descriptor, covers Window) pmetric.NumberDataPoint {
+func (b *Builder) Number(set *attr.Set, d *Descriptor, covers Period) pmetric.NumberDataPoint {
 	return NumberIn(b.Metric(set, d), set, covers)
 }
 
 // NumberIn adds a point to a gauge or a sum that Metric has just returned.
-func NumberIn(m pmetric.Metric, set *attr.Set, covers Window) pmetric.NumberDataPoint {
+func NumberIn(m pmetric.Metric, set *attr.Set, covers Period) pmetric.NumberDataPoint {
 	if m.Type() == pmetric.MetricTypeSum {
 		return Stamp(m.Sum().DataPoints().AppendEmpty(), set, covers)
 	}

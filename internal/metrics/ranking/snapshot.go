@@ -3,53 +3,61 @@ package ranking
 import (
 	"slices"
 
+	"github.com/otelsketch/otelsketch/internal/metrics/aggregate"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/state"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
-// Save hands to write a record of what each ranking last listed. That is all
-// that outlives a window: it says which series are to be ended.
-func (b *Board) Save(write func([]byte)) {
+// Section implements aggregate.Aggregate. All that outlives a window is what each
+// ranking last listed, which says whose series are to be ended.
+func (t *Table) Section() state.Section {
+	return state.Section{Name: "rankings", Version: 2, Save: t.save, Restore: t.restore}
+}
+
+func (t *Table) save(write func([]byte)) {
 	var w wire.Writer
-	for _, g := range b.ordered {
+	for _, r := range t.Sorted() {
 		w = w[:0]
-		w.Text(g.rule.Signature)
-		g.id.Encode(&w)
-		w.Text(string(g.tenant))
-		w.Text(g.unit)
-		g.set.Encode(&w)
-		w.Bool(g.overflow)
-		w.Len(len(g.listed))
-		for _, key := range g.listed {
-			w.Text(key)
-		}
+		w.Record(func() {
+			w.Text(r.rule.Signature())
+			r.ID.Encode(&w)
+			w.Text(string(r.tenant))
+			w.Text(r.unit)
+			r.Labels.Encode(&w)
+			w.Bool(r.Overflow)
+			w.Len(len(r.listed))
+			for _, key := range r.listed {
+				w.Text(key)
+			}
+		})
 		write(w)
 	}
 }
 
-// Restore reads records that Save wrote, before the board is in use. It
-// reports false if some no longer fit the rules or the limits.
-func (b *Board) Restore(r *wire.Reader) (whole bool) {
-	rules := b.settings.Rules.TopKs
-	whole = true
-	for r.More() {
-		signature := r.Text()
-		g := &group{id: attr.DecodeID(r), tenant: tenant.ID(r.Text()), unit: r.Text(), set: attr.DecodeSet(r), overflow: r.Bool()}
-		g.listed = make([]string, r.Len())
-		for i := range g.listed {
-			g.listed[i] = r.Text()
-		}
-
-		if i := slices.IndexFunc(rules, func(t *rule.TopK) bool { return t.Signature == signature }); i >= 0 {
-			g.rule = b.rules[rules[i]]
-		}
-		if r.Err() != nil || g.rule == nil || b.groups[g.id] != nil || !b.hasRoom(g.rule, g.overflow) {
-			whole = false
-		} else {
-			b.insert(g)
-		}
+func (t *Table) restore(record state.Record) bool {
+	signature, key := record.Text(), aggregate.Key{ID: attr.DecodeID(record.Reader)}
+	g := group{tenant: tenant.ID(record.Text()), unit: record.Text()}
+	key.Labels, key.Overflow = attr.DecodeSet(record.Reader), record.Bool()
+	listed := make([]string, record.Len())
+	for i := range listed {
+		listed[i] = record.Text()
 	}
-	return whole
+
+	signatureOf := (*rule.TopK).Signature
+	if record.Version == 1 {
+		signatureOf = (*rule.TopK).SignatureV1
+	}
+	i := slices.IndexFunc(t.rules, func(r *ruleState) bool { return r != nil && signatureOf(r.TopK) == signature })
+	if i < 0 || record.Err() != nil {
+		return false
+	}
+	g.rule = t.rules[i]
+	r := t.Insert(key, &g.rule.quota, g.newRanking)
+	if r != nil {
+		r.listed = listed
+	}
+	return r != nil
 }

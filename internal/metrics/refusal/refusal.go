@@ -32,12 +32,12 @@ const (
 )
 
 var descriptions = [Reasons]struct{ label, cause string }{
-	BucketCount:    {"bucket_count", "the number of bucket counts does not fit the bounds; mend the sender"},
-	Bounds:         {"bounds", "bucket bounds are unsorted or NaN; mend the sender"},
-	OutOfRange:     {"out_of_range", "a scale, offset, zero threshold or count lies outside what can be represented; mend the sender"},
+	BucketCount:    {"bucket_count", "the number of bucket counts does not fit the bounds; fix the sender"},
+	Bounds:         {"bounds", "bucket bounds are unsorted or NaN; fix the sender"},
+	OutOfRange:     {"out_of_range", "a scale, offset, zero threshold or count lies outside what can be represented; fix the sender"},
 	TooManyBuckets: {"too_many_buckets", "a point has more than 65536 buckets; lower the sender's bucket limit"},
-	Value:          {"value", "a value is NaN or infinite, or a monotonic counter is negative; mend the sender"},
-	Temporality:    {"temporality", "the aggregation temporality is unspecified; mend the sender"},
+	Value:          {"value", "a value is NaN or infinite, or a monotonic counter is negative; fix the sender"},
+	Temporality:    {"temporality", "the aggregation temporality is unspecified; fix the sender"},
 	Attributes:     {"attributes", "a set of attributes, or a name, has more than 1024 entries, 64 KiB or 16 levels of nesting; shorten it at the sender"},
 	Ranking:        {"incomplete_ranking", "an earlier tier's ranking arrived in pieces, or ranks other attributes; list the same attributes in both tiers, route by service, and do not split its batches"},
 	MaxStreams:     {"max_streams", "limits::max_streams is reached; raise it, or spread the senders over more collectors"},
@@ -48,7 +48,7 @@ var descriptions = [Reasons]struct{ label, cause string }{
 // String returns the reason's label in the component's own metrics.
 func (r Reason) String() string { return descriptions[r].label }
 
-// Cause says what is wrong and how to mend it. It holds no user data.
+// Cause says what is wrong and how to fix it. It holds no user data.
 func (r Reason) Cause() string { return descriptions[r].cause }
 
 // Tally counts one request's refusals.

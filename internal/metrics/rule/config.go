@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/otelsketch/otelsketch/internal/platform/option"
@@ -42,18 +43,18 @@ const (
 type MergeConfig struct {
 	Metrics option.Names `mapstructure:"metrics"`
 	// GroupBy keeps only these attributes; an empty list keeps none, no list keeps all.
-	GroupBy    *option.Names  `mapstructure:"group_by"`
-	Drop       option.Names   `mapstructure:"drop"`
-	Unit       string         `mapstructure:"unit"`
-	Outputs    option.Words   `mapstructure:"outputs"`
-	Quantiles  []option.Float `mapstructure:"quantiles"`
-	Bounds     []option.Float `mapstructure:"bounds"`
-	MaxBuckets option.Int     `mapstructure:"max_buckets"`
-	Collapse   option.Word    `mapstructure:"collapse"`
-	KeepTop    *KeepTopConfig `mapstructure:"keep_top"`
-	Gauges     option.Word    `mapstructure:"gauges"`
-	Extremes   option.Bool    `mapstructure:"extremes"`
-	KeepInput  option.Bool    `mapstructure:"keep_input"`
+	GroupBy    *option.Names                          `mapstructure:"group_by"`
+	Drop       option.Names                           `mapstructure:"drop"`
+	Unit       string                                 `mapstructure:"unit"`
+	Outputs    option.Words                           `mapstructure:"outputs"`
+	Quantiles  []option.Float                         `mapstructure:"quantiles"`
+	Bounds     []option.Float                         `mapstructure:"bounds"`
+	MaxBuckets option.Int                             `mapstructure:"max_buckets"`
+	Collapse   option.Word                            `mapstructure:"collapse"`
+	KeepTop    configoptional.Optional[KeepTopConfig] `mapstructure:"keep_top"`
+	Gauges     option.Word                            `mapstructure:"gauges"`
+	Extremes   option.Bool                            `mapstructure:"extremes"`
+	KeepInput  option.Bool                            `mapstructure:"keep_input"`
 }
 
 // Unmarshal implements confmap.Unmarshaler, to apply the defaults.
@@ -91,8 +92,8 @@ func (c *MergeConfig) checkAttributes() error {
 			return err
 		}
 	}
-	if c.KeepTop != nil {
-		if err := c.KeepTop.check(c.Drop); err != nil {
+	if top := c.KeepTop.Get(); top != nil {
+		if err := top.check(c.Drop); err != nil {
 			return option.Within("keep_top", err)
 		}
 	}

@@ -34,7 +34,7 @@ func compilePatterns(names option.Names) func(string) bool {
 }
 
 // lengthsOf returns the lengths of the names that patterns can match.
-func lengthsOf(patterns ...option.Name) (lengths attr.Lengths) {
+func lengthsOf(patterns ...option.Name) (lengths attr.NameLengths) {
 	for _, pattern := range patterns {
 		if strings.Contains(string(pattern), "*") {
 			return attr.AnyLength

@@ -4,7 +4,6 @@ package rule
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,18 +16,22 @@ import (
 	"github.com/otelsketch/otelsketch/internal/topk"
 )
 
-// Selector is what both kinds of rule have: the metrics that they apply to,
+// Selector is what every kind of rule has: the metrics that they apply to,
 // and the attributes that they keep and rank.
 type Selector struct {
-	// View numbers the rule among all rules, merge rules first.
-	View    int
+	// Index numbers the rule among all rules, merge rules first.
+	Index int
+	// Path is its place in the configuration, such as merge::0.
+	Path string
+	// Name is that of its output, for a rule that has one.
+	Name    string
 	Metrics option.Names
 	Ranked  []string
 	K       int
 	// BySum ranks a histogram by its sum, and not by its count.
 	BySum bool
 	// Lengths covers the names of all the attributes that it keeps or ranks.
-	Lengths attr.Lengths
+	Lengths attr.NameLengths
 
 	matches, keeps func(string) bool
 }
@@ -60,20 +63,13 @@ type Merge struct {
 	Extremes    bool
 	KeepInput   bool
 
-	unit, identity string
+	unit string
+	// config is what its signatures are made of.
+	config *MergeConfig
 }
 
 // Convert returns the unit that a source goes out in, and the factor that takes it there.
 func (m *Merge) Convert(sourceUnit string) (string, float64) { return convert(sourceUnit, m.unit) }
-
-// Signature is equal for rules under which a stored series, of a histogram or of
-// any other metric, means the same. It is part of the stored format.
-func (m *Merge) Signature(ofHistogram bool) string {
-	if !ofHistogram {
-		return m.identity
-	}
-	return fmt.Sprintf("%s exponential %t explicit %t %v", m.identity, m.Outputs.Exponential, m.Outputs.Explicit, m.Bounds)
-}
 
 // KeepsInstance reports whether the rule removes some resource attributes but
 // not the instance's id, in which case nothing merges across pods.
@@ -83,9 +79,9 @@ func (m *Merge) KeepsInstance() bool {
 		slices.ContainsFunc(podKeys, func(key string) bool { return m.role(key) == attr.Dropped })
 }
 
-func newMerge(view int, c *MergeConfig, accuracy float64, binLimit int, unkept option.Names) *Merge {
+func newMerge(index int, c *MergeConfig, accuracy float64, binLimit int, droppedByDefault option.Names) *Merge {
 	m := &Merge{
-		Selector: Selector{View: view, Metrics: c.Metrics, matches: compilePatterns(c.Metrics)},
+		Selector: Selector{Index: index, Metrics: c.Metrics, matches: compilePatterns(c.Metrics)},
 		Outputs: Outputs{
 			Exponential: c.has(ExponentialHistogram), Explicit: c.has(ExplicitHistogram),
 			Quantiles: c.has(Quantiles), QuantileBounds: c.has(QuantileBounds), Summary: c.has(Summary),
@@ -103,36 +99,31 @@ func newMerge(view int, c *MergeConfig, accuracy float64, binLimit int, unkept o
 		Extremes:    bool(c.Extremes),
 		KeepInput:   bool(c.KeepInput),
 		unit:        c.Unit,
+		config:      c,
 	}
 
-	attributes := fmt.Sprintf("drop %q", names(c.Drop, true))
 	if c.GroupBy != nil {
 		m.keeps, m.Lengths = compilePatterns(*c.GroupBy), lengthsOf(*c.GroupBy...)
-		attributes = fmt.Sprintf("group_by %q", names(*c.GroupBy, true))
 	} else {
-		drops := compilePatterns(slices.Concat(c.Drop, unkept))
+		drops := compilePatterns(slices.Concat(c.Drop, droppedByDefault))
 		m.keeps, m.Lengths = func(name string) bool { return !drops(name) }, attr.AnyLength
 	}
-	if top := c.KeepTop; top != nil {
+	if top := c.KeepTop.Get(); top != nil {
 		m.Ranked, m.K, m.BySum = []string{string(top.Attribute)}, int(top.K), top.Weight == weightSum
 		m.Lengths |= lengthsOf(top.Attribute)
 		for at := range attr.Levels {
 			m.Other[at] = attr.StringKey(at, top.Other)
 		}
-		attributes += fmt.Sprintf(" keep_top %q %q", top.Attribute, top.Other)
 	}
-	m.identity = fmt.Sprintf("%s unit %q keep_input %t", attributes, c.Unit, m.KeepInput)
 	return m
 }
 
 // TopK is a top_k rule, ready to apply.
 type TopK struct {
 	Selector
-	Name string
 	Size topk.Size
-	// Signature is equal for rules under which a stored ranking means the same.
-	// It is part of the stored format.
-	Signature string
+	// config is what its signatures are made of.
+	config *TopKConfig
 }
 
 // Names reports whether the rule lists the metric by its full name.
@@ -141,15 +132,15 @@ func (t *TopK) Names(metric string) bool { return slices.Contains(t.Metrics, opt
 // RankedNames returns the ranked attributes, as two tiers must agree on them.
 func (t *TopK) RankedNames() string { return strings.Join(slices.Sorted(slices.Values(t.Ranked)), ",") }
 
-func newTopK(view int, c *TopKConfig) *TopK {
+func newTopK(index int, c *TopKConfig) *TopK {
 	t := &TopK{
 		Selector: Selector{
-			View: view, Metrics: c.Metrics, Ranked: names(c.Attributes, false), K: int(c.K), BySum: c.Weight == weightSum,
+			Index: index, Name: string(c.Name), Metrics: c.Metrics, Ranked: names(c.Attributes, false), K: int(c.K), BySum: c.Weight == weightSum,
 			matches: compilePatterns(c.Metrics), keeps: compilePatterns(c.GroupBy),
 			Lengths: lengthsOf(c.GroupBy...) | lengthsOf(c.Attributes...),
 		},
-		Name: string(c.Name),
-		Size: topk.SizeFor(int(c.K)),
+		config: c,
+		Size:   topk.SizeFor(int(c.K)),
 	}
 	switch size := c.CountMin; {
 	case size.Error > 0:
@@ -157,7 +148,6 @@ func newTopK(view int, c *TopKConfig) *TopK {
 	case size.Width > 0:
 		t.Size.Width, t.Size.Depth = int(size.Width), int(size.Depth)
 	}
-	t.Signature = fmt.Sprintf("%q ranks %q group_by %q", t.Name, t.Ranked, names(c.GroupBy, true))
 	return t
 }
 

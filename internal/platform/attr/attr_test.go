@@ -12,23 +12,23 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 )
 
-// scan reads m as a point's attributes under a view that ranks "ranked" and keeps the rest.
+// scan reads m as a point's attributes under a selection that ranks "ranked" and keeps the rest.
 func scan(t *testing.T, seed Seed, m pcommon.Map) (ID, Set, string) {
-	view := NewView(0, 1, AnyLength)
+	selection := NewSelection(0, 1, AnyLength)
 	scanner := NewScanner(seed, Point, func(name string) []Role {
 		if name == "ranked" {
 			return []Role{Ranked}
 		}
 		return []Role{Kept}
 	})
-	scanner.Use([]*View{view}, true)
+	scanner.Use([]*Selection{selection}, true)
 	scanner.Begin()
 	scanner.Map(m)
 	id, fits := scanner.End()
 	require.True(t, fits)
 	var target Target
-	view.Target(&target)
-	return id, Origin{}.Set(&target), string(target.Key)
+	selection.Target(&target)
+	return id, Parent{}.Set(&target), string(target.Key)
 }
 
 // fill draws from few choices, so that equal and nearly equal sets are common. order decides nothing but the order of keys.

@@ -14,33 +14,34 @@ const (
 	maxKeyBytes = 256
 )
 
-// Role is what one view does with an attribute.
+// Role is what one rule does with an attribute.
 type Role int16
 
-// The roles. Ranked+i is the role of a view's ranked attribute number i.
+// The roles. Ranked+i is the role of a rule's ranked attribute number i.
 const (
 	Dropped Role = iota
 	Kept
 	Ranked
 )
 
-// Lengths is a set of lengths of names. It lets a Scanner pass over most
-// attributes that nobody wants without reading their names.
-type Lengths uint64
+// NameLengths is a set of lengths of names. It lets a Scanner pass over most
+// attributes that nobody wants without reading their names. Without it, the benchmark
+// row "Span into the connector" takes 10% longer.
+type NameLengths uint64
 
 // AnyLength holds the length of every name.
-const AnyLength = ^Lengths(0)
+const AnyLength = ^NameLengths(0)
 
 // LengthOf returns the set that holds the length of name.
-func LengthOf(name string) Lengths { return 1 << (len(name) & 63) }
+func LengthOf(name string) NameLengths { return 1 << (len(name) & 63) }
 
 // key is what is worked out once for each attribute name.
 type key struct {
 	name    string
 	encoded []byte
 	id      ID
-	roles   []Role // by view
-	// used says that some view keeps or ranks it.
+	roles   []Role // by rule
+	// used says that some rule keeps or ranks it.
 	used bool
 	// set numbers the last set that had the key.
 	set uint64
@@ -53,19 +54,20 @@ func (k *key) hash(h xxh3.Uint128, tag byte) ID {
 }
 
 // Scanner reads the attributes of one level, in one pass for identity and for
-// any number of views. It is not safe for concurrent use.
+// any number of rules. It is not safe for concurrent use.
 type Scanner struct {
 	seed  Seed
 	level Level
 	roles func(name string) []Role
 	keys  map[string]*key
-	// inPlace holds the key last seen at each position: neighbours mostly list the same.
-	inPlace [64]*key
-	scratch []byte
+	// byPosition holds the key last seen at each position: neighbours mostly list the same.
+	// Without it, the benchmark row "Points with 40 attributes" takes 30% longer.
+	byPosition [64]*key
+	scratch    []byte
 
-	views    []*View
-	identify bool
-	lengths  Lengths
+	selections []*Selection
+	identify   bool
+	lengths    NameLengths
 
 	// The set under way.
 	set      uint64
@@ -74,19 +76,19 @@ type Scanner struct {
 	id       ID
 }
 
-// NewScanner returns a Scanner. roles gives an attribute's role in each view, by the view's number.
+// NewScanner returns a Scanner. roles gives an attribute's role in each rule, by the rule's index.
 func NewScanner(seed Seed, level Level, roles func(name string) []Role) *Scanner {
 	return &Scanner{seed: seed, level: level, roles: roles, keys: map[string]*key{}}
 }
 
-// Use sets the views that get their share of the sets to come. Without identify,
-// attributes that no view uses are skipped, and End gives no whole ID.
-func (s *Scanner) Use(views []*View, identify bool) {
-	s.views, s.identify, s.lengths = views, identify, 0
+// Use sets the selections that get their share of the sets to come. Without identify,
+// attributes that no rule uses are skipped, and End gives no whole ID.
+func (s *Scanner) Use(selections []*Selection, identify bool) {
+	s.selections, s.identify, s.lengths = selections, identify, 0
 	if identify {
 		s.lengths = AnyLength
 	}
-	for _, v := range views {
+	for _, v := range selections {
 		s.lengths |= v.lengths
 	}
 }
@@ -94,7 +96,7 @@ func (s *Scanner) Use(views []*View, identify bool) {
 // Begin starts a set of attributes. Of a key that is repeated in it, the first value counts.
 func (s *Scanner) Begin() {
 	s.set, s.position, s.bytes, s.id = s.set+1, 0, 0, ID{}
-	for _, v := range s.views {
+	for _, v := range s.selections {
 		v.begin(s.level)
 	}
 }
@@ -113,7 +115,7 @@ func (s *Scanner) Map(m pcommon.Map) {
 		if lengths&LengthOf(name) == 0 {
 			return true
 		}
-		k := s.inPlace[s.position%uint(len(s.inPlace))]
+		k := s.byPosition[s.position%uint(len(s.byPosition))]
 		if k == nil || k.name != name {
 			k = s.lookUp(name)
 		}
@@ -159,12 +161,12 @@ func (s *Scanner) addString(k *key, text string) {
 	if s.id = s.id.Plus(id); !k.used {
 		return
 	}
-	for _, view := range s.views {
-		if role := k.roles[view.number]; role == Kept {
-			view.labels = appendString(view.keep(s.level, k, id), text)
+	for _, selection := range s.selections {
+		if role := k.roles[selection.rule]; role == Kept {
+			selection.labels = appendString(selection.keep(s.level, k, id), text)
 		} else if role >= Ranked {
 			s.scratch = appendString(s.scratch[:0], text)
-			view.rank(s.level, role, s.scratch)
+			selection.rank(s.level, role, s.scratch)
 		}
 	}
 }
@@ -189,18 +191,18 @@ func (s *Scanner) addValue(k *key, v pcommon.Value) {
 	if s.id = s.id.Plus(id); !k.used {
 		return
 	}
-	for _, view := range s.views {
-		if role := k.roles[view.number]; role == Kept {
-			view.labels = append(view.keep(s.level, k, id), value...)
+	for _, selection := range s.selections {
+		if role := k.roles[selection.rule]; role == Kept {
+			selection.labels = append(selection.keep(s.level, k, id), value...)
 		} else if role >= Ranked {
-			view.rank(s.level, role, value)
+			selection.rank(s.level, role, value)
 		}
 	}
 }
 
 // lookUp returns the key of a name, and expects it at this position from now on.
 func (s *Scanner) lookUp(name string) *key {
-	slot := &s.inPlace[s.position%uint(len(s.inPlace))]
+	slot := &s.byPosition[s.position%uint(len(s.byPosition))]
 	if len(name) > MaxBytes {
 		s.bytes = MaxBytes + 1
 		return &key{set: s.set}
@@ -217,7 +219,7 @@ func (s *Scanner) keyOf(name string) *key {
 	}
 	if len(s.keys) >= maxKeys {
 		clear(s.keys)
-		clear(s.inPlace[:])
+		clear(s.byPosition[:])
 	}
 	k := &key{
 		name:    strings.Clone(name),

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/topk"
 )
@@ -53,7 +54,7 @@ type Status struct {
 	Sent    int64             `json:"sent"`
 	Dropped int64             `json:"dropped"`
 	Rules   []Rule            `json:"rules"`
-	Limits  []Limit           `json:"limits"`
+	Limits  []telemetry.Limit `json:"limits"`
 }
 
 // Rule is a merge or top_k rule.
@@ -66,7 +67,7 @@ type Rule struct {
 	Ranked  []string `json:"ranked,omitempty"`
 	K       int      `json:"k,omitempty"`
 	Streams int      `json:"streams"`
-	// Out is its number of series or rankings, from a Census.
+	// Out is its number of series or rankings, from a WindowSummary.
 	Out      *int      `json:"out"`
 	Refusals []Refusal `json:"refusals"`
 }
@@ -78,40 +79,35 @@ type Refusal struct {
 	Points uint64 `json:"points"`
 }
 
-// Limit says how full a table is, and how often that has changed what became of something.
-type Limit struct {
-	Name     string `json:"name"`
-	Used     int64  `json:"used"`
-	Capacity int64  `json:"capacity"`
-	Hits     int64  `json:"hits"`
-}
-
-// Census counts the series and rankings of the last window.
-type Census struct {
+// WindowSummary counts the series and rankings of the last window.
+type WindowSummary struct {
 	// WindowEnd is zero until a window has closed.
 	WindowEnd time.Time
 	// ByRule is in the order of Status.Rules.
 	ByRule   []int
-	ByTenant map[tenant.ID]*Holdings
+	ByTenant map[tenant.ID]*TenantCounts
 }
 
-// Add counts what a tenant holds under a rule.
-func (c *Census) Add(rule int, of tenant.ID, more Holdings) {
-	if c.ByTenant == nil {
-		c.ByTenant = map[tenant.ID]*Holdings{}
+// Add counts a row.
+func (s *WindowSummary) Add(row Row) {
+	if s.ByTenant == nil {
+		s.ByTenant = map[tenant.ID]*TenantCounts{}
 	}
-	held := c.ByTenant[of]
-	if held == nil {
-		held = &Holdings{}
-		c.ByTenant[of] = held
+	counts := s.ByTenant[row.Tenant]
+	if counts == nil {
+		counts = &TenantCounts{}
+		s.ByTenant[row.Tenant] = counts
 	}
-	held.Series += more.Series
-	held.Rankings += more.Rankings
-	c.ByRule[rule] += more.Series + more.Rankings
+	if row.Series != nil {
+		counts.Series++
+	} else {
+		counts.Rankings++
+	}
+	s.ByRule[row.RuleIndex]++
 }
 
-// Holdings is what one tenant has.
-type Holdings struct {
+// TenantCounts is what one tenant has.
+type TenantCounts struct {
 	Series   int `json:"series"`
 	Rankings int `json:"rankings"`
 }
@@ -122,10 +118,10 @@ type Series struct {
 	Rule int    `json:"rule"`
 	Name string `json:"name"`
 	Unit string `json:"unit"`
-	// Kind is histogram, counter or level.
+	// Kind is histogram, counter or level, which is the API's word for a gauge or an up-down counter.
 	Kind       string           `json:"kind"`
 	Attributes []attr.Attribute `json:"attributes"`
-	// Amount is a histogram's count, a counter's increase, or a level, which is NaN without sources.
+	// Amount is a histogram's count, a counter's increase, or a gauge's value, which is NaN without streams.
 	Amount Number `json:"amount"`
 }
 

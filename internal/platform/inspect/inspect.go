@@ -8,8 +8,6 @@ import (
 	"sync"
 
 	"go.opentelemetry.io/collector/component"
-
-	"github.com/otelsketch/otelsketch/internal/sampling"
 )
 
 // The errors of an Engine.
@@ -39,7 +37,7 @@ type Component struct {
 type Engine interface {
 	// Status needs no window, so it answers during a flush too.
 	Status() Status
-	Census(context.Context) (Census, error)
+	Summary(context.Context) (WindowSummary, error)
 	Series(context.Context, Query) (Page[Series], error)
 	Distribution(ctx context.Context, id ID, question Question) (Distribution, error)
 	Rankings(context.Context, Query) (Page[Ranking], error)
@@ -49,18 +47,19 @@ type Engine interface {
 
 // Sampler reads a session sampler. It is safe for concurrent use.
 type Sampler interface {
-	Stats() sampling.Stats
-	Ask(key string) sampling.Answer
+	Status() SamplingStatus
+	// Ask tells how a session fares. An integer key is given in decimal, and a binary one in lower-case hex.
+	Ask(key string) SessionAnswer
 }
 
-// Offers holds the places where one component is shown. The zero value has none.
-type Offers struct {
+// Registration holds the places where one component is shown. The zero value has none.
+type Registration struct {
 	mu        sync.Mutex
 	withdraws []func()
 }
 
-// Make shows c in every Viewer among the host's extensions. There need not be any.
-func (o *Offers) Make(host component.Host, c Component) {
+// Register shows c in every Viewer among the host's extensions. There need not be any.
+func (o *Registration) Register(host component.Host, c Component) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, extension := range host.GetExtensions() {
@@ -70,8 +69,8 @@ func (o *Offers) Make(host component.Host, c Component) {
 	}
 }
 
-// Withdraw undoes Make.
-func (o *Offers) Withdraw() {
+// Unregister undoes Register.
+func (o *Registration) Unregister() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, withdraw := range o.withdraws {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
@@ -25,6 +24,11 @@ type Query struct {
 
 // AnyRule is the Rule of a Query for all rules.
 const AnyRule = -1
+
+// Covers reports whether a row is of the query's tenant and rule.
+func (q *Query) Covers(row Row) bool {
+	return row.Tenant == q.Tenant && (q.Rule == AnyRule || q.Rule == row.RuleIndex)
+}
 
 // Paging is a stretch of a list. Neither field is negative.
 type Paging struct{ Offset, Limit int }
@@ -46,31 +50,17 @@ func PageOf[From, To any](all []From, p Paging, describe func(From) To) Page[To]
 	return page
 }
 
-// Row is a series or a ranking, taken from a window. It stays valid when the window has passed.
-type Row[T any] interface {
-	// Labels returns what a Filter looks in.
-	Labels() (name string, attributes *attr.Set)
-	// View is the number of its rule.
-	View() int
-	Amount() float64
-	Describe() T
-}
-
-// Select answers q from one tenant's rows, which it reorders.
-func Select[T any, R Row[T]](rows []R, q Query) Page[T] {
-	if q.Rule != AnyRule {
-		rows = slices.DeleteFunc(rows, func(row R) bool { return row.View() != q.Rule })
-	}
+// Select filters, sorts and pages rows, which it may overwrite.
+func Select[T any](rows []Row, q Query, describe func(Row) T) Page[T] {
 	if len(q.Filter) > 0 {
 		var text []byte
-		rows = slices.DeleteFunc(rows, func(row R) bool {
-			name, attributes := row.Labels()
-			text = attributes.AppendText(append(text[:0], name...))
+		rows = slices.DeleteFunc(rows, func(row Row) bool {
+			text = row.Labels.AppendText(append(text[:0], row.Name...))
 			return !q.Filter.Matches(text)
 		})
 	}
 	if !q.Largest {
-		return PageOf(rows, q.Paging, R.Describe)
+		return PageOf(rows, q.Paging, describe)
 	}
 
 	type place struct {
@@ -78,11 +68,11 @@ func Select[T any, R Row[T]](rows []R, q Query) Page[T] {
 		index int
 	}
 	places := make([]place, len(rows))
-	for i, row := range rows {
-		places[i] = place{math.Abs(row.Amount()), i}
+	for i := range rows {
+		places[i] = place{math.Abs(rows[i].Amount), i}
 	}
 	slices.SortFunc(places, func(a, b place) int { return cmp.Or(cmp.Compare(b.size, a.size), a.index-b.index) })
-	return PageOf(places, q.Paging, func(p place) T { return rows[p.index].Describe() })
+	return PageOf(places, q.Paging, func(p place) T { return describe(rows[p.index]) })
 }
 
 // Filter is words that must all occur in a text, in any order and case.

@@ -1,7 +1,7 @@
 package option
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-viper/mapstructure/v2"
 	"go.opentelemetry.io/collector/confmap"
 )
 
@@ -25,18 +26,31 @@ func Decode[T any](conf *confmap.Conf, into *T, ambiguous ...string) error {
 		}
 		conf.Delete(key)
 	}
-	err := conf.Unmarshal(into)
-	if err != nil && strings.Contains(err.Error(), "invalid keys") {
-		// The decoder names a Go type, and no mend.
-		return cmp.Or(unknownKey(conf.ToStringMap(), reflect.TypeFor[T]()), err)
+	// The decoder's own error for this would name a Go type, and not the valid options.
+	if err := unknownKey(conf.ToStringMap(), reflect.TypeFor[T]()); err != nil {
+		return err
 	}
-	return err
+	return conf.Unmarshal(into)
+}
+
+// FailedField returns the path of the first field that Decode could not read, such as overrides[0].from.
+func FailedField(err error) string {
+	if failure, ok := errors.AsType[*mapstructure.DecodeError](err); ok {
+		return failure.Name()
+	}
+	return ""
 }
 
 // unknownKey reports the first key in a decoded YAML value for which its type has no field.
 func unknownKey(value any, of reflect.Type) error {
 	if of.Kind() == reflect.Pointer {
 		of = of.Elem()
+	}
+	if get, isOptional := reflect.PointerTo(of).MethodByName("GetOrInsertDefault"); isOptional {
+		if section, ok := value.(map[string]any); ok {
+			delete(section, "enabled") // configoptional takes this key itself.
+		}
+		of = get.Type.Out(0).Elem()
 	}
 	if list, ok := value.([]any); ok && of.Kind() == reflect.Slice {
 		for i, item := range list {

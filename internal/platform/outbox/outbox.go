@@ -33,8 +33,8 @@ type Route[T any] struct {
 	Unmarshal func([]byte) (T, error)
 }
 
-// Parcel is one request, as it waits in the backlog.
-type Parcel struct {
+// Request is one request, as it waits in the backlog.
+type Request struct {
 	Tenant tenant.ID
 	// Items is the number of points, spans or records in Body.
 	Items int
@@ -50,7 +50,7 @@ type Stats struct{ Sent, Dropped, Bytes int64 }
 type Outbox[T any] struct {
 	route   Route[T]
 	logger  *zap.Logger
-	backlog []Parcel
+	backlog []Request
 	blocked map[tenant.ID]bool
 
 	sent, dropped, bytes atomic.Int64
@@ -67,8 +67,8 @@ func (o *Outbox[T]) Send(ctx context.Context, id tenant.ID, data T, items int) {
 	case o.blocked[id]:
 		o.Queue(id, data, items)
 	case o.route.Mutates:
-		if parcel, ok := o.pack(id, data, items); ok && !o.offer(ctx, id, data, items) {
-			o.Restore(parcel)
+		if request, ok := o.marshal(id, data, items); ok && !o.offer(ctx, id, data, items) {
+			o.Restore(request)
 		}
 	case !o.offer(ctx, id, data, items):
 		o.Queue(id, data, items)
@@ -77,16 +77,16 @@ func (o *Outbox[T]) Send(ctx context.Context, id tenant.ID, data T, items int) {
 
 // Queue puts data in the backlog, for the next Retry.
 func (o *Outbox[T]) Queue(id tenant.ID, data T, items int) {
-	if parcel, ok := o.pack(id, data, items); ok {
-		o.Restore(parcel)
+	if request, ok := o.marshal(id, data, items); ok {
+		o.Restore(request)
 	}
 }
 
 // Restore puts a request that is already marshalled in the backlog.
-func (o *Outbox[T]) Restore(parcel Parcel) {
-	o.backlog = append(o.backlog, parcel)
-	o.blocked[parcel.Tenant] = true
-	o.bytes.Add(int64(len(parcel.Body)))
+func (o *Outbox[T]) Restore(request Request) {
+	o.backlog = append(o.backlog, request)
+	o.blocked[request.Tenant] = true
+	o.bytes.Add(int64(len(request.Body)))
 }
 
 // Retry offers the backlog again, each tenant's up to its first refusal, and
@@ -94,7 +94,7 @@ func (o *Outbox[T]) Restore(parcel Parcel) {
 func (o *Outbox[T]) Retry(ctx context.Context) bool {
 	before := len(o.backlog)
 	clear(o.blocked)
-	o.backlog = slices.DeleteFunc(o.backlog, func(p Parcel) bool {
+	o.backlog = slices.DeleteFunc(o.backlog, func(p Request) bool {
 		if o.blocked[p.Tenant] {
 			return false
 		}
@@ -131,7 +131,7 @@ func (o *Outbox[T]) Drain(ctx context.Context) error {
 }
 
 // Backlog returns the waiting requests, oldest first. The slice is valid until the next call.
-func (o *Outbox[T]) Backlog() []Parcel { return o.backlog }
+func (o *Outbox[T]) Backlog() []Request { return o.backlog }
 
 // Full reports whether the owner should stop adding.
 func (o *Outbox[T]) Full() bool { return o.bytes.Load() >= Capacity }
@@ -156,12 +156,12 @@ func (o *Outbox[T]) offer(ctx context.Context, id tenant.ID, data T, items int) 
 	return true
 }
 
-func (o *Outbox[T]) pack(id tenant.ID, data T, items int) (Parcel, bool) {
+func (o *Outbox[T]) marshal(id tenant.ID, data T, items int) (Request, bool) {
 	body, err := o.route.Marshal(data)
 	if err != nil {
 		o.drop(items, err)
 	}
-	return Parcel{Tenant: id, Items: items, Body: body}, err == nil
+	return Request{Tenant: id, Items: items, Body: body}, err == nil
 }
 
 func (o *Outbox[T]) drop(items int, err error) {

@@ -11,8 +11,8 @@ import (
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
-// Version is the version of the stored format.
-const Version = 1
+// Version is the version of the stored format that this release writes. It reads all earlier ones.
+const Version = 2
 
 const (
 	magic         = "otelsketch"
@@ -34,14 +34,21 @@ func endFrame(w *wire.Writer) []byte {
 	return *w
 }
 
-func openFrame(value []byte) (generation uint64, body *wire.Reader, err error) {
+// frame is a stored value that has passed its checksum.
+type frame struct {
+	version, generation uint64
+	body                *wire.Reader
+}
+
+func openFrame(value []byte) (frame, error) {
 	end := len(value) - checksumBytes
 	if end < len(magic) || !bytes.HasPrefix(value, []byte(magic)) || xxhash.Sum64(value[:end]) != binary.LittleEndian.Uint64(value[end:]) {
-		return 0, nil, errDamaged
+		return frame{}, errDamaged
 	}
-	body = wire.NewReader(value[len(magic):end])
-	if version := body.Uint(); version != Version {
-		return 0, nil, fmt.Errorf("its format is version %d, and this release reads version %d", version, Version)
+	body := wire.NewReader(value[len(magic):end])
+	f := frame{version: body.Uint(), generation: body.Uint(), body: body}
+	if f.version < 1 || f.version > Version {
+		return frame{}, fmt.Errorf("its format is version %d, and this release reads up to version %d", f.version, Version)
 	}
-	return body.Uint(), body, nil
+	return f, nil
 }

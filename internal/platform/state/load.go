@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
@@ -11,10 +12,12 @@ import (
 type Saved struct {
 	// Header is nil if there is no save, or its manifest cannot be read.
 	Header *wire.Reader
-	// Addendum is nil if the save was not amended.
-	Addendum *wire.Reader
+	// Progress is what SaveProgress stored after the save, or nil.
+	Progress *wire.Reader
 	// Damage says why some or all of the save cannot be read.
 	Damage error
+	// Unused names the sections that had records which could be read but not used.
+	Unused map[string]bool
 
 	store *Store
 	parts uint64
@@ -22,47 +25,71 @@ type Saved struct {
 
 // Load opens the last save. Its error is the storage's own; damage is reported in the result.
 func (s *Store) Load(ctx context.Context) (*Saved, error) {
-	saved := &Saved{store: s}
-	manifest, err := s.client.Get(ctx, manifestKey)
-	if manifest == nil {
-		// An addendum of some withdrawn save could match a generation to come.
-		return saved, errors.Join(err, s.client.Delete(ctx, addendumKey))
+	saved := &Saved{store: s, Unused: map[string]bool{}}
+	value, err := s.client.Get(ctx, manifestKey)
+	if value == nil {
+		// The progress of a withdrawn save could match a generation to come.
+		return saved, errors.Join(err, s.client.Delete(ctx, progressKey))
 	}
-	generation, body, damage := openFrame(manifest)
+	manifest, damage := openFrame(value)
 	if saved.Damage = damage; damage != nil {
-		return saved, s.client.Delete(ctx, addendumKey)
+		return saved, s.client.Delete(ctx, progressKey)
 	}
-	s.generation = generation
-	saved.parts, saved.Header = body.Uint(), wire.NewReader(body.Bytes())
+	s.generation = manifest.generation
+	saved.parts, saved.Header = manifest.body.Uint(), wire.NewReader(manifest.body.Bytes())
 
-	addendum, err := s.client.Get(ctx, addendumKey)
-	if amended, body, damage := openFrame(addendum); damage == nil && amended == generation {
-		saved.Addendum = body
+	value, err = s.client.Get(ctx, progressKey)
+	if progress, damage := openFrame(value); damage == nil && progress.generation == s.generation {
+		saved.Progress = progress.body
 	}
 	return saved, err
 }
 
-// Read gives each sound part to restore, and notes the others in Damage.
-func (s *Saved) Read(ctx context.Context, restore func(Section, *wire.Reader)) error {
-	for part := 0; uint64(part) < s.parts; part++ {
-		value, err := s.store.client.Get(ctx, partKey(s.store.generation, part))
+// Restore gives each record of each sound part to its section, and notes the rest in Damage and Unused.
+func (s *Saved) Restore(ctx context.Context, sections []Section) error {
+	for number := 0; uint64(number) < s.parts; number++ {
+		value, err := s.store.client.Get(ctx, partKey(s.store.generation, number))
 		if err != nil {
 			return err
 		}
-		generation, body, damage := openFrame(value)
+		part, damage := openFrame(value)
 		switch {
 		case value == nil:
 			s.Damage = errDamaged
 			return nil
-		case damage != nil || generation != s.store.generation:
+		case damage != nil || part.generation != s.store.generation:
 			s.Damage = errDamaged
 		default:
-			if restore(Section(body.Uint()), body); body.Err() != nil {
-				s.Damage = body.Err()
-			}
+			s.restorePart(part, sections)
 		}
 	}
 	return nil
+}
+
+func (s *Saved) restorePart(part frame, sections []Section) {
+	var name string
+	records := Record{Reader: part.body}
+	if part.version == 1 {
+		name, records.Version = sectionOfVersion1(part.body)
+	} else {
+		name, records.Version = part.body.Text(), part.body.Uint()
+	}
+
+	i := slices.IndexFunc(sections, func(section Section) bool { return section.Name == name && records.Version <= section.Version })
+	if i < 0 {
+		s.Unused[name] = true
+		return
+	}
+	for records.More() {
+		records.Nested(func(record Record) {
+			if !sections[i].Restore(record) {
+				s.Unused[name] = true
+			}
+		})
+	}
+	if records.Err() != nil {
+		s.Damage = records.Err()
+	}
 }
 
 // SetAside copies all that is stored to keys under "aside/", in place of what was set aside before.

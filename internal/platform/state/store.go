@@ -1,4 +1,4 @@
-// Package state keeps an engine's state in a storage extension.
+// Package state keeps a component's state in a storage extension.
 //
 // A save is a number of parts, each with its own checksum, and a manifest. The
 // parts of successive saves alternate between two sets of keys and the manifest
@@ -17,22 +17,10 @@ import (
 
 const (
 	manifestKey = "manifest"
-	addendumKey = "addendum"
+	progressKey = "addendum"
 	asidePrefix = "aside/"
 	// Storage copies a part in one go, which the Go runtime cannot interrupt: a larger one delays every goroutine.
 	partBytes = 1 << 20
-)
-
-// Section says whose records a part holds. The values are stored.
-type Section uint64
-
-// The sections.
-const (
-	Streams Section = iota + 1
-	Series
-	Rankings
-	Requests
-	Backlog
 )
 
 // Store saves and loads state through one client. It belongs to one goroutine.
@@ -49,63 +37,59 @@ func (s *Store) Close(ctx context.Context) error { return s.client.Close(ctx) }
 
 func partKey(generation uint64, part int) string { return fmt.Sprintf("%d/%d", generation%2, part) }
 
-// Save is one save, under way.
-type Save struct {
-	store   *Store
-	put     func(key string, value []byte) error
-	parts   int
-	section Section
-	part    wire.Writer
-	err     error
-}
-
-// Begin starts a save.
-func (s *Store) Begin(ctx context.Context) *Save {
-	return &Save{store: s, put: func(key string, value []byte) error { return s.client.Set(ctx, key, value) }}
-}
-
-// To returns a function that adds whole records to a section.
-func (s *Save) To(section Section) func([]byte) {
-	return func(records []byte) {
-		if len(records) == 0 {
-			return
-		}
-		if section != s.section || len(s.part) >= partBytes {
-			s.endPart()
-			beginFrame(&s.part, s.store.generation+1)
-			s.part.Uint(uint64(section))
-			s.section = section
-		}
-		s.part = append(s.part, records...)
-	}
-}
-
-func (s *Save) endPart() {
-	if len(s.part) > 0 && s.err == nil {
-		s.err = s.put(partKey(s.store.generation+1, s.parts), endFrame(&s.part))
-		s.parts++
-	}
-	// The client may keep the value.
-	s.part = make(wire.Writer, 0, min(len(s.part), 2*partBytes))
-}
-
-// Commit ends the save, with a header for Load to give back. If it fails, it
+// Save stores the sections, and a header for Load to give back. If it fails, it
 // withdraws the save before it too: output moves on, and state from before
 // would have it count the same increases again.
-func (s *Save) Commit(ctx context.Context, header []byte) error {
-	s.endPart()
-	generation := s.store.generation + 1
-	if s.err == nil {
-		beginFrame(&s.part, generation)
-		s.part.Len(s.parts)
-		s.part.Bytes(header)
-		s.err = s.put(manifestKey, endFrame(&s.part))
+func (s *Store) Save(ctx context.Context, header []byte, sections []Section) error {
+	w := partWriter{generation: s.generation + 1, set: func(key string, value []byte) error { return s.client.Set(ctx, key, value) }}
+	for _, section := range sections {
+		section.Save(func(records []byte) { w.add(&section, records) })
+		w.endPart()
 	}
-	if s.err != nil {
-		return errors.Join(s.err, s.store.client.Delete(ctx, manifestKey))
+	if w.err == nil {
+		var manifest wire.Writer
+		beginFrame(&manifest, w.generation)
+		manifest.Len(w.parts)
+		manifest.Bytes(header)
+		w.err = w.set(manifestKey, endFrame(&manifest))
 	}
-	s.store.generation = generation
-	return s.store.trim(ctx, "", generation, s.parts)
+	if w.err != nil {
+		return errors.Join(w.err, s.client.Delete(ctx, manifestKey))
+	}
+	s.generation = w.generation
+	return s.trim(ctx, "", w.generation, w.parts)
+}
+
+// partWriter cuts the records of one save into parts.
+type partWriter struct {
+	generation uint64
+	set        func(key string, value []byte) error
+	parts      int
+	part       wire.Writer
+	err        error
+}
+
+func (w *partWriter) add(section *Section, records []byte) {
+	if len(records) == 0 {
+		return
+	}
+	if len(w.part) == 0 {
+		beginFrame(&w.part, w.generation)
+		w.part.Text(section.Name)
+		w.part.Uint(section.Version)
+	}
+	if w.part = append(w.part, records...); len(w.part) >= partBytes {
+		w.endPart()
+	}
+}
+
+func (w *partWriter) endPart() {
+	if len(w.part) > 0 && w.err == nil {
+		w.err = w.set(partKey(w.generation, w.parts), endFrame(&w.part))
+		w.parts++
+	}
+	// The client may keep the value.
+	w.part = make(wire.Writer, 0, min(len(w.part), 2*partBytes))
 }
 
 // trim deletes what a longer, earlier save left from the given part on.
@@ -121,10 +105,10 @@ func (s *Store) trim(ctx context.Context, prefix string, generation uint64, part
 	}
 }
 
-// Amend stores a small addendum to the last save, in place of any earlier one.
-func (s *Store) Amend(ctx context.Context, body []byte) error {
+// SaveProgress stores a small note on the last save, in place of any earlier one.
+func (s *Store) SaveProgress(ctx context.Context, body []byte) error {
 	var w wire.Writer
 	beginFrame(&w, s.generation)
 	w = append(w, body...)
-	return s.client.Set(ctx, addendumKey, endFrame(&w))
+	return s.client.Set(ctx, progressKey, endFrame(&w))
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 )
 
 // ErrMalformed reports input that ends early or holds an impossible value.
@@ -47,6 +48,15 @@ func (w *Writer) Text(s string) {
 func (w *Writer) Bytes(b []byte) {
 	w.Len(len(b))
 	*w = append(*w, b...)
+}
+
+// Record appends what fields writes, after its length. A reader takes it with Bytes, and
+// so can skip fields that it does not know.
+func (w *Writer) Record(fields func()) {
+	start := len(*w)
+	fields()
+	var length [binary.MaxVarintLen64]byte
+	*w = slices.Insert(*w, start, binary.AppendUvarint(length[:0], uint64(len(*w)-start))...)
 }
 
 // Reader reads what a Writer wrote. After a fault every read gives zero, so

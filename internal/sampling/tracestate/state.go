@@ -34,16 +34,16 @@ func (s State) Marked() bool { return s.hasMark && s.hasThreshold && s.hasRandom
 // Foreign reports whether the item's randomness is someone else's.
 func (s State) Foreign() bool { return s.hasRandomness && !s.Marked() }
 
-// Bar is the leading bits of a threshold: enough to order two, and small enough to keep for every trace.
-type Bar uint32
+// ThresholdPrefix is the leading bits of a threshold: enough to order two, and small enough to keep for every trace.
+type ThresholdPrefix uint32
 
-// Bar returns that of the threshold which an item has passed: its mark, if it is Marked.
-func (s State) Bar() Bar {
+// PassedThreshold returns that of the threshold which an item has passed: its mark, if it is Marked.
+func (s State) PassedThreshold() ThresholdPrefix {
 	passed := s.threshold
 	if s.Marked() {
 		passed = s.mark
 	}
-	return Bar(passed >> 24)
+	return ThresholdPrefix(passed >> 24)
 }
 
 // Session recovers the randomness of a Marked item's session: exactly if nothing

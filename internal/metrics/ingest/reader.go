@@ -1,0 +1,128 @@
+// Package ingest reads a request into a batch. It counts nothing, so a request
+// that fails downstream can be sent again.
+package ingest
+
+import (
+	"slices"
+
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
+	"github.com/otelsketch/otelsketch/internal/metrics/rule"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
+)
+
+// Settings is what all the readers of one engine share.
+type Settings struct {
+	Rules *rule.Set
+	Seed  attr.Seed
+	// WatchSenders also notes the exports of resources that have no point for any rule.
+	WatchSenders bool
+	// Reserve is set where points that cannot be merged are passed on. It takes
+	// a place for a point's stream ahead of the commit, or reports that there is none.
+	Reserve func(sender attr.ID, p *batch.Point) bool
+	Events
+}
+
+// Events says how spans and log records become observations.
+type Events struct {
+	// Values lists the numeric attributes that are observations.
+	Values option.Names
+	// SpanWeight and RecordWeight return how many items a sampled one stands for.
+	SpanWeight   func(ptrace.Span) float64
+	RecordWeight func(plog.LogRecord) float64
+}
+
+// Reader reads one request at a time, and reuses its memory for the next.
+type Reader struct {
+	settings *Settings
+	batch    batch.Batch
+	admitted bool
+	// hasIDs says that the request's items have ids, so its resources and scopes need none.
+	hasIDs bool
+
+	plans     map[string]*metricPlan
+	scanners  [attr.Levels]*attr.Scanner
+	rules     []ruleSelection
+	unscanned []*attr.Selection
+	parents   [attr.Point]attributeSet
+	run       run
+	event     event
+
+	// The resource being read.
+	fingerprint fingerprint
+	firstRun    int
+	exportTime  int64
+
+	histogramReader histogram.Reader
+	histograms      []histogram.Point
+	points          []batch.Point
+	routes          []batch.Route
+	exemplars       []batch.Exemplar
+	exemplarLabels  []byte
+	passed          []int
+	rankings        map[attr.ID]*partialRanking
+}
+
+type ruleSelection struct {
+	*attr.Selection
+	targets []attr.Target
+	// scannedSet says which resource and scope the rule has its selection of.
+	scannedSet [attr.Point]uint64
+}
+
+// NewReader returns a Reader.
+func NewReader(settings *Settings) *Reader {
+	s := &Reader{settings: settings, plans: map[string]*metricPlan{}, rankings: map[attr.ID]*partialRanking{}}
+	for level := range attr.Levels {
+		s.scanners[level] = attr.NewScanner(settings.Seed, level, settings.Rules.Roles)
+	}
+	for _, selector := range settings.Rules.Selectors {
+		s.rules = append(s.rules, ruleSelection{Selection: attr.NewSelection(selector.Index, len(selector.Ranked), selector.Lengths)})
+	}
+	return s
+}
+
+// Begin starts a request. If its tenant is not admitted, every point for a rule is refused.
+func (s *Reader) Begin(id tenant.ID, admitted bool) {
+	s.batch = batch.Batch{Tenant: id, Senders: s.batch.Senders[:0], Runs: s.batch.Runs[:0]}
+	if id != "" {
+		s.batch.TenantID = s.settings.Seed.Text(attr.Tenant, string(id))
+	}
+	s.admitted, s.hasIDs = admitted, false
+	s.histogramReader.Reset()
+	s.histograms = s.histograms[:0]
+	s.points, s.routes, s.exemplars, s.exemplarLabels = s.points[:0], s.routes[:0], s.exemplars[:0], s.exemplarLabels[:0]
+	for i := range s.rules {
+		s.rules[i].Reset()
+		s.rules[i].targets = s.rules[i].targets[:0]
+	}
+}
+
+// finish lets go of the request's pdata and returns its batch, which is valid until the next Begin.
+func (s *Reader) finish() *batch.Batch {
+	for level := range s.parents {
+		s.parents[level] = attributeSet{number: s.parents[level].number}
+	}
+	// Runs may have moved while it grew.
+	runs := s.batch.Runs
+	for i := range s.batch.Senders {
+		sender := &s.batch.Senders[i]
+		sender.Runs, runs = runs[:len(sender.Runs)], runs[len(sender.Runs):]
+	}
+	return &s.batch
+}
+
+// extend lengthens an arena by one item, which keeps whatever an earlier request left in it.
+func extend[T any](arena *[]T) *T {
+	n := len(*arena)
+	if n == cap(*arena) {
+		*arena = slices.Grow(*arena, 1)
+	}
+	*arena = (*arena)[:n+1]
+	return &(*arena)[n]
+}

@@ -1,0 +1,37 @@
+package rule
+
+import (
+	"strconv"
+	"strings"
+)
+
+// SignatureV1 is Signature as version 1 of stored state has it.
+func (m *Merge) SignatureV1(ofHistogram bool) string {
+	c := m.config
+	text := "drop " + quoteAll(names(c.Drop, true))
+	if c.GroupBy != nil {
+		text = "group_by " + quoteAll(names(*c.GroupBy, true))
+	}
+	if top := c.KeepTop.Get(); top != nil {
+		text += " keep_top " + strconv.Quote(string(top.Attribute)) + " " + strconv.Quote(top.Other)
+	}
+	text += " unit " + strconv.Quote(c.Unit) + " keep_input " + strconv.FormatBool(m.KeepInput)
+	if ofHistogram {
+		text += " exponential " + strconv.FormatBool(m.Outputs.Exponential) + " explicit " + strconv.FormatBool(m.Outputs.Explicit) +
+			" [" + strings.Join(formatBounds(m.Bounds), " ") + "]"
+	}
+	return text
+}
+
+// SignatureV1 is Signature as version 1 of stored state has it.
+func (t *TopK) SignatureV1() string {
+	return strconv.Quote(t.Name) + " ranks " + quoteAll(t.Ranked) + " group_by " + quoteAll(names(t.config.GroupBy, true))
+}
+
+func quoteAll(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = strconv.Quote(text)
+	}
+	return "[" + strings.Join(quoted, " ") + "]"
+}

@@ -1,0 +1,117 @@
+package buffer
+
+import (
+	"bytes"
+	"container/list"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
+)
+
+// OTLP frames traces and logs alike: a request lists resources in its field 1, a resource
+// lists scopes in its field 2, and a scope lists items in its field 2.
+const (
+	resourcesField protowire.Number = 1
+	childrenField  protowire.Number = 2
+	// framingBytes is the most that such a field takes beside its contents.
+	framingBytes = 6
+)
+
+// Group is the held items of one request.
+type Group[N any] struct {
+	// Items is in the order of the request. Fill in each one's Trace and Note before Buffer.Add.
+	Items []Item[N]
+
+	queue    *Queue[N]
+	tenant   tenant.ID
+	deadline time.Time
+	place    *list.Element
+	// Items[first:] has all that are waiting.
+	first int
+	// waiting counts the items that wait, and held those that have a body.
+	waiting, held int
+	// overhead is the cost of all but the items' bodies.
+	overhead int64
+}
+
+// parent is a scope or a resource without its children, stored once for all of them.
+type parent[N any] struct {
+	body []byte
+	// resource is set in a scope.
+	resource *parent[N]
+	group    *Group[N]
+}
+
+// NewGroup splits a request that pdata has marshalled, of the given number of items, and keeps
+// no reference to it. The items that are kept will go to q.
+func NewGroup[N any](q *Queue[N], of tenant.ID, request []byte, items int) *Group[N] {
+	g := &Group[N]{Items: make([]Item[N], 0, items), queue: q, tenant: of, overhead: int64(groupCost + len(of) + items*itemCost)}
+	split(request, resourcesField, func(message []byte) {
+		g.addParent(message, nil, func(resource *parent[N], message []byte) {
+			g.addParent(message, resource, func(scope *parent[N], message []byte) {
+				g.Items = append(g.Items, Item[N]{body: bytes.Clone(message), scope: scope})
+			})
+		})
+	})
+	return g
+}
+
+func (g *Group[N]) addParent(message []byte, resource *parent[N], addChild func(*parent[N], []byte)) {
+	p := &parent[N]{resource: resource, group: g}
+	p.body = split(message, childrenField, func(child []byte) { addChild(p, child) })
+	g.overhead += parentCost + int64(cap(p.body))
+}
+
+// split calls each with the contents of one repeated field of a message, and returns a copy of its other fields.
+func split(message []byte, field protowire.Number, each func([]byte)) (others []byte) {
+	for len(message) > 0 {
+		number, kind, length := protowire.ConsumeField(message)
+		if length < 0 {
+			break
+		}
+		if number == field && kind == protowire.BytesType {
+			contents, _ := protowire.ConsumeBytes(message[protowire.SizeTag(number):])
+			each(contents)
+		} else {
+			others = append(others, message[:length]...)
+		}
+		message = message[length:]
+	}
+	return others
+}
+
+// Join returns a request of the items, and the items in the order that they have in it.
+func Join[N any](items []*Item[N]) (request []byte, ordered []*Item[N]) {
+	var resources []*parent[N]
+	scopesOf, itemsOf := map[*parent[N]][]*parent[N]{}, map[*parent[N]][]*Item[N]{}
+	for _, it := range items {
+		scope, resource := it.scope, it.scope.resource
+		if scopesOf[resource] == nil {
+			resources = append(resources, resource)
+		}
+		if itemsOf[scope] == nil {
+			scopesOf[resource] = append(scopesOf[resource], scope)
+		}
+		itemsOf[scope] = append(itemsOf[scope], it)
+	}
+
+	var resourceMessage, scopeMessage []byte
+	for _, resource := range resources {
+		resourceMessage = append(resourceMessage[:0], resource.body...)
+		for _, scope := range scopesOf[resource] {
+			scopeMessage = append(scopeMessage[:0], scope.body...)
+			for _, it := range itemsOf[scope] {
+				scopeMessage, ordered = appendField(scopeMessage, childrenField, it.body), append(ordered, it)
+			}
+			resourceMessage = appendField(resourceMessage, childrenField, scopeMessage)
+		}
+		request = appendField(request, resourcesField, resourceMessage)
+	}
+	return request, ordered
+}
+
+func appendField(message []byte, field protowire.Number, contents []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(message, field, protowire.BytesType), contents)
+}
