@@ -23,11 +23,18 @@ attributes:
     description: What became of it.
     type: string
   reason:
-    description: Why the point was refused.
+    description: Why the point was refused, or is in doubt.
     type: string
 
 telemetry:
   metrics:
+    sketch_doubts:
+      enabled: true
+      stability: alpha
+      description: Points whose true increase or value could not be known, by reason.
+      unit: "{datapoint}"
+      attributes: [component, reason]
+      sum: {value_type: int, monotonic: true, async: true}
     sketch_input_points:
       enabled: true
       stability: alpha
@@ -59,7 +66,7 @@ telemetry:
     sketch_output_points:
       enabled: true
       stability: alpha
-      description: Merged points, by outcome (sent, dropped).
+      description: Merged points, by outcome (sent, dropped). Those that only some of several exporters took count as both.
       unit: "{datapoint}"
       attributes: [component, outcome]
       sum: {value_type: int, monotonic: true, async: true}

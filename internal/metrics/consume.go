@@ -5,18 +5,18 @@ import (
 	"errors"
 	"time"
 
-	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.uber.org/zap"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/ingest"
-	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/outbox"
 )
 
-// ConsumeMetrics takes what the rules match out of md and forwards the rest. If
-// that fails in a way that the sender will retry, nothing is counted.
+// ConsumeMetrics takes what the rules match out of md and forwards the rest. What it
+// takes counts whatever becomes of the rest, since a scraper cannot send it again.
 func (e *Engine) ConsumeMetrics(ctx context.Context, md pmetric.Metrics) error {
 	reader := e.reader(ctx)
 	defer e.readers.Put(reader)
@@ -24,20 +24,30 @@ func (e *Engine) ConsumeMetrics(ctx context.Context, md pmetric.Metrics) error {
 	e.idle.note(read)
 
 	var err error
-	if md.ResourceMetrics().Len() > 0 {
-		if err = e.settings.Next.ConsumeMetrics(ctx, md); err != nil && !consumererror.IsPermanent(err) {
-			return err
-		}
+	hasRest := md.ResourceMetrics().Len() > 0
+	if hasRest {
+		err = e.outbox.Forward(ctx, md)
 	}
-	e.commit(read)
-	return errors.Join(err, read.Refused.Err())
+	accepted := e.commit(read, outbox.Retryable(err) || ctx.Err() != nil)
+	switch {
+	case outbox.Retryable(err):
+		return err
+	case err != nil && accepted:
+		// OTLP has no error for a request that was accepted in part.
+		e.warnings.Warn("The next consumer refused for good the metrics that no rule takes. Check the exporter and its backend.", zap.Error(err))
+		return nil
+	case accepted || hasRest && err == nil:
+		return nil
+	default:
+		return errors.Join(err, read.Refused.Err())
+	}
 }
 
 // ConsumeTraces counts spans. It leaves td as it is.
 func (e *Engine) ConsumeTraces(ctx context.Context, td ptrace.Traces) error {
 	reader := e.reader(ctx)
 	defer e.readers.Put(reader)
-	e.commit(reader.Traces(td))
+	e.commit(reader.Traces(td), false)
 	return nil
 }
 
@@ -45,7 +55,7 @@ func (e *Engine) ConsumeTraces(ctx context.Context, td ptrace.Traces) error {
 func (e *Engine) ConsumeLogs(ctx context.Context, ld plog.Logs) error {
 	reader := e.reader(ctx)
 	defer e.readers.Put(reader)
-	e.commit(reader.Logs(ld))
+	e.commit(reader.Logs(ld), false)
 	return nil
 }
 
@@ -58,9 +68,10 @@ func (e *Engine) reader(ctx context.Context) *ingest.Reader {
 	return reader
 }
 
-func (e *Engine) commit(b *batch.Batch) {
+// commit counts a batch, and reports whether it had any acceptable point. mayReturn says that its sender may send it again.
+func (e *Engine) commit(b *batch.Batch, mayReturn bool) (accepted bool) {
 	if len(b.Senders)+len(b.Rankings)+len(b.Rejections) == 0 {
-		return
+		return false
 	}
 	now, streams := time.Now(), 0
 	for i := range b.Runs {
@@ -71,32 +82,11 @@ func (e *Engine) commit(b *batch.Batch) {
 	e.streams.MakeRoom(streams, now)
 
 	e.gate.RLock()
-	e.findRepeats(b, now)
+	e.repeats.find(b, mayReturn, now)
 	e.streams.Subtract(b, now)
 	for _, a := range e.aggregates {
 		a.Add(b, now)
 	}
 	e.gate.RUnlock()
-	e.count(b)
-}
-
-// findRepeats marks the deltas that an earlier request brought. Equal parts of one request all count.
-func (e *Engine) findRepeats(b *batch.Batch, now time.Time) {
-	e.requestsMu.Lock()
-	defer e.requestsMu.Unlock()
-	for i := range b.Senders {
-		if sender := &b.Senders[i]; sender.Fingerprint != (attr.ID{}) && e.requests.Has(sender.Fingerprint) {
-			sender.SetDuplicate()
-		}
-	}
-	for i := range b.Senders {
-		if fingerprint := b.Senders[i].Fingerprint; fingerprint != (attr.ID{}) {
-			e.requests.Add(fingerprint, now)
-		}
-	}
-	for i := range b.Rankings {
-		report := &b.Rankings[i]
-		report.Duplicate = e.requests.Has(report.Fingerprint)
-		e.requests.Add(report.Fingerprint, now)
-	}
+	return e.count(b)
 }

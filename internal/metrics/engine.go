@@ -13,27 +13,22 @@ import (
 	"github.com/google/uuid"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.uber.org/zap"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/aggregate"
 	"github.com/otelsketch/otelsketch/internal/metrics/cumulative"
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/ingest"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 	"github.com/otelsketch/otelsketch/internal/platform/option"
 	"github.com/otelsketch/otelsketch/internal/platform/outbox"
-	"github.com/otelsketch/otelsketch/internal/platform/state"
+	"github.com/otelsketch/otelsketch/internal/platform/service"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
-)
-
-// A repeated request is known for this long, or until this many others have come.
-// Exporters give up retrying after five minutes by default.
-const (
-	requestSpan     = 10 * time.Minute
-	requestCapacity = 1 << 18
 )
 
 // Settings is all that an engine is made from.
@@ -42,6 +37,10 @@ type Settings struct {
 	Limits     Limits
 	FirstPoint cumulative.FirstPoint
 	Events     ingest.Events
+	// ReplicaAttributes name a scraper of a redundant pair, and are no part of a stream's identity.
+	ReplicaAttributes option.Names
+	// KeptTrace is as in aggregate.Settings.
+	KeptTrace func(tenant.ID, pcommon.TraceID) bool
 	// DroppedByDefault lists the attributes that a rule keeps only if its group_by has them.
 	DroppedByDefault option.Names
 
@@ -60,6 +59,7 @@ type Engine struct {
 	warnings     *zap.Logger
 	tenants      *tenant.Table
 	counts       counts
+	doubts       *doubt.Log
 	idle         idleRules
 	registration inspect.Registration
 
@@ -73,20 +73,21 @@ type Engine struct {
 	gate       sync.RWMutex
 	streams    *cumulative.Tracker
 	aggregates []aggregate.Aggregate
-	requestsMu sync.Mutex
-	requests   *attr.RecentSet
+	repeats    *repeats
+	outbox     *outbox.Outbox[pmetric.Metrics]
+	place      service.Place
 
 	// Only the flush goroutine uses these fields.
-	outbox *outbox.Outbox[pmetric.Metrics]
-	store  *state.Store
+	storage *storage
 	// flushing is held while the closed window changes.
 	flushing sync.Mutex
 	// windowStart is the open window's, in Unix nanoseconds.
 	windowStart int64
 
-	stop   chan struct{}
-	done   chan error
-	cancel context.CancelFunc
+	// stop takes Shutdown's context, and done gives its result.
+	stop    chan context.Context
+	done    chan error
+	stopped atomic.Bool
 }
 
 // identity is what makes an engine the same one after a restart.
@@ -103,13 +104,9 @@ func New(settings Settings) *Engine {
 		rules:    rule.NewSet(cfg.Merge, cfg.TopK, float64(cfg.RelativeAccuracy), int(cfg.BinLimit), settings.DroppedByDefault),
 		warnings: warnings,
 		tenants:  tenant.NewTable(cfg.Tenants, settings.Limits.SeriesTTL),
-		requests: attr.NewRecentSet(requestCapacity, requestSpan),
-		outbox: outbox.New(outbox.Route[pmetric.Metrics]{
-			Consume:   settings.Next.ConsumeMetrics,
-			Mutates:   settings.Next.Capabilities().MutatesData,
-			Marshal:   (&pmetric.ProtoMarshaler{}).MarshalMetrics,
-			Unmarshal: (&pmetric.ProtoUnmarshaler{}).UnmarshalMetrics,
-		}, warnings),
+		doubts:   doubt.NewLog(warnings),
+		repeats:  newRepeats(),
+		outbox:   outbox.New(outbox.ToMetrics(settings.Next), warnings),
 	}
 	for i, m := range e.rules.Merges {
 		if m.KeepsInstance() {
@@ -120,23 +117,21 @@ func New(settings Settings) *Engine {
 	return e
 }
 
-// Start restores any stored state and opens the first window.
+// Start takes over the state that a reload left or storage holds, and opens the first window.
 func (e *Engine) Start(ctx context.Context, host component.Host) error {
 	now := time.Now()
-	e.windowStart = now.UnixNano()
+	e.place, e.windowStart = service.PlaceOf(host), now.UnixNano()
 	e.idle.since, e.idle.settled = now, make([]atomic.Bool, len(e.rules.Selectors))
 	e.build(identity{instance: uuid.NewString(), seed: attr.Seed(rand.Uint64())}, now)
-	if e.settings.Config.Storage != nil {
-		if err := e.open(ctx, host, now); err != nil {
-			return err
-		}
+	if err := e.restore(ctx, host, now); err != nil {
+		return err
 	}
 	e.counts.ready.Store(true)
 	e.register(host)
 
-	flusherCtx, cancel := context.WithCancel(context.Background())
-	e.stop, e.done, e.cancel = make(chan struct{}), make(chan error, 1), cancel
-	go func() { e.done <- e.run(flusherCtx) }()
+	e.stop, e.done = make(chan context.Context, 1), make(chan error, 1)
+	e.outbox.Start(e.place.Exporters)
+	go func() { e.done <- e.finish(e.run()) }()
 	return nil
 }
 
@@ -150,26 +145,31 @@ func (e *Engine) build(id identity, since time.Time) {
 		FirstPoint: e.settings.FirstPoint, MaxStreams: int(limits.MaxStreams), TTL: limits.StreamTTL, Rules: len(e.rules.Selectors),
 	}, since)
 	e.aggregates = newAggregates(aggregate.Settings{
-		Rules: e.rules, Seed: id.seed, Delta: cfg.Temporality != temporalityCumulative,
-		MaxSeries: int(limits.MaxSeries), MaxTenants: int(cfg.Tenants.MetadataCardinalityLimit), SeriesTTL: limits.SeriesTTL,
+		Rules: e.rules, Seed: id.seed, Doubts: e.doubts, KeptTrace: e.settings.KeptTrace, Delta: cfg.Temporality != temporalityCumulative,
+		MaxSeries: int(limits.MaxSeries), MaxTenants: int(cfg.Tenants.MetadataCardinalityLimit), Interval: cfg.Interval, SeriesTTL: limits.SeriesTTL,
 	})
 
-	e.reading = &ingest.Settings{Rules: e.rules, Seed: id.seed, WatchSenders: e.settings.FirstPoint == cumulative.Auto, Events: e.settings.Events}
+	e.reading = &ingest.Settings{Rules: e.rules, Seed: id.seed, WatchSenders: e.settings.FirstPoint == cumulative.Auto, Events: e.settings.Events, ReplicaAttributes: e.settings.ReplicaAttributes}
 	if cfg.Unmergeable == unmergeablePass {
 		e.reading.Reserve = e.streams.Reserve
 	}
 }
 
+// shutdownTimeout is within the 30 seconds that Kubernetes allows by default.
+const shutdownTimeout = 25 * time.Second
+
 // Shutdown flushes the open window. When ctx ends it stops waiting for the next consumer.
 func (e *Engine) Shutdown(ctx context.Context) error {
-	if e.cancel == nil {
+	if e.stop == nil || e.stopped.Swap(true) {
 		return nil
 	}
 	e.registration.Unregister()
-	cancel := e.cancel
-	e.cancel = nil
-	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
-	close(e.stop)
-	return <-e.done
+	e.stop <- ctx
+	select {
+	case err := <-e.done:
+		return err
+	case <-time.After(shutdownTimeout):
+		e.settings.Logger.Error("Shutdown has given up on a storage extension that does not answer. The last window may be lost.")
+		return nil
+	}
 }

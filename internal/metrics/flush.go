@@ -2,22 +2,22 @@ package metrics
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/pmetric"
-
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
-	"github.com/otelsketch/otelsketch/internal/platform/attr"
-	"github.com/otelsketch/otelsketch/internal/platform/outbox"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
-// minWindow keeps two points of a series from sharing a timestamp in backends that store milliseconds.
-const minWindow = int64(time.Millisecond)
+const (
+	// minWindow has room for two points of a series, in backends that store milliseconds.
+	minWindow = int64(2 * time.Millisecond)
+	// backlogCapacity is the size in bytes at which the tenants with the most unsent output are held back.
+	backlogCapacity = 64 << 20
+)
 
-// run is the flush goroutine, which alone closes windows, sends and saves.
-func (e *Engine) run(ctx context.Context) error {
+// run is the flush goroutine, which alone closes windows and saves. It returns Shutdown's context.
+func (e *Engine) run() context.Context {
 	interval := int64(e.settings.Config.Interval)
 	for {
 		now := time.Now().UnixNano()
@@ -26,79 +26,74 @@ func (e *Engine) run(ctx context.Context) error {
 			// The timer ran a little ahead of the clock.
 			due += interval
 		}
-		if !e.await(ctx, time.Duration(due-now)) {
-			return e.finish(ctx)
+		if stop := e.await(time.Duration(due - now)); stop != nil {
+			return stop
 		}
 
 		now = time.Now().UnixNano()
-		if end := max(due, now-now%interval); e.outbox.Full() {
-			e.extendWindow(end)
-		} else {
-			e.flush(ctx, end)
-		}
+		e.flush(max(due, now-now%interval), e.heldBack(), false)
 		e.streams.Expire(time.Now())
 		e.warnOfLimits()
 		e.warnOfIdleRules()
 	}
 }
 
-// await retries the backlog while it waits, and reports false at shutdown.
-func (e *Engine) await(ctx context.Context, wait time.Duration) bool {
-	due := time.NewTimer(wait)
-	defer due.Stop()
+// await does what falls between two flushes. It returns Shutdown's context if that comes first.
+func (e *Engine) await(wait time.Duration) context.Context {
+	due, halfway := time.After(wait), time.After(min(wait, e.settings.Config.Interval/2))
+	var retry <-chan time.Time
 	for {
-		var retry <-chan time.Time
-		if len(e.outbox.Backlog()) > 0 {
-			retry = time.After(outbox.RetryInterval)
-		}
 		select {
-		case <-e.stop:
-			return false
-		case <-due.C:
-			return true
+		case ctx := <-e.stop:
+			return ctx
+		case <-due:
+			return nil
+		case <-halfway:
+			e.outbox.SendDelayed()
+			continue
+		case <-e.outbox.Changed:
 		case <-retry:
-			e.retry(ctx)
+		}
+		if retry = nil; !e.saveProgress() {
+			retry = time.After(time.Second)
 		}
 	}
 }
 
-func (e *Engine) retry(ctx context.Context) {
-	if e.outbox.Retry(ctx) && e.store != nil {
-		e.saveProgress(ctx)
+// heldBack returns the tenants whose windows grow longer, which loses nothing and takes no more memory.
+func (e *Engine) heldBack() map[tenant.ID]bool {
+	tenants := e.outbox.OverShare(backlogCapacity)
+	if len(tenants) > 0 {
+		e.counts.longWindows.Add(1)
+		e.warnings.Warn("The backlog of refused output is full, so the windows of the tenants that fill it grow longer until it drains. Check the exporter and its backend.")
 	}
-}
-
-// extendWindow keeps the window open past its end, which loses nothing and takes no more memory.
-func (e *Engine) extendWindow(end int64) {
-	e.counts.longWindows.Add(1)
-	e.warnings.Warn("The backlog of refused output is full, so windows grow longer until it drains. Check the exporter and its backend.")
-	e.flushing.Lock()
-	defer e.flushing.Unlock()
-	for _, a := range e.aggregates {
-		a.Extend(output.Period{Start: e.windowStart, End: end})
-	}
+	return tenants
 }
 
 // flush closes the window and sends it. With storage, state and output are saved
 // before any is sent, so a crash finds either both or neither. It reports whether they were.
-func (e *Engine) flush(ctx context.Context, end int64) (saved bool) {
-	e.retry(ctx)
-	emit := func(id tenant.ID, chunk pmetric.Metrics, points int) { e.outbox.Send(ctx, id, chunk, points) }
-	if e.store == nil {
-		e.closeWindow(end, emit)
+func (e *Engine) flush(end int64, heldBack map[tenant.ID]bool, last bool) (saved bool) {
+	e.outbox.SendDelayed()
+	if e.storage != nil {
+		e.keepOwnIdentity()
+		e.outbox.Hold()
+	}
+	e.closeWindow(end, heldBack, e.storage != nil)
+	if e.storage == nil {
 		return false
 	}
-	saved = e.save(ctx, e.closeWindow(end, e.outbox.Queue))
-	e.retry(ctx)
+	if saved = e.save(last); !e.storage.mustHoldOutput() {
+		e.outbox.Resume()
+	}
 	return saved
 }
 
-// closeWindow returns the requests that had been counted when the window closed.
-func (e *Engine) closeWindow(end int64, emit func(tenant.ID, pmetric.Metrics, int)) [2][]attr.ID {
+// closeWindow also freezes the streams and the repeats for a save, if asked to.
+func (e *Engine) closeWindow(end int64, heldBack map[tenant.ID]bool, freeze bool) {
 	e.flushing.Lock()
 	defer e.flushing.Unlock()
-	window := output.Period{Start: e.windowStart, End: max(end, e.windowStart+minWindow)}
-	e.windowStart = window.End
+	period := output.Period{Start: e.windowStart, End: max(end, e.windowStart+minWindow)}
+	e.windowStart = period.End
 	for _, a := range e.aggregates {
 		a.Prepare()
 	}
@@ -107,37 +102,54 @@ func (e *Engine) closeWindow(end int64, emit func(tenant.ID, pmetric.Metrics, in
 	for _, a := range e.aggregates {
 		a.Swap()
 	}
-	if e.store != nil {
-		e.streams.Freeze(time.Now())
+	if freeze {
+		e.freeze()
 	}
-	requests := e.requests.Snapshot()
 	e.gate.Unlock()
 
-	builder := output.NewBuilder(e.instance, emit)
+	builder := output.NewBuilder(e.instance, output.Destination{Send: e.outbox.Send, SendLater: e.outbox.SendLater, HeldBack: heldBack})
 	for _, a := range e.aggregates {
-		a.Flush(builder, window)
+		a.Flush(builder, period)
 	}
 	builder.Close()
-	return requests
 }
 
-// finish flushes the last window. What cannot be sent is lost, unless it was saved.
+func (e *Engine) freeze() {
+	e.streams.Freeze(time.Now())
+	e.repeats.freeze()
+}
+
+// finish flushes the last window. What cannot be sent is lost, unless it was saved or this is a reload.
 func (e *Engine) finish(ctx context.Context) error {
-	saved := e.flush(ctx, time.Now().UnixNano())
-	if e.store == nil && e.settings.Config.InstanceID == "" {
-		// A successor writes other series, which the next tier would add to these for minutes.
-		builder := output.NewBuilder(e.instance, e.outbox.Queue)
-		for _, a := range e.aggregates {
-			a.End(builder, output.Period{Start: e.windowStart, End: e.windowStart + minWindow})
-		}
-		builder.Close()
+	saved := e.flush(time.Now().UnixNano(), nil, true)
+	if e.storage == nil && e.settings.Config.InstanceID == "" {
+		e.endGauges()
 	}
-	var err error
-	if !saved {
-		err = e.outbox.Drain(ctx)
+	e.outbox.Close(ctx, !saved)
+	e.closeStorage()
+
+	unsent := e.outbox.Stats().Items
+	if saved {
+		unsent = 0
 	}
-	if e.store != nil {
-		err = errors.Join(err, e.store.Close(context.WithoutCancel(ctx)))
+	if e.place.Key != "" {
+		e.leaveForSuccessor(unsent)
+	} else if unsent > 0 {
+		return fmt.Errorf("%d items are lost: the next consumer still refused them at shutdown", unsent)
 	}
-	return err
+	return nil
+}
+
+// endGauges is for a writer that will not come back. A successor in another process writes
+// other series, which a backend or the next tier would add to these for minutes.
+func (e *Engine) endGauges() {
+	e.flushing.Lock()
+	defer e.flushing.Unlock()
+	e.outbox.SendDelayed()
+	period := output.Period{Start: e.windowStart, End: e.windowStart + int64(time.Millisecond)}
+	builder := output.NewBuilder(e.instance, output.Destination{Send: e.outbox.Send, SendLater: e.outbox.SendLater})
+	for _, a := range e.aggregates {
+		a.End(builder, period)
+	}
+	builder.Close()
 }

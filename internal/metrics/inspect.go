@@ -12,7 +12,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 )
 
-// A reader waits this long for a flush, which an exporter can hold up for good.
+// A reader waits this long for a flush.
 const (
 	readPatience = 300 * time.Millisecond
 	readRetry    = 2 * time.Millisecond

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
 	"github.com/otelsketch/otelsketch/internal/platform/outbox"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
@@ -33,6 +34,7 @@ type Stats struct {
 	// Rejections counts the points that each rule could not use, and Refused sums them by reason.
 	Rejections         map[batch.Rejection]uint64
 	Refused            [refusal.Reasons]uint64
+	Doubts             [doubt.Reasons]uint64
 	Output             outbox.Stats
 	Saves, FailedSaves uint64
 	Limits             []telemetry.Limit
@@ -44,7 +46,7 @@ func (e *Engine) Stats() Stats {
 	if !c.ready.Load() {
 		return Stats{}
 	}
-	stats := Stats{Output: e.outbox.Stats(), Saves: c.saves.Load(), FailedSaves: c.failedSaves.Load()}
+	stats := Stats{Doubts: e.doubts.Points(), Output: e.outbox.Stats(), Saves: c.saves.Load(), FailedSaves: c.failedSaves.Load()}
 	for outcome := range stats.Outcomes {
 		stats.Outcomes[outcome] = c.outcomes[outcome].Load()
 	}
@@ -66,7 +68,7 @@ func (e *Engine) Stats() Stats {
 			Name: "metadata_cardinality_limit", Used: int64(e.tenants.Len()),
 			Capacity: int64(e.settings.Config.Tenants.MetadataCardinalityLimit), Hits: int64(stats.Refused[refusal.Tenants]),
 		},
-		telemetry.Limit{Name: "backlog_bytes", Used: stats.Output.Bytes, Capacity: outbox.Capacity, Hits: int64(c.longWindows.Load())},
+		telemetry.Limit{Name: "backlog_bytes", Used: stats.Output.Bytes, Capacity: backlogCapacity, Hits: int64(c.longWindows.Load())},
 	)
 	return stats
 }
@@ -83,8 +85,8 @@ func (e *Engine) warnOfLimits() {
 	}
 }
 
-// count adds a committed batch to the counters.
-func (e *Engine) count(b *batch.Batch) {
+// count adds a committed batch to the counters, and reports whether any of its points was not refused.
+func (e *Engine) count(b *batch.Batch) (accepted bool) {
 	var outcomes [batch.Outcomes]uint64
 	for i := range b.Runs {
 		points := b.Runs[i].Points
@@ -102,11 +104,13 @@ func (e *Engine) count(b *batch.Batch) {
 	for outcome, points := range outcomes {
 		if points > 0 {
 			e.counts.outcomes[outcome].Add(points)
+			accepted = accepted || batch.Outcome(outcome) != batch.Refused
 		}
 	}
 	if len(b.Rejections) > 0 {
 		e.countRejections(b)
 	}
+	return accepted
 }
 
 func (e *Engine) countRejections(b *batch.Batch) {

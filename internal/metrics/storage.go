@@ -1,185 +1,169 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/extension/xextension/storage"
+	"github.com/google/uuid"
 	"go.uber.org/zap"
 
-	"github.com/otelsketch/otelsketch/internal/metrics/cumulative"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
-	"github.com/otelsketch/otelsketch/internal/platform/outbox"
 	"github.com/otelsketch/otelsketch/internal/platform/state"
-	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
-// open connects to the storage extension and restores what it holds.
-func (e *Engine) open(ctx context.Context, host component.Host, now time.Time) error {
-	id := *e.settings.Config.Storage
-	extension, ok := host.GetExtensions()[id].(storage.Extension)
-	if !ok {
-		return fmt.Errorf("storage is %q, which is not a running storage extension: define one such as file_storage, and list it in service::extensions", id)
-	}
-	client, err := extension.GetClient(ctx, e.settings.Kind, e.settings.ID, e.settings.Signal)
-	if err != nil {
-		return fmt.Errorf("storage %q cannot be opened: give each collector a directory of its own, or move a damaged file away: %w", id, err)
-	}
-	e.store = state.New(client)
-	if err := e.restore(ctx, now); err != nil {
-		return errors.Join(fmt.Errorf("storage %q cannot be read: %w", id, err), e.store.Close(ctx))
-	}
-	return nil
+const (
+	backlogSection = "backlog"
+	// trustedWindows is how long a save is trusted after an unclean stop. If a later one fails
+	// and this one cannot be withdrawn, output is held back that long, so that it stays true.
+	trustedWindows = 5
+	// storageTimeout bounds a save, in a storage that heeds its context.
+	storageTimeout = time.Minute
+)
+
+// storage is an engine's store, and what the engine has promised in it.
+type storage struct {
+	*state.Store
+	// slot is the one that holds the engine's identity.
+	slot int
+	// trustUntil is the latest that any save, done or tried, is trusted, in Unix nanoseconds.
+	trustUntil int64
+	// hasBacklog says that the last save lists output that its progress has yet to mark as sent.
+	hasBacklog bool
 }
 
-func (e *Engine) restore(ctx context.Context, now time.Time) error {
-	saved, err := e.store.Load(ctx)
-	if err != nil {
-		return err
-	}
-	whole := true
-	if saved.Header != nil {
-		if whole, err = e.restoreSaved(ctx, saved, now); err != nil {
-			return err
-		}
-	}
-	if !whole || saved.Damage != nil {
-		e.settings.Logger.Warn("Some stored state is damaged, or does not fit the present rules and limits. The rest is in use, "+
-			"and a copy of it all is kept under the keys aside/*. Series that it held start again.", zap.Error(saved.Damage))
-		if err := e.store.SetAside(ctx); err != nil {
-			return err
-		}
-	}
-	if saved.Header == nil {
-		// A crash in the first window should find this identity and start time.
-		e.streams.Freeze(now)
-		e.save(ctx, [2][]attr.ID{})
-	}
-	return nil
+func (s *storage) mustHoldOutput() bool { return s.Outdated() && time.Now().UnixNano() < s.trustUntil }
+
+// header is what a save says of the engine as a whole.
+type header struct {
+	identity
+	since, windowStart int64
+	// trustUntil is 0 after a clean stop.
+	trustUntil int64
 }
 
-// restoreSaved reports whether everything that could be read was also used.
-func (e *Engine) restoreSaved(ctx context.Context, saved *state.Saved, now time.Time) (bool, error) {
-	header := saved.Header
-	stored := identity{instance: header.Text(), seed: attr.Seed(header.Fixed())}
-	since, windowStart := int64(header.Fixed()), int64(header.Fixed())
-	if header.Err() != nil {
-		return false, nil //nolint:nilerr // Damage is set aside, and does not stop the start.
-	}
-	e.build(stored, time.Unix(0, since))
-	e.windowStart = windowStart
-
-	sections := e.sections(nil, pendingRequests(saved.Progress))
-	if e.instance != stored.instance {
-		// Under another identity the backend sees other series, which must start from nothing.
-		sections = slices.Delete(sections, 1, 1+len(e.aggregates))
-	}
-	err := saved.Restore(ctx, sections)
-	if saved.Unused[cumulative.SectionName] || saved.Damage != nil {
-		e.streams.Distrust(now)
-	}
-	return len(saved.Unused) == 0, err
+func (e *Engine) encodeHeader(trustUntil int64) []byte {
+	var w wire.Writer
+	w.Text(e.instance)
+	w.Fixed(uint64(e.seed))
+	w.Fixed(uint64(e.streams.Since().UnixNano()))
+	w.Fixed(uint64(e.windowStart))
+	w.Fixed(uint64(trustUntil))
+	return w
 }
 
-// sections lists all that is stored: the streams, each aggregate, the requests that
-// have been counted, and the backlog. Of the backlog, only what is pending is restored.
-func (e *Engine) sections(counted []attr.ID, pending map[uint64]bool) []state.Section {
+func decodeHeader(r *wire.Reader) (h header, ok bool) {
+	if r == nil {
+		return h, false
+	}
+	h.identity = identity{instance: r.Text(), seed: attr.Seed(r.Fixed())}
+	if h.since, h.windowStart = int64(r.Fixed()), int64(r.Fixed()); r.More() {
+		h.trustUntil = int64(r.Fixed())
+	}
+	return h, r.Err() == nil
+}
+
+// sections lists all that is stored. Under another writer identity the backend sees other
+// series, which must start from nothing: then leave out the aggregates.
+func (e *Engine) sections(progress *wire.Reader, withAggregates bool) []state.Section {
 	sections := []state.Section{e.streams.Section()}
 	for _, a := range e.aggregates {
-		sections = append(sections, a.Section())
+		if withAggregates {
+			sections = append(sections, a.Section())
+		}
 	}
-	return append(sections, e.requestsSection(counted), e.backlogSection(pending))
+	return append(sections, e.repeats.section(), e.outbox.Section(backlogSection, progress))
 }
 
-func (e *Engine) requestsSection(counted []attr.ID) state.Section {
-	return state.Section{
-		Name: "requests", Version: 2,
-		Save: func(write func([]byte)) {
-			var w wire.Writer
-			for _, id := range counted {
-				w = w[:0]
-				w.Record(func() { id.Encode(&w) })
-				write(w)
-			}
-		},
-		Restore: func(r state.Record) bool {
-			e.requests.Add(attr.DecodeID(r.Reader), time.Now())
-			return true
-		},
+// renewTrust returns until when the next save is to be trusted.
+func (e *Engine) renewTrust() int64 {
+	if !e.storage.Outdated() {
+		e.storage.trustUntil = max(e.windowStart, time.Now().Truncate(e.settings.Config.Interval).UnixNano()) + trustedWindows*int64(e.settings.Config.Interval)
 	}
+	return e.storage.trustUntil
 }
 
-func (e *Engine) backlogSection(pending map[uint64]bool) state.Section {
-	return state.Section{
-		Name: "backlog", Version: 2,
-		Save: func(write func([]byte)) {
-			var w wire.Writer
-			for _, request := range e.outbox.Backlog() {
-				w = w[:0]
-				w.Record(func() {
-					w.Text(string(request.Tenant))
-					w.Len(request.Items)
-					w.Bytes(request.Body)
-				})
-				write(w)
-			}
-		},
-		Restore: func(r state.Record) bool {
-			request := outbox.Request{Tenant: tenant.ID(r.Text()), Items: int(uint32(r.Uint())), Body: r.Bytes()}
-			if r.Err() == nil && (pending == nil || pending[xxhash.Sum64(request.Body)]) {
-				e.outbox.Restore(request)
-			}
-			return true
-		},
+// markRunning makes sure that a crash in the first window finds the present state, and not a
+// clean stop. If that is what is stored already, only the header changes. It reports whether it could.
+func (e *Engine) markRunning(ctx context.Context, stored bool) bool {
+	if !stored {
+		e.freeze()
+		return e.save(false)
 	}
+	e.storage.hasBacklog = true
+	err := e.storage.SetHeader(ctx, e.encodeHeader(e.renewTrust()))
+	if err != nil {
+		e.saveFailed(err)
+	}
+	return err == nil
 }
 
-// save stores the state as of the window that has just closed, and reports whether it could.
-func (e *Engine) save(ctx context.Context, counted [2][]attr.ID) bool {
-	var header wire.Writer
-	header.Text(e.instance)
-	header.Fixed(uint64(e.seed))
-	header.Fixed(uint64(e.streams.Since().UnixNano()))
-	header.Fixed(uint64(e.windowStart))
-	// A shutdown that has run out of time still leaves its state behind.
-	if err := e.store.Save(context.WithoutCancel(ctx), header, e.sections(slices.Concat(counted[:]...), nil)); err != nil {
+// save stores the state as of the last freeze, and reports whether it could.
+func (e *Engine) save(cleanStop bool) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
+	defer cancel()
+	trustUntil := e.renewTrust()
+	if cleanStop {
+		trustUntil = 0
+	}
+	hasBacklog := e.outbox.Stats().Items > 0
+	if err := e.storage.Save(ctx, e.encodeHeader(trustUntil), e.sections(nil, true)); err != nil {
 		e.saveFailed(err)
 		return false
 	}
+	e.storage.hasBacklog = hasBacklog
 	e.counts.saves.Add(1)
 	return true
 }
 
-// saveProgress notes which of the saved backlog is still to be sent.
-func (e *Engine) saveProgress(ctx context.Context) {
-	var w wire.Writer
-	for _, parcel := range e.outbox.Backlog() {
-		w.Fixed(xxhash.Sum64(parcel.Body))
+// saveProgress notes which of the saved backlog is still to be sent. It reports false if it could not.
+func (e *Engine) saveProgress() bool {
+	if e.storage == nil || !e.storage.hasBacklog {
+		return true
 	}
-	if err := e.store.SaveProgress(context.WithoutCancel(ctx), w); err != nil {
+	ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
+	defer cancel()
+	progress := e.outbox.Progress()
+	if err := e.storage.SaveProgress(ctx, progress); err != nil {
 		e.saveFailed(err)
+		return false
+	}
+	e.storage.hasBacklog = len(progress) > 0
+	return true
+}
+
+// keepOwnIdentity reconnects if need be, and takes a new identity if another replica now has the slot with the old one.
+func (e *Engine) keepOwnIdentity() {
+	ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
+	defer cancel()
+	if err := e.storage.Connect(ctx); err != nil {
+		e.warnings.Error("The storage cannot be used. Check the storage extension and its disk.", zap.Error(err))
+		return
+	}
+	if e.storage.Slot() != e.storage.slot {
+		e.storage.slot, e.instance = e.storage.Slot(), cmp.Or(e.settings.Config.InstanceID, uuid.NewString())
+		e.warnings.Warn("Another replica has taken this one's place in their shared storage, and its writer identity. This one goes on under a new one.")
+	}
+}
+
+func (e *Engine) closeStorage() {
+	if e.storage == nil {
+		return
+	}
+	e.saveProgress()
+	ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
+	defer cancel()
+	if err := e.storage.Close(ctx); err != nil {
+		e.settings.Logger.Warn("The storage could not be closed.", zap.Error(err))
 	}
 }
 
 func (e *Engine) saveFailed(err error) {
 	e.counts.failedSaves.Add(1)
-	e.warnings.Error("State could not be saved, so a restart would begin afresh. Check the storage extension and its disk.", zap.Error(err))
-}
-
-// pendingRequests returns the checksums that saveProgress noted, or nil if nothing had been sent.
-func pendingRequests(r *wire.Reader) map[uint64]bool {
-	if r == nil {
-		return nil
+	message := "State could not be saved, so a restart would begin afresh."
+	if e.storage.mustHoldOutput() {
+		message = "State could not be saved, nor the last save withdrawn. Output is held back for five windows, so that a restart cannot count it twice."
 	}
-	pending := map[uint64]bool{}
-	for r.More() {
-		pending[r.Fixed()] = true
-	}
-	return pending
+	e.warnings.Error(message+" Check the storage extension and its disk.", zap.Error(err))
 }

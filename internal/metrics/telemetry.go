@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 )
@@ -15,6 +16,7 @@ import (
 // Telemetry is what the generated telemetry of the processor and of the connector have in common.
 type Telemetry interface {
 	RegisterSketchInputPointsCallback(metric.Int64Callback) error
+	RegisterSketchDoubtsCallback(metric.Int64Callback) error
 	RegisterSketchRefusedPointsCallback(metric.Int64Callback) error
 	RegisterSketchOutputPointsCallback(metric.Int64Callback) error
 	RegisterSketchStateSavesCallback(metric.Int64Callback) error
@@ -45,6 +47,11 @@ func (e *Engine) Report(t Telemetry, component string) error {
 		t.RegisterSketchRefusedPointsCallback(by("reason", func(s *Stats, o observe) {
 			for reason := refusal.None + 1; reason < refusal.Reasons; reason++ {
 				o(reason.String(), s.Refused[reason])
+			}
+		})),
+		t.RegisterSketchDoubtsCallback(by("reason", func(s *Stats, o observe) {
+			for reason := doubt.None + 1; reason < doubt.Reasons; reason++ {
+				o(reason.String(), s.Doubts[reason])
 			}
 		})),
 		t.RegisterSketchOutputPointsCallback(by("outcome", func(s *Stats, o observe) {

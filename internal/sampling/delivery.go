@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -19,10 +20,8 @@ const requestBytes = 1 << 20
 
 // delivery is the part of a Pipeline that sends held items on, once they have been kept.
 type delivery[D any] struct {
-	// ctx has no sender's metadata, and ends when Shutdown runs out of time.
-	ctx    context.Context
-	cancel context.CancelFunc
-	stop   func()
+	stop    func()
+	stopped atomic.Bool
 
 	// sending guards what follows. It is taken before the sampler's lock.
 	sending sync.Mutex
@@ -32,8 +31,9 @@ type delivery[D any] struct {
 	unreadable, lost int64
 }
 
-// Start begins to deliver held items.
-func (p *Pipeline[D]) Start() {
+// Start begins to deliver held items, to a next consumer that stands for that many exporters.
+func (p *Pipeline[D]) Start(exporters int) {
+	p.outbox.Start(exporters)
 	if p.sampler.policy.wait == 0 {
 		return
 	}
@@ -49,23 +49,18 @@ func (p *Pipeline[D]) Start() {
 // Shutdown decides the pipeline's held items and delivers them, or reports how many
 // it could not. Other pipelines carry on, with all that this one has learnt.
 func (p *Pipeline[D]) Shutdown(ctx context.Context) error {
-	defer p.cancel()
-	defer context.AfterFunc(ctx, p.cancel)()
+	if p.stopped.Swap(true) {
+		return nil
+	}
 	p.stop()
 	p.sampler.decideAllOf(p.queue)
+	p.sendReady(func(tenant.ID) bool { return true })
+	p.outbox.Close(ctx, true)
 
 	p.sending.Lock()
 	defer p.sending.Unlock()
-	p.sendReady()
-	for drained := true; drained && len(p.outbox.Backlog()) > 0; {
-		drained = p.outbox.Drain(p.ctx) == nil
-		p.account(nil)
-		p.sendReady()
-	}
-
-	p.outbox = outbox.New(p.route, p.sampler.logger)
+	p.account(nil)
 	s := p.sampler
-	p.unreadable, p.lost = 0, 0
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if lost := p.queue.Discard(); lost > 0 {
@@ -78,63 +73,57 @@ func (p *Pipeline[D]) Shutdown(ctx context.Context) error {
 func (p *Pipeline[D]) run(stop <-chan struct{}) {
 	expiry := time.NewTicker(min(max(p.sampler.policy.wait/10, time.Millisecond), 250*time.Millisecond))
 	defer expiry.Stop()
-	retry := time.NewTicker(outbox.RetryInterval)
-	defer retry.Stop()
+	now, cancel := context.WithCancel(context.Background())
+	cancel()
 	for {
 		select {
 		case <-stop:
 			return
 		case <-expiry.C:
 			p.sampler.expire()
-		case <-retry.C:
-			p.retry()
+		case <-p.outbox.Changed:
+			p.deliver(now)
 		case <-p.queue.Wake:
-			p.deliver()
+			p.deliver(now)
 		}
 	}
 }
 
-func (p *Pipeline[D]) deliver() {
-	p.sending.Lock()
-	defer p.sending.Unlock()
-	p.sendReady()
+// deliver sends what is ready, and waits for the next consumer until ctx ends. A tenant stops at its
+// first refusal, and the rest of its items stay in the queue, where they take less room than as requests.
+func (p *Pipeline[D]) deliver(ctx context.Context) {
+	p.sendReady(func(id tenant.ID) bool { return p.outbox.Await(ctx, id, 0) })
 }
 
-func (p *Pipeline[D]) retry() {
-	p.sending.Lock()
-	defer p.sending.Unlock()
-	if p.outbox.Retry(p.ctx) {
-		p.account(nil)
-		p.sendReady()
-	}
-}
-
-// sendReady sends what is ready now. A tenant stops at its first refusal, and the
-// rest of its items stay in the queue, where they take less room than as requests.
-func (p *Pipeline[D]) sendReady() {
+func (p *Pipeline[D]) sendReady(hasRoom func(tenant.ID) bool) {
 	p.sampler.mu.Lock()
 	ready := p.queue.Ready()
 	p.sampler.mu.Unlock()
 	for id, left := range ready {
-		for left > 0 {
-			items := p.take(id)
-			if len(items) == 0 {
+		for left > 0 && hasRoom(id) {
+			sent := p.sendNext(id)
+			if left -= sent; sent == 0 {
 				break
 			}
-			left -= len(items)
-			p.send(id, items)
-			p.account(items)
 		}
 	}
+	p.sending.Lock()
+	defer p.sending.Unlock()
+	p.account(nil)
 }
 
-func (p *Pipeline[D]) take(id tenant.ID) []*buffer.Item[pending] {
+// sendNext sends one request of a tenant's ready items, and returns their number.
+func (p *Pipeline[D]) sendNext(id tenant.ID) int {
+	p.sending.Lock()
+	defer p.sending.Unlock()
 	p.sampler.mu.Lock()
-	defer p.sampler.mu.Unlock()
-	if p.queue.Blocked(id) {
-		return nil
+	items := p.queue.Take(id, requestBytes)
+	p.sampler.mu.Unlock()
+	if len(items) > 0 {
+		p.send(id, items)
+		p.account(items)
 	}
-	return p.queue.Take(id, requestBytes)
+	return len(items)
 }
 
 // send records the sampling of held items, and hands them to the outbox.
@@ -163,7 +152,7 @@ func (p *Pipeline[D]) send(id tenant.ID, items []*buffer.Item[pending]) {
 		}
 	}
 	p.signal.filter(data, r.items, keptNow)
-	p.outbox.Send(p.ctx, id, data, len(items))
+	p.outbox.Send(id, data)
 	p.sampler.count(p.kind, &decisions)
 }
 

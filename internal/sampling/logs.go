@@ -15,10 +15,7 @@ import (
 
 // Logs returns a new pipeline that sends the records that it keeps to next.
 func (s *Sampler) Logs(next consumer.Logs) *Pipeline[plog.Logs] {
-	return newPipeline(s, ofLogs, logs{}, outbox.Route[plog.Logs]{
-		Consume: next.ConsumeLogs, Mutates: next.Capabilities().MutatesData,
-		Marshal: new(plog.ProtoMarshaler).MarshalLogs, Unmarshal: new(plog.ProtoUnmarshaler).UnmarshalLogs,
-	})
+	return newPipeline(s, ofLogs, logs{}, outbox.ToLogs(next))
 }
 
 // logs implements signal.

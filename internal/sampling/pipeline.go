@@ -38,7 +38,6 @@ func newPipeline[D any](s *Sampler, kind signalKind, sig signal[D], route outbox
 		finder: newFinder(s.policy.keys, kind == ofLogs),
 		queue:  s.buffer.NewQueue(&s.stats[kind].Counts),
 	}
-	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.stop, p.outbox = func() {}, outbox.New(route, s.logger)
 	return p
 }
@@ -66,7 +65,7 @@ func (p *Pipeline[D]) Consume(ctx context.Context, data D) error {
 	} else {
 		err = p.split(ctx, id, data, r)
 	}
-	if !retryable(err) {
+	if !outbox.Retryable(err) {
 		p.sampler.count(p.kind, &r.decisions)
 	}
 	return err
@@ -115,7 +114,7 @@ func (p *Pipeline[D]) split(ctx context.Context, id tenant.ID, data D, r *reques
 		p.signal.copyTo(kept, data, r.items, keptNow)
 		err = p.forward(ctx, kept, r)
 	}
-	if retryable(err) {
+	if outbox.Retryable(err) {
 		return p.signal.askAgainFor(err, func(dest D) { p.signal.copyTo(dest, data, r.items, waiting) })
 	}
 
@@ -124,7 +123,7 @@ func (p *Pipeline[D]) split(ctx context.Context, id tenant.ID, data D, r *reques
 		return consumererror.NewPermanent(failure)
 	}
 	if p.sampler.hold(group) {
-		p.deliver() // Senders must not outrun the next consumer.
+		p.deliver(ctx) // Senders must not outrun the next consumer.
 	}
 	return err
 }
@@ -150,7 +149,5 @@ func (p *Pipeline[D]) forward(ctx context.Context, data D, r *request) error {
 	if r.kept == 0 {
 		return nil
 	}
-	return p.route.Consume(ctx, data)
+	return p.outbox.Forward(ctx, data)
 }
-
-func retryable(err error) bool { return err != nil && !consumererror.IsPermanent(err) }

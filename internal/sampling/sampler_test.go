@@ -99,6 +99,8 @@ func TestTheLimitBoundsRealMemory(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSampler(t, options{"percentage": 10, "missing_key": "keep"}, Limits{MaxHeldMiB: limit >> 20, MaxTraces: 100})
 			pipeline := s.Traces(consumertest.NewErr(c.refusal))
+			pipeline.Start(1)
+			defer pipeline.Shutdown(canceled()) //nolint:errcheck // What is held is lost on purpose.
 			load := workload{traceSize: 1, bare: c.bare}
 			before := liveBytes()
 			for s.Status().Limits[0].Hits < 10_000 {
@@ -142,7 +144,7 @@ func benchmarkPipeline[D any](b *testing.B, pipeline *Pipeline[D], request func(
 		data := request(size)
 		began := time.Now()
 		err := pipeline.Consume(b.Context(), data)
-		pipeline.deliver()
+		pipeline.deliver(b.Context())
 		spent += time.Since(began)
 		require.NoError(b, err)
 	}
@@ -170,4 +172,10 @@ func BenchmarkAWholeWait(b *testing.B) {
 			}
 		})
 	}
+}
+
+func canceled() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
 }

@@ -13,10 +13,7 @@ import (
 
 // Traces returns a new pipeline that sends the spans that it keeps to next.
 func (s *Sampler) Traces(next consumer.Traces) *Pipeline[ptrace.Traces] {
-	return newPipeline(s, ofSpans, spans{}, outbox.Route[ptrace.Traces]{
-		Consume: next.ConsumeTraces, Mutates: next.Capabilities().MutatesData,
-		Marshal: new(ptrace.ProtoMarshaler).MarshalTraces, Unmarshal: new(ptrace.ProtoUnmarshaler).UnmarshalTraces,
-	})
+	return newPipeline(s, ofSpans, spans{}, outbox.ToTraces(next))
 }
 
 // spans implements signal.

@@ -12,7 +12,7 @@ import (
 )
 
 // StorageID is the id under which a Rig's host offers its Storage.
-const StorageID = "memory"
+const StorageID = "file_storage"
 
 // Storage is a storage extension in memory, with one set of keys for all its clients.
 type Storage struct {

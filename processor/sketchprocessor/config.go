@@ -17,6 +17,10 @@ type Config struct {
 	Engine metrics.Config `mapstructure:",squash"`
 	// FirstPoint says whether a cumulative stream's first point counts: auto, baseline or count.
 	FirstPoint option.Word `mapstructure:"first_point"`
+	// Failover says that a sender can move between collectors.
+	Failover option.Bool `mapstructure:"failover"`
+	// ReplicaAttributes name a scraper of a redundant pair.
+	ReplicaAttributes option.Names `mapstructure:"replica_attributes"`
 	// Sampling applies to traces and logs, which pass untouched without it.
 	Sampling configoptional.Optional[sampling.Config] `mapstructure:"sampling"`
 	Limits   Limits                                   `mapstructure:"limits"`
@@ -29,7 +33,12 @@ type Limits struct {
 }
 
 // Unmarshal implements confmap.Unmarshaler.
-func (c *Config) Unmarshal(conf *confmap.Conf) error { return option.Decode(conf, c, "sampling") }
+func (c *Config) Unmarshal(conf *confmap.Conf) error {
+	if conf.Get("replica_attributes") != nil {
+		c.ReplicaAttributes = nil // The decoder would merge a list into the default one.
+	}
+	return option.Decode(conf, c, "sampling")
+}
 
 // Validate reports the first fault, with its field and how to fix it.
 func (c *Config) Validate() error {
@@ -43,6 +52,7 @@ func (c *Config) Validate() error {
 	}
 	return cmp.Or(
 		c.Engine.Check(),
+		c.ReplicaAttributes.Check("replica_attributes"),
 		option.OneOf("first_point", c.FirstPoint, "auto", "baseline", "count"),
 		option.Within("limits", cmp.Or(c.Limits.Merge.Check(), c.Limits.Sampling.Check())),
 	)

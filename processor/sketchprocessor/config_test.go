@@ -21,7 +21,7 @@ func TestABadConfigNamesTheFieldAndTheFix(t *testing.T) {
 		"merge:\ntop_k:":                                              "add a merge, top_k or sampling section",
 		"sampling:":                                                   "sampling",
 		"sampling: {percentage: 150}":                                 "sampling::percentage is 150",
-		rules + "intervall: 60s":                                      "intervall is not an option: the options here are bin_limit, first_point, instance_id, interval,",
+		rules + "intervall: 60s":                                      "intervall is not an option: the options here are bin_limit, failover, first_point, instance_id, interval,",
 		rules + "limits: {max_serie: 1}":                              "limits::max_serie is not an option: the options here are max_held_mib, max_series,",
 		rules + "interval: 60":                                        "interval is 60ns: set it to 100ms or more, with a unit",
 		rules + "temporality: deltas":                                 `temporality is "deltas": set it to one of cumulative, delta`,

@@ -19,7 +19,6 @@ import (
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/processortest"
 
-	"github.com/otelsketch/otelsketch/internal/platform/outbox"
 	"github.com/otelsketch/otelsketch/internal/testkit"
 )
 
@@ -180,7 +179,7 @@ func TestAFullBacklogMakesWindowsLongerAndLosesNothing(t *testing.T) {
 			elapse(time.Minute)
 		}
 		own := r.Own()
-		assert.Less(t, own["limit_usage{backlog_bytes}"], int64(outbox.Capacity+2*customers*bytesEach))
+		assert.Less(t, own["limit_usage{backlog_bytes}"], int64(64<<20+2*customers*bytesEach))
 		assert.Positive(t, own["limit_hits{backlog_bytes}"])
 
 		r.Sink.Answer(func(request testkit.Request) error {
@@ -299,7 +298,7 @@ func TestOneIDInTwoPipelines(t *testing.T) {
 		assert.Equal(t, totals{"calls": 4}, got.totals())
 		assert.Len(t, got.series, 2)
 	})
-	for _, option := range []string{"storage: memory", "instance_id: fixed"} {
+	for _, option := range []string{"storage: file_storage", "instance_id: fixed"} {
 		t.Run("fails with "+option, func(t *testing.T) {
 			factory, rig := NewFactory(), testkit.NewRig(t)
 			next := func() processor.Metrics { return create(t, factory, mergeByCustomer+option, rig.Sink) }

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/processor/processorhelper"
 
 	"github.com/otelsketch/otelsketch/internal/metrics"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
 	"github.com/otelsketch/otelsketch/internal/sampling"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor/internal/metadata"
 )
@@ -43,8 +44,9 @@ func componentName(set processor.Settings) string { return "processor/" + set.ID
 
 func createDefaultConfig() component.Config {
 	return &Config{
-		Engine:     metrics.DefaultConfig(),
-		FirstPoint: "auto",
-		Limits:     Limits{Merge: metrics.DefaultLimits(), Sampling: sampling.DefaultLimits()},
+		Engine:            metrics.DefaultConfig(),
+		FirstPoint:        "auto",
+		ReplicaAttributes: option.Names{"prometheus_replica", "__replica__"},
+		Limits:            Limits{Merge: metrics.DefaultLimits(), Sampling: sampling.DefaultLimits()},
 	}
 }

@@ -30,7 +30,7 @@ func randomConfig(random *rand.Rand) string {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	return fmt.Sprintf(`
 interval: 10s
-storage: memory
+storage: file_storage
 temporality: %s
 limits: {max_series: %s}
 top_k: [{name: top, metrics: [calls], attributes: [customer]}]

@@ -121,7 +121,7 @@ top_k: [{name: top, metrics: [calls], attributes: [customer]}]`)
 
 // everyFeature is a config that gives each kind of state something to hold.
 const everyFeature = `
-storage: memory
+storage: file_storage
 merge:
   - {metrics: [sizes], group_by: [service.name], outputs: [explicit_histogram, summary, quantile_bounds]}
   - metrics: ["*"]

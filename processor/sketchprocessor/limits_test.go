@@ -13,7 +13,6 @@ import (
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/otelsketch/otelsketch/internal/platform/outbox"
 	"github.com/otelsketch/otelsketch/internal/testkit"
 )
 
@@ -203,7 +202,7 @@ func TestLevelsDoNotPileUpWhileTheBacklogIsFull(t *testing.T) {
 		r := start(t, "interval: 1s\ntemporality: delta\nmerge: [{metrics: [calls, gauge], group_by: [customer], gauges: sum, extremes: true}]")
 		r.Sink.Fail(errBusy)
 		const bytesEach, pods = 60_000, 400
-		for customer := range outbox.Capacity/bytesEach + 1 {
+		for customer := range 64<<20/bytesEach + 1 {
 			r.send(reading{metric: "calls", customer: fmt.Sprint(customer, strings.Repeat("x", bytesEach)), count: 1})
 		}
 		report := func(seconds int, level uint64) {

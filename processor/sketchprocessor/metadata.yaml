@@ -30,7 +30,7 @@ attributes:
     description: What became of it.
     type: string
   reason:
-    description: Why the point was refused.
+    description: Why the point was refused, or is in doubt.
     type: string
   signal:
     description: The kind of item (traces, logs).
@@ -41,10 +41,17 @@ attributes:
 
 telemetry:
   metrics:
+    sketch_doubts:
+      enabled: true
+      stability: alpha
+      description: Points whose true increase or value could not be known, by reason.
+      unit: "{datapoint}"
+      attributes: [component, reason]
+      sum: {value_type: int, monotonic: true, async: true}
     sketch_input_points:
       enabled: true
       stability: alpha
-      description: Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value).
+      description: Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value, waiting). One that waits is counted again with its verdict.
       unit: "{datapoint}"
       attributes: [component, outcome]
       sum: {value_type: int, monotonic: true, async: true}
@@ -72,7 +79,7 @@ telemetry:
     sketch_output_points:
       enabled: true
       stability: alpha
-      description: Merged points, by outcome (sent, dropped).
+      description: Merged points, by outcome (sent, dropped). Those that only some of several exporters took count as both.
       unit: "{datapoint}"
       attributes: [component, outcome]
       sum: {value_type: int, monotonic: true, async: true}

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/processor/processorhelper"
 
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/service"
 	"github.com/otelsketch/otelsketch/internal/sampling"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor/internal/metadata"
 )
@@ -84,7 +85,7 @@ func newSamplingInstance[Data any](
 	pipe, registration := newPipeline(sampler), &inspect.Registration{}
 	return samplingInstance{
 		StartFunc: func(_ context.Context, host component.Host) error {
-			pipe.Start()
+			pipe.Start(service.PlaceOf(host).Exporters)
 			registration.Register(host, inspect.Component{Kind: component.KindProcessor, ID: set.ID, Role: "sampling", Sampler: sampler})
 			return nil
 		},

@@ -15,7 +15,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/testkit"
 )
 
-const stored = mergeByCustomer + "storage: memory\n"
+const stored = mergeByCustomer + "storage: file_storage\n"
 
 // crash returns what is stored now, and ends the processor without letting anything more out.
 func (r running) crash() map[string][]byte {
@@ -190,7 +190,7 @@ func TestStateWrittenUnderOtherRules(t *testing.T) {
 		r.finish()
 
 		r = restart(t, `
-storage: memory
+storage: file_storage
 merge:
   - {metrics: [times], group_by: [service.name]}
   - {metrics: [calls], group_by: [customer, service.name], quantiles: [0.5]}`, r.Storage.Values())
@@ -201,14 +201,14 @@ merge:
 }
 
 func TestAMissingStorageExtensionFailsTheStart(t *testing.T) {
-	p := create(t, NewFactory(), mergeByCustomer+"storage: file_storage", &testkit.Sink{})
+	p := create(t, NewFactory(), mergeByCustomer+"storage: file_storage/other", &testkit.Sink{})
 	require.ErrorContains(t, p.Start(t.Context(), testkit.NewRig(t)), "list it in service::extensions")
 	require.NoError(t, p.Shutdown(t.Context()))
 }
 
 func TestAPodCanEndItsLevelJustAfterARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const yaml = "storage: memory\nmerge: [{metrics: [gauge], group_by: [], gauges: sum}]"
+		const yaml = "storage: file_storage\nmerge: [{metrics: [gauge], group_by: [], gauges: sum}]"
 		r := start(t, yaml)
 		r.send(reading{metric: "gauge", pod: "stays", count: 1}, reading{metric: "gauge", pod: "goes", count: 10})
 		r.finish()
@@ -224,7 +224,7 @@ func TestAPodCanEndItsLevelJustAfterARestart(t *testing.T) {
 
 func TestTheOverflowRankingsOfSeveralTenantsAreRestored(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const yaml = "storage: memory\ntop_k: [{name: top, metrics: [calls], attributes: [customer]}]\nlimits: {max_series: 10}"
+		const yaml = "storage: file_storage\ntop_k: [{name: top, metrics: [calls], attributes: [customer]}]\nlimits: {max_series: 10}"
 		r := start(t, yaml)
 		for _, tenant := range []string{"red", "green", "blue"} {
 			require.NoError(t, r.ConsumeMetrics(testkit.AsTenant(t.Context(), tenant), export(reading{metric: "calls", customer: "a", count: 1})))

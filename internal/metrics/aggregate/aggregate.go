@@ -5,13 +5,17 @@ package aggregate
 import (
 	"time"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 	"github.com/otelsketch/otelsketch/internal/platform/state"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
 // Settings is all that an aggregate is made from.
@@ -21,7 +25,10 @@ type Settings struct {
 	// Delta says that output is sent as deltas, and not as cumulative totals.
 	Delta                 bool
 	MaxSeries, MaxTenants int
-	SeriesTTL             time.Duration
+	Doubts                *doubt.Log
+	// KeptTrace reports whether the same processor has kept a trace. It is nil if that samples none.
+	KeptTrace           func(tenant.ID, pcommon.TraceID) bool
+	Interval, SeriesTTL time.Duration
 }
 
 // Aggregate turns the points of each window into output. At the end of a window the engine calls
@@ -38,9 +45,8 @@ type Aggregate interface {
 	// Swap closes the open window. Senders wait for it, so it must be quick.
 	Swap()
 	// Flush writes the closed window, and drops what has been idle for too long.
+	// For a tenant that the builder holds back, it carries the window over to the next.
 	Flush(*output.Builder, output.Period)
-	// Extend takes the place of those three when the window has to stay open.
-	Extend(soFar output.Period)
 	// End follows the last Flush of a writer that will not come back.
 	End(*output.Builder, output.Period)
 

@@ -132,6 +132,13 @@ func (t *Table[E, P]) Sort() []*E {
 // Sorted returns the entries as of the last Sort, without those removed since.
 func (t *Table[E, P]) Sorted() []*E { return t.sorted }
 
+// All returns every entry, in no order.
+func (t *Table[E, P]) All() []*E {
+	t.Lock()
+	defer t.Unlock()
+	return slices.Concat(t.sorted, t.added)
+}
+
 // RemoveIf removes the sorted entries for which remove, called under the lock, reports true.
 func (t *Table[E, P]) RemoveIf(remove func(*E) bool) {
 	const entriesPerLock = 1024

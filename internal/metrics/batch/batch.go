@@ -59,9 +59,12 @@ func (b *Batch) Reject(m *Metric, reason refusal.Reason, forwarded bool) {
 type Sender struct {
 	// ID covers the tenant and all the resource's attributes.
 	ID attr.ID
-	// Fingerprint is the same only in a repeat of the request. It is zero where
-	// an equal request could be a different one.
+	// Service is its service.name, for messages.
+	Service string
+	// Fingerprint covers its deltas, spans or log records, and is zero if it has none.
 	Fingerprint attr.ID
+	// Unique says that only a repeat of the request can have the same fingerprint.
+	Unique bool
 	// Time is that of the first point, or zero if the sender is not to be watched.
 	Time int64
 	Runs []Run

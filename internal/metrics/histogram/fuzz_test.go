@@ -87,7 +87,7 @@ func FuzzPointsToOutput(f *testing.F) {
 
 // requireSound checks that all output of r agrees with itself and is valid input.
 func requireSound(t *testing.T, r *Result, count uint64, total *ExponentialTotal, o *Options) {
-	total.Add(r, o)
+	total.Add(r, o, true)
 	cumulative := pmetric.NewExponentialHistogramDataPoint()
 	total.Write(cumulative)
 	for _, dp := range []exponentialPoint{written(r), cumulative} {
@@ -124,7 +124,7 @@ func FuzzDecoders(f *testing.F) {
 		var exponentialTotal ExponentialTotal
 		var explicitTotal ExplicitTotal
 		b.Set(p)
-		exponentialTotal.Add(merged(p), defaults)
+		exponentialTotal.Add(merged(p), defaults, true)
 		explicitTotal.Add(merged(p), otelBounds)
 		for _, encode := range []func(*wire.Writer){b.Encode, exponentialTotal.Encode, explicitTotal.Encode} {
 			var w wire.Writer

@@ -160,7 +160,7 @@ func TestACumulativeSeriesChangesScaleOnlyAfterAWhile(t *testing.T) {
 	var total ExponentialTotal
 	add := func(scale int32, windows int) (restarts int, _ int32, count uint64) {
 		for range windows {
-			if total.Add(merged(read(t, exponentialOf(scale, ramp(10)))), defaults) {
+			if total.Add(merged(read(t, exponentialOf(scale, ramp(10)))), defaults, true) {
 				restarts++
 			}
 		}

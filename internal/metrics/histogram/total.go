@@ -26,15 +26,15 @@ type ExponentialTotal struct {
 }
 
 // Add adds a window. It reports whether the series has started again from this
-// window, to go finer or because its count was full, and so needs a new start time.
-func (t *ExponentialTotal) Add(r *Result, o *Options) (restarted bool) {
+// window, because its count was full or, if it mayRefine, to go finer. It then needs a new start time.
+func (t *ExponentialTotal) Add(r *Result, o *Options, mayRefine bool) (restarted bool) {
 	if r.Count() == 0 {
 		return false
 	}
 	measured := r.estimate.measuredScale()
 	if t.sketch.Count > 0 {
 		t.vote(r, measured)
-		restarted = t.streak >= scaleChangeWindows || !t.sketch.Fits(r.Count())
+		restarted = mayRefine && t.streak >= scaleChangeWindows || !t.sketch.Fits(r.Count())
 	}
 	switch {
 	case t.sketch.Count == 0 || restarted:
@@ -65,7 +65,7 @@ func (t *ExponentialTotal) vote(r *Result, measured int32) {
 	case measured < t.sketch.Scale:
 		t.streak = min(t.streak, 0) - 1
 	case measured >= worthwhile && r.emit().Scale >= worthwhile:
-		t.streak = max(t.streak, 0) + 1
+		t.streak = min(max(t.streak, 0)+1, scaleChangeWindows)
 	default:
 		t.streak = 0
 	}
@@ -75,6 +75,14 @@ func (t *ExponentialTotal) vote(r *Result, measured int32) {
 func (t *ExponentialTotal) Write(dp pmetric.ExponentialHistogramDataPoint) {
 	writeExponential(dp, &t.sketch.Histogram, t.zero.widest)
 }
+
+// WriteZero makes a new point the series' zero, in the layout that Write gives.
+func (t *ExponentialTotal) WriteZero(dp pmetric.ExponentialHistogramDataPoint) {
+	writeExponential(dp, &ddsketch.Histogram{Scale: t.sketch.Scale}, t.zero.widest)
+}
+
+// Count returns the number of observations.
+func (t *ExponentialTotal) Count() uint64 { return t.sketch.Count }
 
 // Encode appends t.
 func (t *ExponentialTotal) Encode(w *wire.Writer) {
@@ -127,6 +135,9 @@ func (t *ExplicitTotal) counts(bounds []float64) []uint64 {
 func (t *ExplicitTotal) Write(dp pmetric.HistogramDataPoint, bounds []float64) {
 	writeExplicit(dp, &t.stats, bounds, t.counts(bounds))
 }
+
+// Count returns the number of observations.
+func (t *ExplicitTotal) Count() uint64 { return t.stats.Count }
 
 // Encode appends t, without its bounds.
 func (t *ExplicitTotal) Encode(w *wire.Writer) {

@@ -25,6 +25,8 @@ type Settings struct {
 	// Reserve is set where points that cannot be merged are passed on. It takes
 	// a place for a point's stream ahead of the commit, or reports that there is none.
 	Reserve func(sender attr.ID, p *batch.Point) bool
+	// ReplicaAttributes are no part of a stream's identity.
+	ReplicaAttributes option.Names
 	Events
 }
 
@@ -80,6 +82,7 @@ func NewReader(settings *Settings) *Reader {
 	s := &Reader{settings: settings, plans: map[string]*metricPlan{}, rankings: map[attr.ID]*partialRanking{}}
 	for level := range attr.Levels {
 		s.scanners[level] = attr.NewScanner(settings.Seed, level, settings.Rules.Roles)
+		s.scanners[level].NotIdentifying = func(name string) bool { return slices.Contains(settings.ReplicaAttributes, option.Name(name)) }
 	}
 	for _, selector := range settings.Rules.Selectors {
 		s.rules = append(s.rules, ruleSelection{Selection: attr.NewSelection(selector.Index, len(selector.Ranked), selector.Lengths)})

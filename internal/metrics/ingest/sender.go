@@ -70,8 +70,12 @@ func (s *Reader) leaveResource() {
 		return
 	}
 	sender := batch.Sender{ID: s.senderID(), Time: s.exportTime, Runs: runs}
-	if f := &s.fingerprint; len(f.words) > 0 && !f.ambiguous && (s.hasIDs || s.namesInstance()) {
+	if name, ok := s.parents[attr.Resource].attributes.Get("service.name"); ok {
+		sender.Service = name.Str()
+	}
+	if f := &s.fingerprint; len(f.words) > 0 {
 		sender.Fingerprint = sender.ID.Plus(s.settings.Seed.Bytes(attr.Fingerprint, f.words))
+		sender.Unique = !f.ambiguous && (s.hasIDs || s.namesInstance())
 	}
 	s.batch.Senders = append(s.batch.Senders, sender)
 }

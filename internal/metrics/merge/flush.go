@@ -2,6 +2,7 @@ package merge
 
 import (
 	"maps"
+	"time"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
 )
@@ -24,7 +25,9 @@ func (t *Table) Flush(b *output.Builder, period output.Period) {
 		t.assignCandidates(f, top, t.Closed())
 	}
 
-	w := writer{Builder: b, period: period, result: &t.result}
+	// The lead-in is one interval before the real value, and just after any point of an earlier window.
+	leadInTime := max(period.Start, period.End-int64(t.settings.Interval)) + int64(time.Millisecond)
+	w := writer{Builder: b, period: period, leadInTime: leadInTime, result: &t.result}
 	for _, s := range t.Sort() {
 		closed := &s.windows[t.Closed()]
 		if closed.hadInput() || s.active == 0 {
@@ -39,7 +42,7 @@ func (t *Table) Flush(b *output.Builder, period output.Period) {
 	}
 
 	t.RemoveIf(func(s *series) bool {
-		expired := period.End-s.active > int64(t.settings.SeriesTTL) && !s.windows[t.Open()].hadInput()
+		expired := period.End-s.active > int64(t.settings.SeriesTTL) && !s.unsent && !s.windows[t.Open()].hadInput()
 		if expired {
 			t.leave(s.family)
 		}

@@ -11,28 +11,6 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
 )
 
-// partialReading is what a gauge has read of a window that is still open.
-type partialReading struct {
-	gauge.Reading
-	until int64
-}
-
-// Extend implements aggregate.Aggregate. It reads the gauges' reports so far, which
-// unlike counts would pile up in a long window.
-func (t *Table) Extend(soFar output.Period) {
-	for _, s := range t.Sort() {
-		if !s.family.kind.IsGauge() {
-			continue
-		}
-		open, spare := &s.windows[t.Open()], &s.windows[t.Closed()]
-		spare.reset()
-		t.Lock()
-		open.gauges, spare.gauges = spare.gauges, open.gauges
-		t.Unlock()
-		s.partial = &partialReading{s.readGauge(spare.gauges, soFar), soFar.End}
-	}
-}
-
 // End implements aggregate.Aggregate. It writes that every gauge has no value from now on.
 func (t *Table) End(b *output.Builder, period output.Period) {
 	w := writer{Builder: b, period: period}
@@ -51,7 +29,7 @@ func (f *family) combine() gauge.Combine {
 	return f.rule.Gauges
 }
 
-// readGauge applies the reports that have come since the last call, and returns the window's reading.
+// readGauge applies a window's reports. The extremes of its reading cover the windows that were held back too.
 func (s *series) readGauge(reports *gauge.Window, period output.Period) gauge.Reading {
 	if s.combiner == nil {
 		s.combiner = &gauge.Combiner{}
@@ -59,11 +37,11 @@ func (s *series) readGauge(reports *gauge.Window, period output.Period) gauge.Re
 	if reports == nil {
 		reports = &gauge.Window{}
 	}
-	before := partialReading{until: period.Start}
-	if s.partial != nil {
-		before, s.partial = *s.partial, nil
+	var before gauge.Reading
+	if s.carried != nil {
+		before, s.carried = *s.carried, nil
 	}
-	r := s.combiner.Advance(reports, before.until, max(before.until, period.End), s.family.combine(), s.family.rule.Extremes)
+	r := s.combiner.Advance(reports, period.Start, period.End, s.family.combine(), s.family.rule.Extremes)
 	if !r.Seen {
 		r.Min, r.Max, r.Seen = before.Min, before.Max, before.Seen
 	} else if before.Seen {
@@ -72,11 +50,15 @@ func (s *series) readGauge(reports *gauge.Window, period output.Period) gauge.Re
 	return r
 }
 
-func (w *writer) writeGaugeSeries(s *series, c *window) {
+func (w *writer) writeGaugeSeries(s *series, c *window, held bool) {
 	f, reading := s.family, s.readGauge(c.gauges, w.period)
 	s.total.IsFloat = s.total.IsFloat || c.number.IsFloat || f.combine() == gauge.Mean
 	if reading.Present {
 		s.active = w.period.End
+	}
+	if s.unsent = held; held {
+		s.carried = new(reading)
+		return
 	}
 	if reading.Present || s.gaugeOpen {
 		w.writeLast(s, reading)

@@ -44,6 +44,12 @@ type history struct {
 	active int64
 	// gaugeOpen and derivedOpen say that those series have had a value and not yet ended.
 	gaugeOpen, derivedOpen bool
+	// mainSent and summarySent say that those cumulative series have gone out under their present start time.
+	mainSent, summarySent bool
+	// paused says that the last flush left it out, since its value was not among the top k.
+	paused bool
+	// unsent says that its totals have grown while its tenant was held back.
+	unsent bool
 
 	// total is a counter's. Of a gauge, it only notes whether any stream was a float.
 	total batch.Number
@@ -53,7 +59,8 @@ type history struct {
 	exponential *histogram.ExponentialTotal
 	explicit    *histogram.ExplicitTotal
 	combiner    *gauge.Combiner
-	partial     *partialReading
+	// carried is a gauge's reading of the windows in which its tenant was held back.
+	carried *gauge.Reading
 	// lastGauge is kept for the live view.
 	lastGauge float64
 }

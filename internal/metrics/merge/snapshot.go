@@ -26,7 +26,7 @@ func (t *Table) Section() state.Section {
 
 func (t *Table) save(write func([]byte)) {
 	members := map[*family][]*series{}
-	for _, s := range t.Sorted() {
+	for _, s := range t.All() {
 		members[s.family] = append(members[s.family], s)
 	}
 	var w wire.Writer
@@ -61,6 +61,7 @@ func (t *Table) restore(record state.Record) bool {
 		return false
 	}
 	keeper, whole, now := record.Bytes(), true, time.Now().UnixNano()
+	t.flushedUntil = now
 	for record.More() {
 		record.Nested(func(r state.Record) { whole = t.restoreSeries(r, f, now) && whole })
 	}
@@ -70,6 +71,7 @@ func (t *Table) restore(record state.Record) bool {
 			t.dropKeeper(f)
 			return false
 		}
+		f.top.stored, t.closedKeepers[f] = slices.Clone(keeper), f.top
 	}
 	return whole && record.Err() == nil
 }
@@ -164,6 +166,9 @@ func (s *series) encode(w *wire.Writer, end int64) {
 	if w.Bool(s.combiner != nil); s.combiner != nil {
 		s.combiner.Encode(w)
 	}
+	for _, flag := range []bool{s.mainSent, s.summarySent, s.paused, s.unsent} {
+		w.Bool(flag)
+	}
 }
 
 func decodeHistory(record state.Record, f *family, now int64) history {
@@ -187,6 +192,10 @@ func decodeHistory(record state.Record, f *family, now int64) history {
 	if r.Bool() {
 		h.combiner = &gauge.Combiner{}
 		h.combiner.Decode(r)
+	}
+	h.mainSent, h.summarySent = h.firstStart != 0, h.firstStart != 0
+	if record.HasMore() {
+		h.mainSent, h.summarySent, h.paused, h.unsent = r.Bool(), r.Bool(), r.Bool(), r.Bool()
 	}
 	return h
 }

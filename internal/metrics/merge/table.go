@@ -44,7 +44,7 @@ func New(settings aggregate.Settings) *Table {
 	const remedy = " Raise limits::max_series, or keep fewer attributes."
 	maxSeries := int64(settings.MaxSeries)
 	return &Table{
-		settings: settings, families: map[attr.ID]*family{}, keepers: map[*family]*topKeeper{},
+		settings: settings, families: map[attr.ID]*family{}, keepers: map[*family]*topKeeper{}, closedKeepers: map[*family]*topKeeper{},
 		quota: aggregate.Quota{
 			Entries: telemetry.Limit{
 				Name: "max_series", Capacity: maxSeries,

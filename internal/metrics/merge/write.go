@@ -1,8 +1,6 @@
 package merge
 
 import (
-	"math"
-
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
@@ -10,134 +8,117 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
 )
 
-// The most that a bucket takes on the wire.
-const (
-	exponentialBucketBytes = 5
-	explicitBucketBytes    = 16
-)
-
 // writer writes the closed window of one series after another.
 type writer struct {
 	*output.Builder
 	period output.Period
-	result *histogram.Result
+	// leadInTime is the time of the point that comes before a series' first, or its first after a pause.
+	leadInTime int64
+	result     *histogram.Result
 }
 
 // write writes a series. One that is not listed only ends its gauges.
 func (w *writer) write(s *series, c *window, listed bool) {
-	w.Begin(s.family.tenant)
-	switch {
-	case s.family.kind == batch.Histogram:
-		w.writeDistribution(s, c, listed)
-	case s.family.kind.IsGauge():
-		w.writeGaugeSeries(s, c)
-	case listed:
-		w.writeCounter(s, c)
-	}
-}
-
-// covers returns the times of a series' next histogram or counter point.
-func (w *writer) covers(s *series) output.Period {
-	covers := output.Period{Start: s.start, End: w.period.End}
-	if s.family.main.Delta {
-		s.start = w.period.End
-	}
-	return covers
-}
-
-func (w *writer) writeCounter(s *series, c *window) {
-	if s.family.main.Delta {
-		s.total = batch.Number{IsFloat: s.total.IsFloat}
-	}
-	s.total.Add(c.number)
-	if s.family.main.Delta && s.total.Value() == 0 {
+	f := s.family
+	held := w.HoldsBack(f.tenant)
+	w.Begin(f.tenant)
+	if f.kind.IsGauge() {
+		w.writeGaugeSeries(s, c, held)
 		return
 	}
-	dp := w.Number(&s.Labels, &s.family.main, w.covers(s))
-	s.total.Write(dp)
-	w.Grow(c.exemplars.write(dp.Exemplars()))
-}
 
-func (w *writer) writeDistribution(s *series, c *window, listed bool) {
-	f, filled := s.family, c.histogram.Count() > 0
-	outputs := f.rule.Outputs
+	filled := c.histogram.Count() > 0
 	if filled {
 		w.result.Resolve(&c.histogram, &f.rule.Sketch)
 	}
-	if listed && (filled || !f.main.Delta) {
-		if outputs.Exponential {
-			w.writeExponential(s, c, filled)
-		} else if outputs.Explicit {
-			w.writeExplicit(s, c, filled)
-		}
+	if listed || s.unsent {
+		w.writeTotals(s, c, held)
 	}
-	if listed && outputs.Summary {
-		w.writeSummary(s, filled)
-	}
-	if filled || s.derivedOpen {
+	s.paused = !listed
+	if !held && (filled || s.derivedOpen) {
 		w.writeQuantiles(s, filled)
 		s.derivedOpen = filled
 	}
 }
 
-func (w *writer) writeExponential(s *series, c *window, filled bool) {
-	f := s.family
-	if !f.main.Delta && s.exponential == nil {
-		s.exponential = &histogram.ExponentialTotal{}
+// writeTotals writes the outputs that add up from window to window.
+func (w *writer) writeTotals(s *series, c *window, held bool) {
+	f, hasNews := s.family, s.unsent || c.histogram.Count() > 0 || c.number.Value() != 0
+	var main total
+	switch outputs := f.rule.Outputs; {
+	case f.kind != batch.Histogram:
+		main = (*counterTotal)(s)
+	case outputs.Exponential:
+		main = (*exponentialTotal)(s)
+	case outputs.Explicit && w.hasBounds(f, c):
+		main = (*explicitTotal)(s)
 	}
-	if !f.main.Delta && filled && s.exponential.Add(w.result, &f.rule.Sketch) {
-		s.start = w.period.Start
+	if main != nil && f.main.Delta {
+		w.writeDelta(s, c, main, hasNews, held)
+	} else if main != nil {
+		w.writeCumulative(s, c, main, &s.start, &s.mainSent, held)
 	}
-
-	dp := output.Stamp(w.Metric(&s.Labels, &f.main).ExponentialHistogram().DataPoints().AppendEmpty(), &s.Labels, w.covers(s))
-	if f.main.Delta {
-		w.result.WriteExponential(dp)
-	} else {
-		s.exponential.Write(dp)
+	if f.kind == batch.Histogram && f.rule.Outputs.Summary {
+		w.writeCumulative(s, c, (*summaryTotal)(s), &s.firstStart, &s.summarySent, held)
 	}
-	buckets := dp.Positive().BucketCounts().Len() + dp.Negative().BucketCounts().Len()
-	w.Grow(buckets*exponentialBucketBytes + c.exemplars.write(dp.Exemplars()))
+	s.unsent = held && hasNews
 }
 
-func (w *writer) writeExplicit(s *series, c *window, filled bool) {
-	f := s.family
-	if filled && f.bounds.Load() == nil {
+func (w *writer) hasBounds(f *family, c *window) bool {
+	if c.histogram.Count() > 0 && f.bounds.Load() == nil {
 		f.offerBounds(w.result.DefaultBounds())
 	}
-	bounds := f.bounds.Load()
-	if bounds == nil {
-		return
-	}
-
-	dp := output.Stamp(w.Metric(&s.Labels, &f.main).Histogram().DataPoints().AppendEmpty(), &s.Labels, w.covers(s))
-	if f.main.Delta {
-		w.result.WriteExplicit(dp, *bounds)
-	} else {
-		if s.explicit == nil {
-			s.explicit = &histogram.ExplicitTotal{}
-		}
-		if filled {
-			s.explicit.Add(w.result, *bounds)
-		}
-		s.explicit.Write(dp, *bounds)
-	}
-	w.Grow(len(*bounds)*explicitBucketBytes + c.exemplars.write(dp.Exemplars()))
+	return f.bounds.Load() != nil
 }
 
-func (w *writer) writeSummary(s *series, filled bool) {
-	points := w.Metric(&s.Labels, &s.family.summary).Summary().DataPoints()
-	dp := output.Stamp(points.AppendEmpty(), &s.Labels, output.Period{Start: s.firstStart, End: w.period.End})
-	if filled {
-		s.count += min(w.result.Count(), math.MaxUint64-s.count)
-		s.sum += w.result.Sum()
-		for _, q := range s.family.rule.Quantiles {
-			value := dp.QuantileValues().AppendEmpty()
-			value.SetQuantile(q)
-			value.SetValue(w.result.Quantile(q))
-		}
+// resultOf returns the closed window of a histogram, or nil if it is empty.
+func (w *writer) resultOf(c *window) *histogram.Result {
+	if c.histogram.Count() == 0 {
+		return nil
 	}
-	dp.SetCount(s.count)
-	dp.SetSum(s.sum)
+	return w.result
+}
+
+func (w *writer) writeDelta(s *series, c *window, t total, hasNews, held bool) {
+	covers := output.Period{Start: s.start, End: w.period.End}
+	if hasNews && !held && !s.unsent && t.writeWindow(w.Builder, c, w.resultOf(c), covers) {
+		s.start = covers.End
+		return
+	}
+	t.add(c, w.resultOf(c), false)
+	if hasNews && !held {
+		t.write(w.Builder, c, w.resultOf(c), covers)
+		t.reset()
+		s.start = covers.End
+	}
+}
+
+// writeCumulative writes a total so that a backend sees all of its increase. rate and increase
+// go by the difference of two samples, so a new series first goes out as zero, and one that has
+// paused as its old value. The real value follows later, or a scraper would see only that.
+func (w *writer) writeCumulative(s *series, c *window, t total, start *int64, sent *bool, held bool) {
+	to := w.Builder
+	resumes := s.paused && *sent && !held && !s.unsent && c.used
+	if resumes {
+		t.write(to, &window{}, nil, output.Period{Start: *start, End: w.leadInTime})
+	}
+	// Starting again would lose what has not gone out, or put two points at the lead-in's time.
+	if t.add(c, w.resultOf(c), !held && !s.unsent && !resumes) {
+		*start, *sent = w.period.Start, false
+	}
+	if held {
+		return
+	}
+	begins := !*sent && !t.isZero()
+	if begins && !resumes {
+		t.writeZero(to, output.Period{Start: *start, End: w.leadInTime})
+	}
+	if begins || resumes {
+		to = w.Later()
+		to.Begin(s.family.tenant)
+	}
+	t.write(to, c, w.resultOf(c), output.Period{Start: *start, End: w.period.End})
+	*sent = true
 }
 
 func (w *writer) writeQuantiles(s *series, filled bool) {

@@ -35,7 +35,9 @@ type Descriptor struct {
 // they come in that order.
 type Builder struct {
 	instance string
-	emit     func(tenant.ID, pmetric.Metrics, int)
+	emit     func(tenant.ID, pmetric.Metrics)
+	later    *Builder
+	heldBack map[tenant.ID]bool
 
 	tenant        tenant.ID
 	chunk         pmetric.Metrics
@@ -52,13 +54,34 @@ type scope struct {
 	index   map[*Descriptor]pmetric.Metric
 }
 
-// NewBuilder returns a Builder that gives each finished request, and its number of points, to emit.
-func NewBuilder(instance string, emit func(tenant.ID, pmetric.Metrics, int)) *Builder {
+// Destination is where the output of one flush goes.
+type Destination struct {
+	// Send takes each finished request, and SendLater those of Builder.Later.
+	Send, SendLater func(tenant.ID, pmetric.Metrics)
+	// HeldBack has the tenants whose backlog is full.
+	HeldBack map[tenant.ID]bool
+}
+
+// NewBuilder returns the Builder of a writer's flush.
+func NewBuilder(instance string, to Destination) *Builder {
+	b := newBuilder(instance, to.Send)
+	b.later, b.heldBack = newBuilder(instance, to.SendLater), to.HeldBack
+	return b
+}
+
+func newBuilder(instance string, emit func(tenant.ID, pmetric.Metrics)) *Builder {
 	return &Builder{
 		instance: instance, emit: emit, chunk: pmetric.NewMetrics(),
 		resources: map[attr.Labels]pmetric.ResourceMetrics{}, scopes: map[[attr.Point]attr.Labels]*scope{},
 	}
 }
+
+// Later returns the Builder of the points that go out half an interval after the rest.
+func (b *Builder) Later() *Builder { return b.later }
+
+// HoldsBack reports whether a tenant must get no output now. An aggregate then keeps
+// what the tenant's window added, and writes it in a later flush.
+func (b *Builder) HoldsBack(id tenant.ID) bool { return b.heldBack[id] }
 
 // Writer returns the identity of this collector.
 func (b *Builder) Writer() string { return b.instance }
@@ -66,17 +89,22 @@ func (b *Builder) Writer() string { return b.instance }
 // Begin starts a run of points of one tenant that must stay in one request.
 func (b *Builder) Begin(id tenant.ID) {
 	if id != b.tenant || b.bytes >= chunkBytes {
-		b.Close()
+		b.emitChunk()
 		b.tenant = id
 	}
 }
 
-// Close emits the request under way, if it has any points.
+// Close emits the requests under way.
 func (b *Builder) Close() {
+	b.emitChunk()
+	b.later.emitChunk()
+}
+
+func (b *Builder) emitChunk() {
 	if b.points == 0 {
 		return
 	}
-	b.emit(b.tenant, b.chunk, b.points)
+	b.emit(b.tenant, b.chunk)
 	b.chunk, b.points, b.bytes, b.scope = pmetric.NewMetrics(), 0, 0, nil
 	clear(b.resources)
 	clear(b.scopes)

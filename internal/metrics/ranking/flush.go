@@ -5,6 +5,7 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/topk"
 )
 
 // Flush implements aggregate.Aggregate. A ranking is dropped after one idle window.
@@ -14,20 +15,24 @@ func (t *Table) Flush(out *output.Builder, period output.Period) {
 		if i == 0 || r.rule != sorted[i-1].rule || r.unit != sorted[i-1].unit {
 			w.describe(r)
 		}
-		w.write(r, t.Closed(), i)
+		if closed := r.sketches[t.Closed()]; out.HoldsBack(r.tenant) {
+			r.carry(closed, period)
+		} else {
+			w.write(r, closed, i)
+		}
 	}
-	t.RemoveIf(func(r *ranking) bool { return len(r.listed) == 0 && r.sketches[t.Open()].Total() == 0 })
+	t.RemoveIf(func(r *ranking) bool {
+		return len(r.listed) == 0 && r.carried == nil && r.sketches[t.Open()].Total() == 0
+	})
 }
-
-// Extend implements aggregate.Aggregate. A ranking takes no more memory in a longer window.
-func (*Table) Extend(output.Period) {}
 
 // End implements aggregate.Aggregate.
 func (*Table) End(*output.Builder, output.Period) {}
 
 type writer struct {
 	*output.Builder
-	period                     output.Period
+	// period is that of the flush, and covers that of the ranking being written.
+	period, covers             output.Period
 	upper, lower, total, floor *output.Descriptor
 	link                       output.Link
 }
@@ -44,8 +49,11 @@ func (w *writer) describe(r *ranking) {
 	w.link = output.Link{Writer: w.Writer(), Ranked: r.rule.RankedNames()}
 }
 
-func (w *writer) write(r *ranking, closed, number int) {
-	sketch := r.sketches[closed]
+func (w *writer) write(r *ranking, sketch *topk.Sketch, number int) {
+	if w.covers = w.period; r.carried != nil {
+		r.carry(sketch, w.period)
+		sketch, w.covers.Start, r.carried = r.carried, r.carriedSince, nil
+	}
 	items, unlistedMax := sketch.Top(r.rule.K)
 	if len(items) == 0 && len(r.listed) == 0 {
 		return
@@ -84,5 +92,14 @@ func (w *writer) point(set *attr.Set, d *output.Descriptor) pmetric.NumberDataPo
 	m := w.Metric(set, d)
 	output.AddLink(m, w.link)
 	w.Grow(linkBytes)
-	return output.NumberIn(m, set, w.period)
+	return output.NumberIn(m, set, w.covers)
+}
+
+// carry adds a closed window to those that have not gone out.
+func (r *ranking) carry(closed *topk.Sketch, period output.Period) {
+	if r.carried == nil {
+		r.carried, r.carriedSince = closed.Clone(), period.Start
+		return
+	}
+	_ = r.carried.Merge(closed, 1) // It fails only for sketches of different sizes.
 }

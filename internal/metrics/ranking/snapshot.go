@@ -19,7 +19,7 @@ func (t *Table) Section() state.Section {
 
 func (t *Table) save(write func([]byte)) {
 	var w wire.Writer
-	for _, r := range t.Sorted() {
+	for _, r := range t.All() {
 		w = w[:0]
 		w.Record(func() {
 			w.Text(r.rule.Signature())

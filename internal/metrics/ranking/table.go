@@ -45,6 +45,9 @@ type ranking struct {
 	sketches [2]*topk.Sketch
 	// listed holds the keys that the last flush listed.
 	listed []string
+	// carried holds the windows since carriedSince, while the tenant is held back.
+	carried      *topk.Sketch
+	carriedSince int64
 }
 
 // group is what the rankings that share an overflow ranking have in common.

@@ -78,5 +78,5 @@ func (t *Tally) Err() error {
 		return nil
 	}
 	// With this status the OTLP receiver answers 400. Without, it answers 500, which some senders retry.
-	return consumererror.NewPermanent(status.Error(codes.InvalidArgument, "sketch accepted the request but for these points: "+strings.Join(causes, ". ")))
+	return consumererror.NewPermanent(status.Error(codes.InvalidArgument, "sketch could use none of the points in the request: "+strings.Join(causes, ". ")))
 }

@@ -43,6 +43,8 @@ type key struct {
 	roles   []Role // by rule
 	// used says that some rule keeps or ranks it.
 	used bool
+	// identifies says that it is part of the ID of a whole set.
+	identifies bool
 	// set numbers the last set that had the key.
 	set uint64
 }
@@ -56,6 +58,9 @@ func (k *key) hash(h xxh3.Uint128, tag byte) ID {
 // Scanner reads the attributes of one level, in one pass for identity and for
 // any number of rules. It is not safe for concurrent use.
 type Scanner struct {
+	// NotIdentifying, if set, chooses the attributes that the ID of a whole set leaves out.
+	NotIdentifying func(name string) bool
+
 	seed  Seed
 	level Level
 	roles func(name string) []Role
@@ -158,7 +163,10 @@ func (s *Scanner) addString(k *key, text string) {
 		return
 	}
 	id := k.hash(xxh3.HashString128Seed(text, k.id.Lo), tagString)
-	if s.id = s.id.Plus(id); !k.used {
+	if k.identifies {
+		s.id = s.id.Plus(id)
+	}
+	if !k.used {
 		return
 	}
 	for _, selection := range s.selections {
@@ -188,7 +196,10 @@ func (s *Scanner) addValue(k *key, v pcommon.Value) {
 		return
 	}
 	id := k.hash(xxh3.Hash128Seed(value, ^k.id.Lo), tagEmpty)
-	if s.id = s.id.Plus(id); !k.used {
+	if k.identifies {
+		s.id = s.id.Plus(id)
+	}
+	if !k.used {
 		return
 	}
 	for _, selection := range s.selections {
@@ -228,6 +239,7 @@ func (s *Scanner) keyOf(name string) *key {
 		roles:   s.roles(name),
 	}
 	k.used = slices.ContainsFunc(k.roles, func(r Role) bool { return r != Dropped })
+	k.identifies = s.NotIdentifying == nil || !s.NotIdentifying(name)
 	if len(name) <= maxKeyBytes {
 		s.keys[k.name] = k
 	}

@@ -12,7 +12,7 @@ import (
 
 // The errors of an Engine.
 var (
-	ErrFlushing = errors.New("a flush is under way: try again, and if this lasts, check whether an exporter is blocked")
+	ErrFlushing = errors.New("a flush is under way: try again")
 	ErrGone     = errors.New("it is not in the last window: it has been idle, has left the top k, or the collector has restarted")
 )
 

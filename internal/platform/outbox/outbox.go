@@ -1,36 +1,31 @@
-// Package outbox sends data that has no sender left to retry it, and keeps
-// what the next consumer refuses for now.
+// Package outbox sends data that has no sender left to retry it, and keeps what the next
+// consumer refuses for now. Each tenant has a queue and a goroutine of its own, so that
+// one tenant's backend cannot delay another's.
 package outbox
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"sync/atomic"
-	"time"
+	"sync"
 
-	"go.opentelemetry.io/collector/consumer/consumererror"
+	"github.com/cespare/xxhash/v2"
 	"go.uber.org/zap"
 
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
-const (
-	// Capacity is the size in bytes at which a backlog is Full.
-	Capacity = 64 << 20
-	// RetryInterval is how often an owner should call Retry.
-	RetryInterval = time.Second
-
-	drainRetries = 5
-)
+// maxDecoded caps the requests that wait as pdata too, which spares the usual one its unmarshalling.
+const maxDecoded = 4
 
 // Route connects an Outbox to the next consumer of one signal.
 type Route[T any] struct {
-	Consume func(context.Context, T) error
-	// Mutates says that Consume may change its argument, even when it fails.
-	Mutates   bool
+	Consume   func(context.Context, T) error
 	Marshal   func(T) ([]byte, error)
 	Unmarshal func([]byte) (T, error)
+	// Count returns the number of points, spans or records.
+	Count func(T) int
+	// RetryPart returns the part of a request that an error asks for again, if it names one.
+	RetryPart func(error) (T, bool)
 }
 
 // Request is one request, as it waits in the backlog.
@@ -39,132 +34,191 @@ type Request struct {
 	// Items is the number of points, spans or records in Body.
 	Items int
 	Body  []byte
+	// ID stays the same when part of the request has been accepted.
+	ID uint64
+	// Refused says that it has been tried, and is to be tried again.
+	Refused bool
 }
 
-// Stats counts items sent, items dropped for good, and bytes waiting.
-type Stats struct{ Sent, Dropped, Bytes int64 }
+// Stats counts items and the bytes that wait. Dropped items were refused for good,
+// or by only some of several exporters. The latter count as Sent too.
+type Stats struct{ Sent, Dropped, Items, Bytes int64 }
 
-// Outbox delivers each tenant's requests once, unchanged and in order. It never
-// drops for lack of room: its owner holds back while it is Full. Full and Stats
-// are safe for concurrent use; the rest belongs to one goroutine.
+// Outbox delivers each tenant's requests once, unchanged and in order. It never drops for
+// lack of room: its owner holds back instead. It is safe for concurrent use.
 type Outbox[T any] struct {
-	route   Route[T]
-	logger  *zap.Logger
-	backlog []Request
-	blocked map[tenant.ID]bool
+	// Changed gets a value when a request has been refused, or has left the backlog.
+	Changed chan struct{}
 
-	sent, dropped, bytes atomic.Int64
+	route  Route[T]
+	next   next[T]
+	logger *zap.Logger
+	// ctx has no sender's metadata, and ends with Close.
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	mu     sync.Mutex
+	queues map[tenant.ID]*queue[T]
+	// held and delayed requests are in no queue yet.
+	held, delayed []*waiting[T]
+	holding       bool
+	decoded       int
+	stats         Stats
+	// attempted is closed and replaced after each call to the next consumer.
+	attempted chan struct{}
 }
 
-// New returns an empty Outbox. The logger should limit its own rate.
+type waiting[T any] struct {
+	Request
+	// data, if set, is Body before it was marshalled. It can be used only once,
+	// because the next consumer may change or free it even when it fails.
+	data *T
+}
+
+// New returns an empty Outbox, which sends nothing before Start. The logger should limit its own rate.
 func New[T any](route Route[T], logger *zap.Logger) *Outbox[T] {
-	return &Outbox[T]{route: route, logger: logger, blocked: map[tenant.ID]bool{}}
+	o := &Outbox[T]{
+		Changed: make(chan struct{}, 1), route: route, logger: logger,
+		queues: map[tenant.ID]*queue[T]{}, attempted: make(chan struct{}), holding: true,
+	}
+	o.next.consume, o.next.logger = route.Consume, logger
+	o.ctx, o.cancel = context.WithCancel(context.Background())
+	return o
 }
 
-// Send delivers data now, or else queues it.
-func (o *Outbox[T]) Send(ctx context.Context, id tenant.ID, data T, items int) {
-	switch {
-	case o.blocked[id]:
-		o.Queue(id, data, items)
-	case o.route.Mutates:
-		if request, ok := o.marshal(id, data, items); ok && !o.offer(ctx, id, data, items) {
-			o.Restore(request)
+// Start begins to send, to a next consumer that stands for the given number of exporters.
+func (o *Outbox[T]) Start(exporters int) {
+	o.next.exporters = exporters
+	o.Resume()
+}
+
+// Forward hands on a sender's data at once. It succeeds if any exporter takes it.
+func (o *Outbox[T]) Forward(ctx context.Context, data T) error {
+	_, err := o.next.call(ctx, data)
+	return err
+}
+
+// Send queues data, which the caller must not use again.
+func (o *Outbox[T]) Send(id tenant.ID, data T) {
+	request, ok := o.marshal(id, data)
+	if !ok {
+		return
+	}
+	w := &waiting[T]{Request: request}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if q := o.queues[id]; o.decoded < maxDecoded && (q == nil || len(q.requests) < maxDecoded && !q.requests[0].Refused) {
+		w.data = &data
+		o.decoded++
+	}
+	o.count(w, 1)
+	o.enqueue(w)
+}
+
+// SendLater is Send, but data waits until SendDelayed.
+func (o *Outbox[T]) SendLater(id tenant.ID, data T) {
+	if request, ok := o.marshal(id, data); ok {
+		o.Restore(request, true)
+	}
+}
+
+// SendDelayed queues what SendLater was given.
+func (o *Outbox[T]) SendDelayed() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, w := range o.delayed {
+		o.enqueue(w)
+	}
+	o.delayed = nil
+}
+
+// Restore is Send, or if delayed SendLater, for a request that is marshalled already.
+func (o *Outbox[T]) Restore(request Request, delayed bool) {
+	w := &waiting[T]{Request: request}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.count(w, 1); delayed {
+		o.delayed = append(o.delayed, w)
+	} else {
+		o.enqueue(w)
+	}
+}
+
+// Hold keeps back all that is queued from now until Resume. Earlier requests go on.
+func (o *Outbox[T]) Hold() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.holding = true
+}
+
+// Resume undoes Hold.
+func (o *Outbox[T]) Resume() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.holding = false
+	for _, w := range o.held {
+		o.enqueue(w)
+	}
+	o.held = nil
+}
+
+// Backlog returns all that has not been delivered, each tenant's in order.
+func (o *Outbox[T]) Backlog() (backlog []Request) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var all []*waiting[T]
+	for _, q := range o.queues {
+		all = append(all, q.requests...)
+	}
+	for _, w := range slices.Concat(all, o.held, o.delayed) {
+		backlog = append(backlog, w.Request)
+	}
+	return backlog
+}
+
+// OverShare returns the tenants that must hold back: once the backlog has reached
+// capacity, those that have an even share of it or more.
+func (o *Outbox[T]) OverShare(capacity int64) map[tenant.ID]bool {
+	if o.Stats().Bytes < capacity {
+		return nil
+	}
+	bytes, over := map[tenant.ID]int64{}, map[tenant.ID]bool{}
+	for _, request := range o.Backlog() {
+		bytes[request.Tenant] += int64(len(request.Body))
+	}
+	for id, used := range bytes {
+		if used >= capacity/int64(len(bytes)) {
+			over[id] = true
 		}
-	case !o.offer(ctx, id, data, items):
-		o.Queue(id, data, items)
 	}
+	return over
 }
-
-// Queue puts data in the backlog, for the next Retry.
-func (o *Outbox[T]) Queue(id tenant.ID, data T, items int) {
-	if request, ok := o.marshal(id, data, items); ok {
-		o.Restore(request)
-	}
-}
-
-// Restore puts a request that is already marshalled in the backlog.
-func (o *Outbox[T]) Restore(request Request) {
-	o.backlog = append(o.backlog, request)
-	o.blocked[request.Tenant] = true
-	o.bytes.Add(int64(len(request.Body)))
-}
-
-// Retry offers the backlog again, each tenant's up to its first refusal, and
-// reports whether anything left it.
-func (o *Outbox[T]) Retry(ctx context.Context) bool {
-	before := len(o.backlog)
-	clear(o.blocked)
-	o.backlog = slices.DeleteFunc(o.backlog, func(p Request) bool {
-		if o.blocked[p.Tenant] {
-			return false
-		}
-		if data, err := o.route.Unmarshal(p.Body); err != nil {
-			o.drop(p.Items, err)
-		} else if !o.offer(ctx, p.Tenant, data, p.Items) {
-			o.blocked[p.Tenant] = true
-			return false
-		}
-		o.bytes.Add(-int64(len(p.Body)))
-		return true
-	})
-	return len(o.backlog) < before
-}
-
-// Drain retries for a few seconds, or until ctx ends, and reports what is still undelivered.
-func (o *Outbox[T]) Drain(ctx context.Context) error {
-	o.Retry(ctx)
-	for try := 0; len(o.backlog) > 0 && try < drainRetries && ctx.Err() == nil; try++ {
-		select {
-		case <-ctx.Done():
-		case <-time.After(RetryInterval):
-			o.Retry(ctx)
-		}
-	}
-	items := 0
-	for _, p := range o.backlog {
-		items += p.Items
-	}
-	if items > 0 {
-		return fmt.Errorf("%d items are lost: the next consumer still refused them at shutdown", items)
-	}
-	return nil
-}
-
-// Backlog returns the waiting requests, oldest first. The slice is valid until the next call.
-func (o *Outbox[T]) Backlog() []Request { return o.backlog }
-
-// Full reports whether the owner should stop adding.
-func (o *Outbox[T]) Full() bool { return o.bytes.Load() >= Capacity }
 
 // Stats returns the current counts.
 func (o *Outbox[T]) Stats() Stats {
-	return Stats{Sent: o.sent.Load(), Dropped: o.dropped.Load(), Bytes: o.bytes.Load()}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.stats
 }
 
-// offer reports whether the request is done with: delivered, or refused for good.
-func (o *Outbox[T]) offer(ctx context.Context, id tenant.ID, data T, items int) bool {
-	err := o.route.Consume(id.Context(ctx), data)
-	switch {
-	case err == nil:
-		o.sent.Add(int64(items))
-	case consumererror.IsPermanent(err):
-		o.drop(items, err)
-	default:
-		o.logger.Warn("The next consumer refused our output, which waits to be sent again. Check the exporter and the size of its queue.", zap.Error(err))
-		return false
-	}
-	return true
+// count adds a request to the backlog's figures, or with a sign of -1 takes it out.
+func (o *Outbox[T]) count(w *waiting[T], sign int64) {
+	o.stats.Items += sign * int64(w.Items)
+	o.stats.Bytes += sign * int64(len(w.Body))
 }
 
-func (o *Outbox[T]) marshal(id tenant.ID, data T, items int) (Request, bool) {
+func (o *Outbox[T]) marshal(id tenant.ID, data T) (Request, bool) {
+	items := o.route.Count(data)
 	body, err := o.route.Marshal(data)
 	if err != nil {
 		o.drop(items, err)
 	}
-	return Request{Tenant: id, Items: items, Body: body}, err == nil
+	return Request{Tenant: id, Items: items, Body: body, ID: xxhash.Sum64(body)}, err == nil
 }
 
 func (o *Outbox[T]) drop(items int, err error) {
-	o.dropped.Add(int64(items))
 	o.logger.Error("Output was refused for good, and is dropped. Check the exporter and its backend.", zap.Int("items", items), zap.Error(err))
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.stats.Dropped += int64(items)
 }

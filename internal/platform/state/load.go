@@ -3,7 +3,6 @@ package state
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
@@ -20,7 +19,6 @@ type Saved struct {
 	Unused map[string]bool
 
 	store *Store
-	parts uint64
 }
 
 // Load opens the last save. Its error is the storage's own; damage is reported in the result.
@@ -28,6 +26,7 @@ func (s *Store) Load(ctx context.Context) (*Saved, error) {
 	saved := &Saved{store: s, Unused: map[string]bool{}}
 	value, err := s.client.Get(ctx, manifestKey)
 	if value == nil {
+		s.withdrawn = err == nil
 		// The progress of a withdrawn save could match a generation to come.
 		return saved, errors.Join(err, s.client.Delete(ctx, progressKey))
 	}
@@ -36,7 +35,7 @@ func (s *Store) Load(ctx context.Context) (*Saved, error) {
 		return saved, s.client.Delete(ctx, progressKey)
 	}
 	s.generation = manifest.generation
-	saved.parts, saved.Header = manifest.body.Uint(), wire.NewReader(manifest.body.Bytes())
+	s.parts, saved.Header = int(uint32(manifest.body.Uint())), wire.NewReader(manifest.body.Bytes())
 
 	value, err = s.client.Get(ctx, progressKey)
 	if progress, damage := openFrame(value); damage == nil && progress.generation == s.generation {
@@ -47,7 +46,7 @@ func (s *Store) Load(ctx context.Context) (*Saved, error) {
 
 // Restore gives each record of each sound part to its section, and notes the rest in Damage and Unused.
 func (s *Saved) Restore(ctx context.Context, sections []Section) error {
-	for number := 0; uint64(number) < s.parts; number++ {
+	for number := range s.store.parts {
 		value, err := s.store.client.Get(ctx, partKey(s.store.generation, number))
 		if err != nil {
 			return err
@@ -75,17 +74,8 @@ func (s *Saved) restorePart(part frame, sections []Section) {
 		name, records.Version = part.body.Text(), part.body.Uint()
 	}
 
-	i := slices.IndexFunc(sections, func(section Section) bool { return section.Name == name && records.Version <= section.Version })
-	if i < 0 {
+	if !restoreRecords(records, name, sections) {
 		s.Unused[name] = true
-		return
-	}
-	for records.More() {
-		records.Nested(func(record Record) {
-			if !sections[i].Restore(record) {
-				s.Unused[name] = true
-			}
-		})
 	}
 	if records.Err() != nil {
 		s.Damage = records.Err()

@@ -1,6 +1,10 @@
 package state
 
-import "github.com/otelsketch/otelsketch/internal/platform/wire"
+import (
+	"slices"
+
+	"github.com/otelsketch/otelsketch/internal/platform/wire"
+)
 
 // Section is one kind of stored state, as a list of records.
 //
@@ -36,4 +40,28 @@ func (r Record) Nested(read func(Record)) {
 	if read(nested); nested.Err() != nil {
 		r.Fail()
 	}
+}
+
+// restoreRecords gives records to the section of a name, and reports whether it used them all.
+func restoreRecords(records Record, name string, sections []Section) bool {
+	i := slices.IndexFunc(sections, func(section Section) bool { return section.Name == name && records.Version <= section.Version })
+	whole := i >= 0
+	for i >= 0 && records.More() {
+		records.Nested(func(record Record) { whole = sections[i].Restore(record) && whole })
+	}
+	return whole
+}
+
+// Copy restores into one list of sections what another saves, with no storage between them.
+// It returns the names of those that had records which were not used.
+func Copy(into, from []Section) (unused map[string]bool) {
+	unused = map[string]bool{}
+	for _, section := range from {
+		section.Save(func(records []byte) {
+			if len(records) > 0 && !restoreRecords(Record{wire.NewReader(records), section.Version}, section.Name, into) {
+				unused[section.Name] = true
+			}
+		})
+	}
+	return unused
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/otelsketch/otelsketch/internal/testkit"
 )
 
+func newStore(storage *testkit.Storage) *Store { return &Store{client: storage} }
+
 // texts is a section whose records are one or more strings.
 func texts(name string, version uint64, records ...[]string) Section {
 	return Section{Name: name, Version: version, Save: func(write func([]byte)) {
@@ -31,7 +33,7 @@ func texts(name string, version uint64, records ...[]string) Section {
 
 // load reads section "a" as a release that knows that many of its fields.
 func load(t *testing.T, values map[string][]byte, version uint64, fields int) (saved *Saved, records []string) {
-	saved, err := New(testkit.NewStorage(values)).Load(t.Context())
+	saved, err := newStore(testkit.NewStorage(values)).Load(t.Context())
 	require.NoError(t, err)
 	require.NoError(t, saved.Restore(t.Context(), []Section{{Name: "a", Version: version, Restore: func(r Record) bool {
 		read := []string{r.Text()}
@@ -46,7 +48,7 @@ func load(t *testing.T, values map[string][]byte, version uint64, fields int) (s
 
 func stored(t *testing.T, sections ...Section) map[string][]byte {
 	storage := testkit.NewStorage(nil)
-	require.NoError(t, New(storage).Save(t.Context(), []byte("header"), sections))
+	require.NoError(t, newStore(storage).Save(t.Context(), []byte("header"), sections))
 	return storage.Values()
 }
 
@@ -80,7 +82,7 @@ func large(tag string, parts int) (records [][]string) {
 
 func TestASaveThatIsCutShortLeavesTheOneBeforeWhole(t *testing.T) {
 	storage := testkit.NewStorage(nil)
-	store := New(storage)
+	store := newStore(storage)
 	require.NoError(t, store.Save(t.Context(), nil, []Section{texts("a", 2, large("first", 2)...)}))
 	writes := 0
 	storage.OnSet(func(string) error {
@@ -98,7 +100,7 @@ func TestASaveThatIsCutShortLeavesTheOneBeforeWhole(t *testing.T) {
 
 func TestAShorterSaveLeavesNoPartsBehind(t *testing.T) {
 	storage := testkit.NewStorage(nil)
-	store := New(storage)
+	store := newStore(storage)
 	for _, parts := range []int{3, 3, 1, 1} {
 		require.NoError(t, store.Save(t.Context(), nil, []Section{texts("a", 2, large("", parts)...)}))
 	}
@@ -108,7 +110,7 @@ func TestAShorterSaveLeavesNoPartsBehind(t *testing.T) {
 func TestAFailedSaveWithdrawsTheOneBefore(t *testing.T) {
 	storage := testkit.NewStorage(stored(t, texts("a", 2, []string{"stale"})))
 	storage.OnSet(func(string) error { return os.ErrPermission })
-	require.ErrorIs(t, New(storage).Save(t.Context(), nil, nil), os.ErrPermission)
+	require.ErrorIs(t, newStore(storage).Save(t.Context(), nil, nil), os.ErrPermission)
 	saved, records := load(t, storage.Values(), 2, 1)
 	assert.Nil(t, saved.Header)
 	assert.Empty(t, records)
@@ -124,7 +126,7 @@ func TestADamagedPartCostsNoOther(t *testing.T) {
 
 func TestProgressBelongsToOneSave(t *testing.T) {
 	storage := testkit.NewStorage(nil)
-	store := New(storage)
+	store := newStore(storage)
 	require.NoError(t, store.Save(t.Context(), nil, nil))
 	require.NoError(t, store.SaveProgress(t.Context(), []byte{7}))
 	saved, _ := load(t, storage.Values(), 2, 1)

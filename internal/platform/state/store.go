@@ -25,21 +25,24 @@ const (
 
 // Store saves and loads state through one client. It belongs to one goroutine.
 type Store struct {
-	client     storage.Client
+	client storage.Client
+	dial   func(context.Context) (storage.Client, error)
+	// hasLock says that the storage keeps other replicas out by itself. Otherwise lease does.
+	hasLock bool
+	lease   *lease
+	slot    int
+	// generation and parts are those of the last save.
 	generation uint64
+	parts      int
+	// withdrawn says that no save is stored, and outdated that one may be though a later one failed.
+	withdrawn, outdated bool
 }
-
-// New returns a Store that owns client.
-func New(client storage.Client) *Store { return &Store{client: client} }
-
-// Close closes the client.
-func (s *Store) Close(ctx context.Context) error { return s.client.Close(ctx) }
 
 func partKey(generation uint64, part int) string { return fmt.Sprintf("%d/%d", generation%2, part) }
 
 // Save stores the sections, and a header for Load to give back. If it fails, it
 // withdraws the save before it too: output moves on, and state from before
-// would have it count the same increases again.
+// would have it count the same increases again. See also Outdated.
 func (s *Store) Save(ctx context.Context, header []byte, sections []Section) error {
 	w := partWriter{generation: s.generation + 1, set: func(key string, value []byte) error { return s.client.Set(ctx, key, value) }}
 	for _, section := range sections {
@@ -47,17 +50,43 @@ func (s *Store) Save(ctx context.Context, header []byte, sections []Section) err
 		w.endPart()
 	}
 	if w.err == nil {
-		var manifest wire.Writer
-		beginFrame(&manifest, w.generation)
-		manifest.Len(w.parts)
-		manifest.Bytes(header)
-		w.err = w.set(manifestKey, endFrame(&manifest))
+		s.withdrawn = false // A write that fails may still have happened.
+		w.err = s.writeManifest(ctx, w.generation, w.parts, header)
 	}
 	if w.err != nil {
-		return errors.Join(w.err, s.client.Delete(ctx, manifestKey))
+		return errors.Join(w.err, s.withdraw(ctx))
 	}
-	s.generation = w.generation
-	return s.trim(ctx, "", w.generation, w.parts)
+	s.generation, s.parts, s.outdated = w.generation, w.parts, false
+	// Parts that stay behind are never read, and the next save tries again.
+	_ = s.trim(ctx, "", w.generation, w.parts)
+	return nil
+}
+
+// SetHeader replaces the header of the save that Load found. If it fails, it withdraws that save.
+func (s *Store) SetHeader(ctx context.Context, header []byte) error {
+	if err := s.writeManifest(ctx, s.generation, s.parts, header); err != nil {
+		return errors.Join(err, s.withdraw(ctx))
+	}
+	return nil
+}
+
+// Outdated reports whether the last save failed, and the one before it could not be withdrawn either.
+func (s *Store) Outdated() bool { return s.outdated }
+
+func (s *Store) withdraw(ctx context.Context) (err error) {
+	if !s.withdrawn {
+		err = s.client.Delete(ctx, manifestKey)
+	}
+	s.withdrawn, s.outdated = err == nil, err != nil
+	return err
+}
+
+func (s *Store) writeManifest(ctx context.Context, generation uint64, parts int, header []byte) error {
+	var manifest wire.Writer
+	beginFrame(&manifest, generation)
+	manifest.Len(parts)
+	manifest.Bytes(header)
+	return s.client.Set(ctx, manifestKey, endFrame(&manifest))
 }
 
 // partWriter cuts the records of one save into parts.

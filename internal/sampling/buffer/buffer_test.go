@@ -85,7 +85,7 @@ func TestABacklogCountsUntilItIsDiscarded(t *testing.T) {
 		counts Counts
 	)
 	q := b.NewQueue(&counts)
-	q.SetBacklog([]outbox.Request{{Tenant: "a", Items: 5, Body: make([]byte, 100)}})
+	q.SetBacklog([]outbox.Request{{Tenant: "a", Items: 5, Refused: true, Body: make([]byte, 100)}})
 	assert.Equal(t, Memory{total: 100, undelivered: 100}, b.Memory)
 	assert.True(t, q.Blocked("a"))
 	assert.False(t, q.Blocked("b"))

@@ -54,7 +54,7 @@ func (q *Queue[N]) Ready() map[tenant.ID]int {
 	return counts
 }
 
-// Blocked reports whether a tenant has a backlog.
+// Blocked reports whether the next consumer is refusing a tenant.
 func (q *Queue[N]) Blocked(id tenant.ID) bool { return q.blocked[id] }
 
 // Take removes a tenant's next items, as many as fit maxBytes but at least one. They count until Free.
@@ -87,7 +87,7 @@ func (q *Queue[N]) Free(taken []*Item[N]) {
 	clear(taken) // The queue's array would keep their groups alive.
 }
 
-// SetBacklog accounts for the requests that the next consumer has refused for now.
+// SetBacklog accounts for the requests that the next consumer has yet to accept.
 func (q *Queue[N]) SetBacklog(backlog []outbox.Request) {
 	q.memory.dequeue(q.backlogBytes)
 	q.memory.free(q.backlogBytes)
@@ -96,7 +96,7 @@ func (q *Queue[N]) SetBacklog(backlog []outbox.Request) {
 	q.backlogBytes, q.backlogItems = 0, 0
 	clear(q.blocked)
 	for _, request := range backlog {
-		q.blocked[request.Tenant] = true
+		q.blocked[request.Tenant] = q.blocked[request.Tenant] || request.Refused
 		q.backlogBytes += int64(len(request.Body))
 		q.backlogItems += int64(request.Items)
 	}

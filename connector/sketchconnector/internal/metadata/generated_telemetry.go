@@ -28,6 +28,7 @@ type TelemetryBuilder struct {
 	meter               metric.Meter
 	mu                  sync.Mutex
 	registrations       []metric.Registration
+	SketchDoubts        metric.Int64ObservableCounter
 	SketchInputPoints   metric.Int64ObservableCounter
 	SketchLimitCapacity metric.Int64ObservableGauge
 	SketchLimitHits     metric.Int64ObservableCounter
@@ -46,6 +47,21 @@ type telemetryBuilderOptionFunc func(mb *TelemetryBuilder)
 
 func (tbof telemetryBuilderOptionFunc) apply(mb *TelemetryBuilder) {
 	tbof(mb)
+}
+
+// RegisterSketchDoubtsCallback sets callback for observable SketchDoubts metric.
+func (builder *TelemetryBuilder) RegisterSketchDoubtsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchDoubts, obs: o})
+		return nil
+	}, builder.SketchDoubts)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
 }
 
 // RegisterSketchInputPointsCallback sets callback for observable SketchInputPoints metric.
@@ -181,6 +197,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	}
 	builder.meter = Meter(settings)
 	var err, errs error
+	builder.SketchDoubts, err = builder.meter.Int64ObservableCounter(
+		"otelcol_sketch_doubts",
+		metric.WithDescription("Points whose true increase or value could not be known, by reason. [Alpha]"),
+		metric.WithUnit("{datapoint}"),
+	)
+	errs = errors.Join(errs, err)
 	builder.SketchInputPoints, err = builder.meter.Int64ObservableCounter(
 		"otelcol_sketch_input_points",
 		metric.WithDescription("Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value). [Alpha]"),
@@ -207,7 +229,7 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	errs = errors.Join(errs, err)
 	builder.SketchOutputPoints, err = builder.meter.Int64ObservableCounter(
 		"otelcol_sketch_output_points",
-		metric.WithDescription("Merged points, by outcome (sent, dropped). [Alpha]"),
+		metric.WithDescription("Merged points, by outcome (sent, dropped). Those that only some of several exporters took count as both. [Alpha]"),
 		metric.WithUnit("{datapoint}"),
 	)
 	errs = errors.Join(errs, err)

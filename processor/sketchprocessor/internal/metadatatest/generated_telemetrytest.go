@@ -21,10 +21,26 @@ func NewSettings(tt *componenttest.Telemetry) processor.Settings {
 	return set
 }
 
+func AssertEqualSketchDoubts(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
+	want := metricdata.Metrics{
+		Name:        "otelcol_sketch_doubts",
+		Description: "Points whose true increase or value could not be known, by reason. [Alpha]",
+		Unit:        "{datapoint}",
+		Data: metricdata.Sum[int64]{
+			Temporality: metricdata.CumulativeTemporality,
+			IsMonotonic: true,
+			DataPoints:  dps,
+		},
+	}
+	got, err := tt.GetMetric("otelcol_sketch_doubts")
+	require.NoError(t, err)
+	metricdatatest.AssertEqual(t, want, got, opts...)
+}
+
 func AssertEqualSketchInputPoints(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_sketch_input_points",
-		Description: "Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value). [Alpha]",
+		Description: "Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value, waiting). One that waits is counted again with its verdict. [Alpha]",
 		Unit:        "{datapoint}",
 		Data: metricdata.Sum[int64]{
 			Temporality: metricdata.CumulativeTemporality,
@@ -84,7 +100,7 @@ func AssertEqualSketchLimitUsage(t *testing.T, tt *componenttest.Telemetry, dps 
 func AssertEqualSketchOutputPoints(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_sketch_output_points",
-		Description: "Merged points, by outcome (sent, dropped). [Alpha]",
+		Description: "Merged points, by outcome (sent, dropped). Those that only some of several exporters took count as both. [Alpha]",
 		Unit:        "{datapoint}",
 		Data: metricdata.Sum[int64]{
 			Temporality: metricdata.CumulativeTemporality,
