@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"sync"
@@ -10,6 +11,8 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/connector"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pipeline"
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.uber.org/zap"
@@ -26,6 +29,10 @@ type Rig struct {
 	// Extensions are offered beside Storage.
 	Extensions map[component.ID]component.Component
 	Logs       *observer.ObservedLogs
+	// Service, if set, is where Processor starts its processor.
+	Service *Service
+	// Next, if set, takes the place of Sink.
+	Next consumer.Metrics
 
 	tb        testing.TB
 	reader    *sdkmetric.ManualReader
@@ -48,13 +55,14 @@ func NewRig(tb testing.TB) *Rig {
 // GetExtensions implements component.Host.
 func (r *Rig) GetExtensions() map[component.ID]component.Component {
 	r.Extensions[component.MustNewID(StorageID)] = r.Storage
+	r.Extensions[component.MustNewID(SharedStorageID)] = r.Storage
 	return r.Extensions
 }
 
 // Processor starts a metrics processor.
 func (r *Rig) Processor(factory processor.Factory, yaml string) processor.Metrics {
 	set := processor.Settings{ID: component.NewID(factory.Type()), TelemetrySettings: r.telemetry}
-	p, err := factory.CreateMetrics(r.tb.Context(), set, r.config(factory, yaml), r.Sink)
+	p, err := factory.CreateMetrics(r.tb.Context(), set, r.config(factory, yaml), cmp.Or[consumer.Metrics](r.Next, r.Sink))
 	r.start(p, err)
 	return p
 }
@@ -83,7 +91,11 @@ func (r *Rig) config(factory component.Factory, yaml string) component.Config {
 
 func (r *Rig) start(c component.Component, err error) {
 	require.NoError(r.tb, err)
-	require.NoError(r.tb, c.Start(r.tb.Context(), r))
+	var host component.Host = r
+	if r.Service != nil {
+		host = r.Service.Host(r, component.MustNewID("sketch"), pipeline.SignalMetrics)
+	}
+	require.NoError(r.tb, c.Start(r.tb.Context(), host))
 	r.stop = sync.OnceValue(func() error { return c.Shutdown(context.Background()) })
 	r.tb.Cleanup(func() { _ = r.stop() })
 }

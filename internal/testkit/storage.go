@@ -11,8 +11,11 @@ import (
 	"go.opentelemetry.io/collector/extension/xextension/storage"
 )
 
-// StorageID is the id under which a Rig's host offers its Storage.
-const StorageID = "file_storage"
+// The ids under which a Rig's host offers its Storage: as one that has a lock, and as one that replicas can share.
+const (
+	StorageID       = "file_storage"
+	SharedStorageID = "redis_storage"
+)
 
 // Storage is a storage extension in memory, with one set of keys for all its clients.
 type Storage struct {
@@ -22,6 +25,7 @@ type Storage struct {
 	mu     sync.Mutex
 	values map[string][]byte
 	onSet  func(key string) error
+	onCall func(method, key string) error
 }
 
 // NewStorage returns a Storage that holds the given values.
@@ -45,13 +49,33 @@ func (s *Storage) OnSet(hook func(key string) error) {
 	s.onSet = hook
 }
 
+// OnCall has hook called before each GetClient, Get, Set and Delete, which fails if hook does.
+func (s *Storage) OnCall(hook func(method, key string) error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.onCall = hook
+}
+
+func (s *Storage) called(method, key string) error {
+	s.mu.Lock()
+	hook := s.onCall
+	s.mu.Unlock()
+	if hook == nil {
+		return nil
+	}
+	return hook(method, key)
+}
+
 // GetClient implements storage.Extension.
 func (s *Storage) GetClient(context.Context, component.Kind, component.ID, string) (storage.Client, error) {
-	return s, nil
+	return s, s.called("GetClient", "")
 }
 
 // Get implements storage.Client.
 func (s *Storage) Get(_ context.Context, key string) ([]byte, error) {
+	if err := s.called("Get", key); err != nil {
+		return nil, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.values[key]), nil
@@ -59,6 +83,9 @@ func (s *Storage) Get(_ context.Context, key string) ([]byte, error) {
 
 // Set implements storage.Client.
 func (s *Storage) Set(_ context.Context, key string, value []byte) error {
+	if err := s.called("Set", key); err != nil {
+		return err
+	}
 	s.mu.Lock()
 	hook := s.onSet
 	s.mu.Unlock()
@@ -75,6 +102,9 @@ func (s *Storage) Set(_ context.Context, key string, value []byte) error {
 
 // Delete implements storage.Client.
 func (s *Storage) Delete(_ context.Context, key string) error {
+	if err := s.called("Delete", key); err != nil {
+		return err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.values, key)

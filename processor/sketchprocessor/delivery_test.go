@@ -85,8 +85,10 @@ func TestARequestWhoseRestIsRefusedForGoodStillCounts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, mergeByCustomer)
 		r.Sink.Fail(consumererror.NewPermanent(errBusy))
-		err := r.ConsumeMetrics(t.Context(), export(reading{metric: "calls", count: 3}, reading{metric: "gauge"}))
-		assert.True(t, consumererror.IsPermanent(err))
+		r.send(reading{metric: "calls", count: 3}, reading{metric: "gauge"})
+		assert.Equal(t, 1, r.warnings("refused for good the metrics that no rule takes"))
+		err := r.ConsumeMetrics(t.Context(), export(reading{metric: "gauge"}))
+		assert.True(t, consumererror.IsPermanent(err), "nothing of this one was accepted")
 		r.Sink.Fail(nil)
 		assert.Equal(t, totals{"calls": 3}, r.finish().totals())
 	})
@@ -159,7 +161,7 @@ func TestARefusedFlushGoesOutLaterOnce(t *testing.T) {
 				got := newBackend(t).take(r.Sink)
 				assert.Equal(t, totals{"times": 20}, got.totals())
 				for _, s := range got.series {
-					assert.Equal(t, 10, s.points)
+					assert.Equal(t, map[string]int{"delta": 10, "cumulative": 11}[temporality], s.points, "one for each window, after a cumulative series' zero")
 				}
 				assert.Zero(t, r.Own()["limit_usage{backlog_bytes}"])
 			})
@@ -207,7 +209,7 @@ func TestShutdownReportsWhatCouldNotBeSent(t *testing.T) {
 		r := start(t, mergeByCustomer)
 		r.send(reading{metric: "calls", count: 2})
 		r.Sink.Fail(errBusy)
-		require.ErrorContains(t, r.Stop(), "1 items are lost")
+		require.ErrorContains(t, r.Stop(), "2 items are lost", "its zero and its value")
 	})
 }
 
@@ -272,7 +274,7 @@ func TestTenantsStayApart(t *testing.T) {
 			}
 			return err
 		})
-		elapse(time.Minute)
+		elapse(90 * time.Second)
 		got := newBackend(t).take(r.Sink)
 		assert.Equal(t, totals{"red/calls": 5, "red/times": 1, "times": 100}, got.totals())
 

@@ -80,9 +80,14 @@ func TestAbsurdPointsAreRefusedCheaply(t *testing.T) {
 				runtime.ReadMemStats(&after)
 				assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
 
+				assert.NoError(t, err, "part of the request was accepted")
+				assert.Equal(t, int64(1), r.Own()["refused_points{"+test.reason+"}"])
+
+				alone := export(reading{metric: test.metric, count: 2})
+				test.spoil(alone)
+				err = r.ConsumeMetrics(t.Context(), alone)
 				assert.True(t, consumererror.IsPermanent(err))
 				assert.Equal(t, codes.InvalidArgument, status.Code(err))
-				assert.Equal(t, int64(1), r.Own()["refused_points{"+test.reason+"}"])
 				assert.Equal(t, totals{"calls": 5}, r.finish().totals())
 			})
 		})

@@ -56,7 +56,8 @@ func TestOverflowSeriesHaveALimitToo(t *testing.T) {
 		for i := range maxOverflowSeries + 3 {
 			readings = append(readings, reading{metric: fmt.Sprint("m", i), count: 1})
 		}
-		require.ErrorContains(t, r.ConsumeMetrics(t.Context(), export(readings...)), `2 (first in "m10001") because limits::max_series`)
+		r.send(readings[:maxOverflowSeries+1]...)
+		require.ErrorContains(t, r.ConsumeMetrics(t.Context(), export(readings[maxOverflowSeries+1:]...)), `2 (first in "m10001") because limits::max_series`)
 		assert.Len(t, r.finish().totals(), maxOverflowSeries+1)
 	})
 }
@@ -72,10 +73,10 @@ func TestStreamsPastTheLimit(t *testing.T) {
 		r.send(of("slow", 1), of("gone", 1))
 
 		elapse(10 * time.Minute)
-		err := r.ConsumeMetrics(t.Context(), export(of("new", 1000), reading{metric: "calls", customer: "delta", count: 7}))
+		err := r.ConsumeMetrics(t.Context(), export(of("new", 1000)))
 		require.ErrorContains(t, err, "limits::max_streams")
 		assert.True(t, consumererror.IsPermanent(err))
-		r.send(of("slow", 2))
+		r.send(of("slow", 2), reading{metric: "calls", customer: "delta", count: 7})
 
 		elapse(10 * time.Minute)
 		r.send(of("new", 1001))
@@ -143,7 +144,8 @@ func TestTenantsPastTheLimitAreRefusedUntilOneGoesIdle(t *testing.T) {
 			return r.ConsumeMetrics(testkit.AsTenant(t.Context(), tenant), export(reading{metric: "calls", count: 1}, reading{metric: "gauge"}))
 		}
 		require.NoError(t, send("red"))
-		require.ErrorContains(t, send("blue"), "metadata_cardinality_limit")
+		require.NoError(t, send("blue"))
+		assert.Equal(t, 1, r.warnings("metadata_cardinality_limit is reached"))
 		assert.Len(t, r.Sink.Take(), 2, "what no rule takes goes on")
 		elapse(20 * time.Minute)
 		require.NoError(t, send("blue"))
@@ -197,7 +199,7 @@ func liveHeap() uint64 {
 	return stats.HeapAlloc
 }
 
-func TestLevelsDoNotPileUpWhileTheBacklogIsFull(t *testing.T) {
+func TestGaugesDoNotPileUpWhileTheBacklogIsFull(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, "interval: 1s\ntemporality: delta\nmerge: [{metrics: [calls, gauge], group_by: [customer], gauges: sum, extremes: true}]")
 		r.Sink.Fail(errBusy)
@@ -205,12 +207,12 @@ func TestLevelsDoNotPileUpWhileTheBacklogIsFull(t *testing.T) {
 		for customer := range 64<<20/bytesEach + 1 {
 			r.send(reading{metric: "calls", customer: fmt.Sprint(customer, strings.Repeat("x", bytesEach)), count: 1})
 		}
-		report := func(seconds int, level uint64) {
+		report := func(seconds int, value uint64) {
 			for range seconds {
 				elapse(time.Second)
 				var readings []reading
 				for pod := range pods {
-					readings = append(readings, reading{metric: "gauge", pod: fmt.Sprint(pod), count: level})
+					readings = append(readings, reading{metric: "gauge", pod: fmt.Sprint(pod), count: value})
 				}
 				r.send(readings...)
 			}

@@ -108,8 +108,9 @@ func inForm(form, verb string, points []scenario.Point) []scenario.Point {
 func (c *scenarioCase) run(t *testing.T, form string) {
 	p := startMerger(t, c.config)
 	var (
-		refusal error
-		release func() error
+		refusal        error
+		release        func() error
+		acceptedBefore int64
 	)
 	allocatedBefore := allocatedMiB()
 	for _, step := range c.steps {
@@ -120,6 +121,7 @@ func (c *scenarioCase) run(t *testing.T, form string) {
 		case "at":
 			p.at(step.number(t))
 		case ">":
+			acceptedBefore = p.acceptedPoints()
 			refusal = p.ConsumeMetrics(t.Context(), scenario.Request(t, inForm(form, ">", scenario.Points(t, step.text))...))
 		case "hold":
 			release = p.hold(inForm(form, ">", scenario.Points(t, step.text)))
@@ -133,8 +135,7 @@ func (c *scenarioCase) run(t *testing.T, form string) {
 				t.Fatalf("%s\n%s", step.place, diff)
 			}
 		case "refused":
-			require.ErrorContains(t, refusal, step.text, step.place)
-			require.True(t, consumererror.IsPermanent(refusal), step.place)
+			p.requireRefusal(step, refusal, p.acceptedPoints() > acceptedBefore)
 			refusal = nil
 		case "skip":
 			p.take()
@@ -195,4 +196,24 @@ func (p *runningMerger) requireWarning(step scenarioStep) {
 	} else {
 		require.Equal(p.t, 1, warnings.FilterMessageSnippet(step.text).Len(), "%s: %v", step.place, warnings.All())
 	}
+}
+
+func (p *runningMerger) acceptedPoints() (points int64) {
+	for key, value := range p.Own() {
+		if strings.HasPrefix(key, "input_points{") {
+			points += value
+		}
+	}
+	return points
+}
+
+// requireRefusal checks that the cause was logged, and that the request failed only if none of it was accepted.
+func (p *runningMerger) requireRefusal(step scenarioStep, err error, partlyAccepted bool) {
+	require.NotEmpty(p.t, p.Logs.FilterMessageSnippet(step.text).All(), step.place)
+	if partlyAccepted {
+		require.NoError(p.t, err, step.place)
+		return
+	}
+	require.ErrorContains(p.t, err, step.text, step.place)
+	require.True(p.t, consumererror.IsPermanent(err), step.place)
 }

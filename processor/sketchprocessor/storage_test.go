@@ -95,8 +95,8 @@ func TestPointsThatArriveDuringASaveBelongToTheNext(t *testing.T) {
 			}
 			return nil
 		})
-		elapse(time.Minute)
-		require.Greater(t, len(written), 5, "two parts of streams, then series, backlog, manifest and addendum")
+		elapse(90 * time.Second)
+		require.Greater(t, len(written), 5, "two parts of streams, then series, backlog, manifest and progress")
 		got := newBackend(t).take(r.Sink)
 		require.Equal(t, totals{"times": pods}, got.totals())
 
@@ -206,7 +206,7 @@ func TestAMissingStorageExtensionFailsTheStart(t *testing.T) {
 	require.NoError(t, p.Shutdown(t.Context()))
 }
 
-func TestAPodCanEndItsLevelJustAfterARestart(t *testing.T) {
+func TestAPodCanEndItsGaugeJustAfterARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const yaml = "storage: file_storage\nmerge: [{metrics: [gauge], group_by: [], gauges: sum}]"
 		r := start(t, yaml)
