@@ -1,6 +1,7 @@
 package sketchconnector_test
 
 import (
+	"cmp"
 	"encoding/binary"
 	"testing"
 	"testing/synctest"
@@ -79,9 +80,27 @@ func (r *traffic) sendLogs(config string, times int) {
 	}
 }
 
-// flush returns the output of the window.
+// flush returns the output of the first window. It checks and leaves out the zero that each cumulative series starts with.
 func (r *traffic) flush() []scenario.Point {
-	time.Sleep(time.Minute)
+	var points []scenario.Point
+	var started, continued []string
+	for _, p := range r.outputAt(60) {
+		if p.Kind != "cumulative" {
+			points = append(points, p)
+			continue
+		}
+		require.Equal(r.t, "0", cmp.Or(p.Fields["value"], p.Fields["count"]), p)
+		started = append(started, p.Series())
+	}
+	for _, p := range r.outputAt(90) {
+		points, continued = append(points, p), append(continued, p.Series())
+	}
+	require.ElementsMatch(r.t, started, continued)
+	return points
+}
+
+func (r *traffic) outputAt(second float64) []scenario.Point {
+	time.Sleep(time.Until(scenario.Timestamp(second).AsTime()))
 	synctest.Wait()
 	return scenario.Read(r.t, r.Sink.Take())
 }

@@ -115,6 +115,10 @@ func deliverFleet(t *testing.T, windows []fleetWindow, temporality string, order
 				p.send(request...)
 			}
 			p.at(float64(60*i + 60))
+			if temporality == "cumulative" {
+				// The first value of a new series follows its zero.
+				p.at(float64(60*i + 90))
+			}
 			flushes = append(flushes, p.take())
 		}
 	})

@@ -97,7 +97,7 @@ merge: [{metrics: [work], group_by: [route, customer], keep_top: {attribute: cus
 			request = append(request, s.point(e, e.n))
 		}
 		p.send(request...)
-		p.at(float64(60*window + 60))
+		p.at(float64(60*window + 90))
 
 		got, kept := map[string]float64{}, map[string]bool{}
 		for _, out := range p.take() {

@@ -58,7 +58,7 @@ func forSeeds(t *testing.T, seeds uint64, property func(t *testing.T, seed uint6
 type increaseLedger map[string]scenario.Point
 
 // increase returns the observations or the count that p adds. It fails if deltas leave
-// a gap, or if a cumulative series falls, or its scale rises, under one start time.
+// a gap, if a cumulative series starts above zero, or if it falls or its scale rises under one start time.
 func (l increaseLedger) increase(t *testing.T, p scenario.Point) float64 {
 	if p.Kind == "gauge" {
 		return 0
@@ -73,8 +73,10 @@ func (l increaseLedger) increase(t *testing.T, p scenario.Point) float64 {
 		require.Equal(t, last.Fields["time"], p.Fields["start"], p)
 	}
 	if !known || p.Fields["start"] != last.Fields["start"] {
+		require.True(t, p.Kind == "delta" || p.Number(field) == 0, "a cumulative series starts at zero: %v", p)
 		return p.Number(field)
 	}
+	require.Greater(t, p.Number("time"), last.Number("time"), p)
 	require.GreaterOrEqual(t, p.Number(field), last.Number(field), p)
 	if last.Fields["scale"] != "" && last.Number("count") > 0 {
 		require.LessOrEqual(t, p.Number("scale"), last.Number("scale"), p)
