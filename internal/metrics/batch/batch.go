@@ -4,16 +4,10 @@ package batch
 
 import (
 	"cmp"
-	"math"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
-
-	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
-	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
-	"github.com/otelsketch/otelsketch/internal/topk"
 )
 
 // Batch is one request.
@@ -81,73 +75,6 @@ func (s *Sender) SetDuplicate() {
 	}
 }
 
-// Kind says how a metric's points merge.
-type Kind uint8
-
-// The kinds. Stored state depends on their values.
-const (
-	Histogram Kind = iota
-	Counter
-	// UpDownDelta is an up-down counter sent as deltas, which add up as a counter's do.
-	UpDownDelta
-	// UpDown is a cumulative up-down counter, which merges as a Gauge does.
-	UpDown
-	Gauge
-	Kinds
-)
-
-// IsGauge reports whether the points are readings, and not amounts to add up.
-func (k Kind) IsGauge() bool { return k == UpDown || k == Gauge }
-
-// Metric is what all the points of a run have in common.
-type Metric struct {
-	Name, Description string
-	// Unit is the output's. Factor converts the points to it.
-	Unit   string
-	Factor float64
-	Kind   Kind
-	// Cumulative points hold totals until the stream tracker has made them increases.
-	Cumulative bool
-	// Raw points come from spans or log records. Those of a histogram are single
-	// values: Number, observed Weight times.
-	Raw bool
-	// Merge is the rule that takes the metric, if any.
-	Merge *rule.Merge
-	// Watchers are the rules that read the metric without taking it.
-	Watchers []*rule.Selector
-	// Input identifies the metric as it came, and Output as it goes out.
-	Input, Output attr.ID
-}
-
-// RuleIndex returns the index of the rule that takes the metric, or else of the first that watches it.
-func (m *Metric) RuleIndex() int {
-	if m.Merge != nil {
-		return m.Merge.Index
-	}
-	return m.Watchers[0].Index
-}
-
-// HasStreams reports whether the metric's streams must be remembered.
-func (m *Metric) HasStreams() bool { return m.Cumulative || m.Kind.IsGauge() }
-
-// Consumed reports whether the metric's points leave their request.
-func (m *Metric) Consumed() bool { return !m.Raw && m.Merge != nil && !m.Merge.KeepInput }
-
-// Run is the points of one metric in one scope.
-type Run struct {
-	Metric
-	Points []Point
-	// Routes holds the route of each rule in Watchers, then that of Merge.
-	Routes []Route
-}
-
-// Route says where a run's points go under one rule.
-type Route struct {
-	Parent attr.Parent
-	// Targets runs parallel to the points.
-	Targets []attr.Target
-}
-
 // Outcome is what has become of a point.
 type Outcome uint8
 
@@ -170,72 +97,4 @@ const (
 // String returns the outcome's label in the component's own metrics.
 func (o Outcome) String() string {
 	return [...]string{"counted", "baseline", "stale", "duplicate", "no_value", "refused"}[o]
-}
-
-// Point is one data point, or one value of a span or log record.
-type Point struct {
-	// Stream covers the sender, the scope, the metric and all the point's attributes.
-	Stream      attr.ID
-	Start, Time int64
-	Outcome     Outcome
-	// Number is the value, or for a histogram the count and sum as they came.
-	Number    Number
-	Weight    uint64
-	Exemplars []Exemplar
-	Histogram *histogram.Point
-}
-
-// Content returns a digest of a delta point's start and value.
-func (p *Point) Content() uint64 {
-	const odd = 0x9e3779b97f4a7c15
-	return ((uint64(p.Start)*odd+uint64(p.Number.Int))*odd + math.Float64bits(p.Number.Float)) * odd
-}
-
-// Amount returns the observations of a histogram point, or the value of any other.
-func (m *Metric) Amount(p *Point) float64 {
-	switch {
-	case m.Kind != Histogram:
-		return p.Number.Value()
-	case m.Raw:
-		return float64(p.Weight)
-	default:
-		return float64(p.Histogram.Count)
-	}
-}
-
-// Weight returns what a point adds to a ranking, in the output's unit.
-func (m *Metric) Weight(p *Point, bySum bool) float64 {
-	switch {
-	case m.Kind != Histogram:
-		return p.Number.Value() * m.Factor
-	case !bySum:
-		return m.Amount(p)
-	case m.Raw:
-		return p.Number.Value() * float64(p.Weight) * m.Factor
-	default:
-		return p.Histogram.Total() * m.Factor
-	}
-}
-
-// Exemplar is one sample observation, in the source's unit.
-type Exemplar struct {
-	Value   float64
-	Time    int64
-	TraceID pcommon.TraceID
-	SpanID  pcommon.SpanID
-	Labels  []byte
-}
-
-// Ranking is one whole ranking of an earlier tier.
-type Ranking struct {
-	Rule *rule.TopK
-	// Fingerprint is the same only in a repeat of the ranking.
-	Fingerprint        attr.ID
-	Duplicate          bool
-	Points             int
-	Unit               string
-	Parent             attr.Parent
-	Target             attr.Target
-	Items              []topk.Item
-	UnlistedMax, Total float64
 }
