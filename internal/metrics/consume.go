@@ -3,14 +3,12 @@ package metrics
 import (
 	"context"
 	"errors"
-	"time"
 
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
 
-	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/ingest"
 	"github.com/otelsketch/otelsketch/internal/platform/outbox"
 )
@@ -66,27 +64,4 @@ func (e *Engine) reader(ctx context.Context) *ingest.Reader {
 	}
 	reader.Begin(e.tenants.Admit(ctx))
 	return reader
-}
-
-// commit counts a batch, and reports whether it had any acceptable point. mayReturn says that its sender may send it again.
-func (e *Engine) commit(b *batch.Batch, mayReturn bool) (accepted bool) {
-	if len(b.Senders)+len(b.Rankings)+len(b.Rejections) == 0 {
-		return false
-	}
-	now, streams := time.Now(), 0
-	for i := range b.Runs {
-		if run := &b.Runs[i]; run.HasStreams() {
-			streams += len(run.Points)
-		}
-	}
-	e.streams.MakeRoom(streams, now)
-
-	e.gate.RLock()
-	e.repeats.find(b, mayReturn, now)
-	e.streams.Subtract(b, now)
-	for _, a := range e.aggregates {
-		a.Add(b, now)
-	}
-	e.gate.RUnlock()
-	return e.count(b)
 }

@@ -32,7 +32,6 @@ func (e *Engine) run() context.Context {
 
 		now = time.Now().UnixNano()
 		e.flush(max(due, now-now%interval), e.heldBack(), false)
-		e.streams.Expire(time.Now())
 		e.warnOfLimits()
 		e.warnOfIdleRules()
 	}
@@ -74,6 +73,7 @@ func (e *Engine) heldBack() map[tenant.ID]bool {
 // before any is sent, so a crash finds either both or neither. It reports whether they were.
 func (e *Engine) flush(end int64, heldBack map[tenant.ID]bool, last bool) (saved bool) {
 	e.outbox.SendDelayed()
+	e.settleStreams(time.Now())
 	if e.storage != nil {
 		e.keepOwnIdentity()
 		e.outbox.Hold()
