@@ -21,3 +21,6 @@ connectors:
     import: github.com/otelsketch/otelsketch/connector/sketchconnector
     path: .
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/connector/spanmetricsconnector v0.165.0
+
+extensions:
+  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/redisstorageextension v0.146.0

@@ -29,6 +29,21 @@ exporters:
     endpoint: ${env:BACKEND_URL:-http://localhost:5318}
     auth:
       authenticator: headers_setter
+    # A refusal goes back to `sketch`, which has a backlog for each tenant and stores it. In this
+    # queue, one tenant's outage would hold up all. With a second exporter, see docs/operations.md.
+    retry_on_failure:
+      enabled: false
+    sending_queue:
+      wait_for_result: true
+      num_consumers: 100 # more than the tenants that can be slow at once
+      sizer: bytes
+      queue_size: 134217728 # 128 MiB
+      batch:
+        flush_timeout: 200ms
+        min_size: 0 # no request waits for another
+        max_size: 3145728 # below gRPC's 4 MiB
+        partition:
+          metadata_keys: [x-scope-orgid] # no request holds two tenants
 
 extensions:
   file_storage:

@@ -35,6 +35,11 @@ processors:
 exporters:
   otlp_http:
     endpoint: ${env:BACKEND_URL:-http://localhost:5318}
+    sending_queue:
+      sizer: bytes
+      queue_size: 67108864 # 64 MiB
+      num_consumers: 1 # a series' points arrive in order
+      batch: {flush_timeout: 200ms, min_size: 1048576, max_size: 3145728} # below gRPC's 4 MiB
 
 service:
   pipelines:

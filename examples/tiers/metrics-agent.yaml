@@ -47,6 +47,10 @@ exporters:
         sending_queue:
           block_on_overflow: true
           num_consumers: 1 # windows arrive in order
+          sizer: bytes
+          queue_size: 67108864 # 64 MiB for each gateway
+          # min_size plus one request of `sketch` is below max_size, so no ranking is cut in two.
+          batch: {flush_timeout: 200ms, min_size: 1048576, max_size: 3145728}
         retry_on_failure:
           initial_interval: 1s
           max_interval: 5s

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
@@ -48,6 +49,10 @@ func (e *Engine) restore(ctx context.Context, host component.Host, now time.Time
 		return err
 	}
 	e.storage = &storage{Store: store}
+	if predecessor != nil && predecessor.storage != nil && *predecessor.settings.Config.Storage == *id {
+		store.Follow(predecessor.storage.Store)
+		e.storage.trustUntil = predecessor.storage.trustUntil
+	}
 	var saved *state.Saved
 	if err = store.Connect(ctx); err == nil {
 		saved, err = store.Load(ctx)
@@ -55,16 +60,12 @@ func (e *Engine) restore(ctx context.Context, host component.Host, now time.Time
 	if predecessor != nil {
 		// A storage that fails must not end a reload. Each save tries it again.
 		e.succeed(predecessor, now)
-		if predecessor.storage != nil {
-			e.storage.slot = predecessor.storage.slot
-			e.keepOwnIdentity()
-		} else {
-			e.storage.slot = store.Slot()
+		if !e.markRunning(ctx, false) && e.storage.mustHoldOutput() {
+			e.outbox.Hold()
 		}
-		e.markRunning(ctx, false)
 		return nil
 	}
-	if e.storage.slot = store.Slot(); err == nil {
+	if err == nil {
 		err = e.restoreSaved(ctx, saved, now)
 	}
 	if err != nil {
@@ -75,7 +76,7 @@ func (e *Engine) restore(ctx context.Context, host component.Host, now time.Time
 
 // succeed carries on from the engine before a reload.
 func (e *Engine) succeed(predecessor *Engine, now time.Time) {
-	e.build(predecessor.identity, predecessor.streams.Since())
+	e.build(e.unlessTaken(predecessor.identity), predecessor.streams.Since())
 	e.windowStart = predecessor.windowStart
 	predecessor.freeze()
 	unused := state.Copy(e.sections(nil, e.instance == predecessor.instance), predecessor.sections(nil, true))
@@ -111,7 +112,11 @@ func (e *Engine) restoreSaved(ctx context.Context, saved *state.Saved, now time.
 }
 
 func (e *Engine) restoreSections(ctx context.Context, saved *state.Saved, stored header, trusted bool, now time.Time) error {
-	e.build(stored.identity, time.Unix(0, stored.since))
+	id := stored.identity
+	if e.storage.Seized() {
+		id.instance = uuid.NewString()
+	}
+	e.build(id, time.Unix(0, stored.since))
 	var sections []state.Section
 	if trusted {
 		e.windowStart = stored.windowStart

@@ -25,8 +25,6 @@ const (
 // storage is an engine's store, and what the engine has promised in it.
 type storage struct {
 	*state.Store
-	// slot is the one that holds the engine's identity.
-	slot int
 	// trustUntil is the latest that any save, done or tried, is trusted, in Unix nanoseconds.
 	trustUntil int64
 	// hasBacklog says that the last save lists output that its progress has yet to mark as sent.
@@ -79,7 +77,8 @@ func (e *Engine) sections(progress *wire.Reader, withAggregates bool) []state.Se
 // renewTrust returns until when the next save is to be trusted.
 func (e *Engine) renewTrust() int64 {
 	if !e.storage.Outdated() {
-		e.storage.trustUntil = max(e.windowStart, time.Now().Truncate(e.settings.Config.Interval).UnixNano()) + trustedWindows*int64(e.settings.Config.Interval)
+		now, interval := time.Now().UnixNano(), int64(e.settings.Config.Interval)
+		e.storage.trustUntil = max(e.storage.trustUntil, now-now%interval+trustedWindows*interval)
 	}
 	return e.storage.trustUntil
 }
@@ -141,10 +140,16 @@ func (e *Engine) keepOwnIdentity() {
 		e.warnings.Error("The storage cannot be used. Check the storage extension and its disk.", zap.Error(err))
 		return
 	}
-	if e.storage.Slot() != e.storage.slot {
-		e.storage.slot, e.instance = e.storage.Slot(), cmp.Or(e.settings.Config.InstanceID, uuid.NewString())
+	e.instance = cmp.Or(e.settings.Config.InstanceID, e.unlessTaken(e.identity).instance)
+}
+
+// unlessTaken returns id, or a new writer identity if another replica now has that one.
+func (e *Engine) unlessTaken(id identity) identity {
+	if e.storage != nil && e.storage.IdentityTaken() {
+		id.instance = uuid.NewString()
 		e.warnings.Warn("Another replica has taken this one's place in their shared storage, and its writer identity. This one goes on under a new one.")
 	}
+	return id
 }
 
 func (e *Engine) closeStorage() {

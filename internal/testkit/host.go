@@ -34,7 +34,8 @@ type Host struct {
 
 // Host returns the host of a processor in the service's pipeline for a signal, with the extensions of another host.
 func (s *Service) Host(extensions component.Host, id component.ID, signal pipeline.Signal) *Host {
-	in := pipeline.NewIDWithName(signal, s.name)
+	// Both names are the service's own, because tests run many services in one process.
+	id, in := component.NewIDWithName(id.Type(), id.Name()+s.name), pipeline.NewIDWithName(signal, s.name)
 	return &Host{Host: extensions, InstanceID: componentstatus.NewInstanceID(id, component.KindProcessor, in), pipeline: in, exporters: s.Exporters}
 }
 

@@ -61,6 +61,7 @@ type Outbox[T any] struct {
 	queues map[tenant.ID]*queue[T]
 	// held and delayed requests are in no queue yet.
 	held, delayed []*waiting[T]
+	started       bool
 	holding       bool
 	decoded       int
 	stats         Stats
@@ -79,7 +80,7 @@ type waiting[T any] struct {
 func New[T any](route Route[T], logger *zap.Logger) *Outbox[T] {
 	o := &Outbox[T]{
 		Changed: make(chan struct{}, 1), route: route, logger: logger,
-		queues: map[tenant.ID]*queue[T]{}, attempted: make(chan struct{}), holding: true,
+		queues: map[tenant.ID]*queue[T]{}, attempted: make(chan struct{}),
 	}
 	o.next.consume, o.next.logger = route.Consume, logger
 	o.ctx, o.cancel = context.WithCancel(context.Background())
@@ -89,12 +90,18 @@ func New[T any](route Route[T], logger *zap.Logger) *Outbox[T] {
 // Start begins to send, to a next consumer that stands for the given number of exporters.
 func (o *Outbox[T]) Start(exporters int) {
 	o.next.exporters = exporters
-	o.Resume()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.started = true
+	o.enqueueHeld()
 }
 
-// Forward hands on a sender's data at once. It succeeds if any exporter takes it.
-func (o *Outbox[T]) Forward(ctx context.Context, data T) error {
-	_, err := o.next.call(ctx, data)
+// Forward is ForwardAs for data of no tenant.
+func (o *Outbox[T]) Forward(ctx context.Context, data T) error { return o.ForwardAs(ctx, "", data) }
+
+// ForwardAs hands on a sender's data at once. It succeeds if any exporter takes it.
+func (o *Outbox[T]) ForwardAs(ctx context.Context, id tenant.ID, data T) error {
+	_, err := o.next.call(ctx, id, data)
 	return err
 }
 
@@ -156,10 +163,15 @@ func (o *Outbox[T]) Resume() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.holding = false
-	for _, w := range o.held {
+	o.enqueueHeld()
+}
+
+func (o *Outbox[T]) enqueueHeld() {
+	held := o.held
+	o.held = nil
+	for _, w := range held {
 		o.enqueue(w)
 	}
-	o.held = nil
 }
 
 // Backlog returns all that has not been delivered, each tenant's in order.

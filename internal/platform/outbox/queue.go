@@ -29,7 +29,7 @@ type queue[T any] struct {
 
 // enqueue needs o.mu.
 func (o *Outbox[T]) enqueue(w *waiting[T]) {
-	if o.holding {
+	if o.holding || !o.started {
 		o.held = append(o.held, w)
 		return
 	}
@@ -85,7 +85,7 @@ func (o *Outbox[T]) attempt(request Request, data *T) *Request {
 			return nil
 		}
 	}
-	partly, err := o.next.call(request.Tenant.Context(o.ctx), *data)
+	partly, err := o.next.call(request.Tenant.Context(o.ctx), request.Tenant, *data)
 	if err != nil && !Retryable(err) {
 		o.drop(request.Items, err)
 		return nil
@@ -206,7 +206,7 @@ func (o *Outbox[T]) Close(ctx context.Context, persist bool) {
 			sent = o.stats.Sent
 			idle.Reset(closeIdleTimeout)
 		}
-		return o.allQueues(func(q *queue[T]) bool { return !persist && q.requests[0].Refused })
+		return o.allQueues(func(q *queue[T]) bool { return !persist && !q.calling && q.requests[0].Refused })
 	})
 
 	o.cancel()

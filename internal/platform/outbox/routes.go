@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"context"
 	"errors"
 
 	"go.opentelemetry.io/collector/consumer"
@@ -8,12 +9,13 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/pdata/xpdata/pref"
 )
 
 // ToMetrics returns the route to a consumer of metrics.
 func ToMetrics(next consumer.Metrics) Route[pmetric.Metrics] {
 	return Route[pmetric.Metrics]{
-		Consume: next.ConsumeMetrics, Count: pmetric.Metrics.DataPointCount, RetryPart: retryPart[consumererror.Metrics],
+		Consume: owned(next.ConsumeMetrics, pref.MarkPipelineOwnedMetrics), Count: pmetric.Metrics.DataPointCount, RetryPart: retryPart[consumererror.Metrics],
 		Marshal: new(pmetric.ProtoMarshaler).MarshalMetrics, Unmarshal: new(pmetric.ProtoUnmarshaler).UnmarshalMetrics,
 	}
 }
@@ -21,7 +23,7 @@ func ToMetrics(next consumer.Metrics) Route[pmetric.Metrics] {
 // ToTraces returns the route to a consumer of traces.
 func ToTraces(next consumer.Traces) Route[ptrace.Traces] {
 	return Route[ptrace.Traces]{
-		Consume: next.ConsumeTraces, Count: ptrace.Traces.SpanCount, RetryPart: retryPart[consumererror.Traces],
+		Consume: owned(next.ConsumeTraces, pref.MarkPipelineOwnedTraces), Count: ptrace.Traces.SpanCount, RetryPart: retryPart[consumererror.Traces],
 		Marshal: new(ptrace.ProtoMarshaler).MarshalTraces, Unmarshal: new(ptrace.ProtoUnmarshaler).UnmarshalTraces,
 	}
 }
@@ -29,8 +31,17 @@ func ToTraces(next consumer.Traces) Route[ptrace.Traces] {
 // ToLogs returns the route to a consumer of logs.
 func ToLogs(next consumer.Logs) Route[plog.Logs] {
 	return Route[plog.Logs]{
-		Consume: next.ConsumeLogs, Count: plog.Logs.LogRecordCount, RetryPart: retryPart[consumererror.Logs],
+		Consume: owned(next.ConsumeLogs, pref.MarkPipelineOwnedLogs), Count: plog.Logs.LogRecordCount, RetryPart: retryPart[consumererror.Logs],
 		Marshal: new(plog.ProtoMarshaler).MarshalLogs, Unmarshal: new(plog.ProtoUnmarshaler).UnmarshalLogs,
+	}
+}
+
+// owned claims data before it goes on. Otherwise the first exporter would, and under
+// the gate pdata.useProtoPooling it would free the data before the second had read it.
+func owned[T any](consume func(context.Context, T) error, claim func(T) bool) func(context.Context, T) error {
+	return func(ctx context.Context, data T) error {
+		claim(data)
+		return consume(ctx, data)
 	}
 }
 

@@ -3,13 +3,11 @@
 package service
 
 import (
-	"bytes"
-	"html"
+	"fmt"
 	"net/http"
-	"net/url"
 	"reflect"
-	"regexp"
-	"strings"
+	"slices"
+	"sync"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
@@ -38,19 +36,50 @@ func PlaceOf(host component.Host) Place {
 	if !isService || instance == nil {
 		return Place{Exporters: 1}
 	}
-	var pipelines []string
-	instance.AllPipelineIDs(func(id pipeline.ID) bool {
-		pipelines = append(pipelines, id.String())
-		return true
-	})
-
 	g, id := readGraph(pages), instance.ComponentID().String()
 	if instance.Kind() == component.KindConnector {
 		// A connector has one instance for each signal, however many pipelines feed it.
-		return Place{Key: "connector " + id, Exporters: max(1, g.exportersAfter(id+connectorSuffix))}
+		return Place{Key: "connector " + id, Exporters: count(g.exportersAfter(id + connectorSuffix))}
 	}
-	own := strings.Join(pipelines, ",")
-	return Place{Key: "processor " + id + " in " + own, Exporters: max(1, g.exportersOf(own))}
+	var own pipeline.ID
+	instance.AllPipelineIDs(func(only pipeline.ID) bool {
+		own = only
+		return false
+	})
+	return Place{Key: processorKeys.of(id, own, g.pipelinesWith(id)), Exporters: count(g.exportersOf(own.String()))}
+}
+
+// processorKeys is global because nothing else outlasts a reload.
+var processorKeys = keys{given: map[processorIn]string{}}
+
+// keys tells the instances of a processor apart by their pipelines, and follows one whose pipeline is renamed.
+type keys struct {
+	mu    sync.Mutex
+	given map[processorIn]string
+}
+
+type processorIn struct {
+	id       string
+	pipeline pipeline.ID
+}
+
+func (k *keys) of(id string, own pipeline.ID, present []string) string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	instance := processorIn{id, own}
+	if key, known := k.given[instance]; known {
+		return key
+	}
+	key := fmt.Sprint("processor ", id, " ", len(k.given))
+	for other := range k.given {
+		if other.id == id && other.pipeline.Signal() == own.Signal() && !slices.Contains(present, other.pipeline.String()) {
+			key = k.given[other]
+			delete(k.given, other)
+			break
+		}
+	}
+	k.given[instance] = key
+	return key
 }
 
 // instanceOf reads an exported field of the host, whose type is internal to the collector.
@@ -62,53 +91,3 @@ func instanceOf(host component.Host) *componentstatus.InstanceID {
 	instance, _ := reflect.TypeAssert[*componentstatus.InstanceID](value.FieldByName("InstanceID"))
 	return instance
 }
-
-const connectorSuffix = " (connector)"
-
-// graph lists the components of all pipelines.
-type graph []node
-
-type node struct{ pipeline, kind, name string }
-
-func readGraph(host zPagesHost) (g graph) {
-	var page pageRecorder
-	mux := http.NewServeMux()
-	host.RegisterZPages(mux, "/")
-	mux.ServeHTTP(&page, &http.Request{Method: http.MethodGet, URL: &url.URL{Path: "/pipelinez"}})
-	for _, link := range regexp.MustCompile(`href="\?([^"]*)"`).FindAllStringSubmatch(page.String(), -1) {
-		if query, err := url.ParseQuery(html.UnescapeString(link[1])); err == nil {
-			g = append(g, node{query.Get("zpipelinename"), query.Get("zcomponentkind"), query.Get("zcomponentname")})
-		}
-	}
-	return g
-}
-
-// exportersOf counts a pipeline's exporters. A forward connector hands everything to all that
-// follow it, and passes their errors back. Any other connector counts as one.
-func (g graph) exportersOf(pipeline string) (count int) {
-	for _, n := range g {
-		if n.pipeline != pipeline || n.kind != "exporter" {
-			continue
-		}
-		if n.name == "forward"+connectorSuffix || strings.HasPrefix(n.name, "forward/") {
-			count += g.exportersAfter(n.name)
-		} else {
-			count++
-		}
-	}
-	return count
-}
-
-func (g graph) exportersAfter(connector string) (count int) {
-	for _, n := range g {
-		if n.kind == "receiver" && n.name == connector {
-			count += g.exportersOf(n.pipeline)
-		}
-	}
-	return count
-}
-
-type pageRecorder struct{ bytes.Buffer }
-
-func (*pageRecorder) Header() http.Header { return http.Header{} }
-func (*pageRecorder) WriteHeader(int)     {}

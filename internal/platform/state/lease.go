@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"os"
 	"slices"
 	"strconv"
 	"sync"
@@ -18,6 +17,7 @@ import (
 
 const (
 	ownerKey  = "owner"
+	noSlot    = -1
 	heartbeat = time.Second
 	// An owner whose record stands still for silence is gone.
 	silence = 3 * heartbeat
@@ -33,7 +33,8 @@ var errDisplaced = errors.New("another replica has taken this one's place in the
 // owner record at every heartbeat. Only changes count, so clocks need not agree.
 type lease struct {
 	storage.Client
-	slot    int
+	slot int
+	// foreign says that the slot's state is that of another replica, which had senders of its own.
 	foreign bool
 	lost    atomic.Bool
 	own     owner
@@ -44,6 +45,9 @@ type lease struct {
 type owner struct {
 	host, token string
 	beats       uint64
+	// seized says that it took the slot from a silent owner on another host. That
+	// one may only be cut off from the storage, and so keeps the stored identity.
+	seized bool
 }
 
 func slotKey(slot int, key string) string {
@@ -56,7 +60,7 @@ func slotKey(slot int, key string) string {
 func (l *lease) readOwner(ctx context.Context, slot int) (_ owner, used bool, _ error) {
 	value, err := l.Client.Get(ctx, slotKey(slot, ownerKey))
 	r := wire.NewReader(value)
-	return owner{r.Text(), r.Text(), r.Uint()}, value != nil, err
+	return owner{r.Text(), r.Text(), r.Uint(), r.Bool()}, value != nil, err
 }
 
 func (l *lease) writeOwner(ctx context.Context) error {
@@ -64,6 +68,7 @@ func (l *lease) writeOwner(ctx context.Context) error {
 	w.Text(l.own.host)
 	w.Text(l.own.token)
 	w.Uint(l.own.beats)
+	w.Bool(l.own.seized)
 	return l.Client.Set(ctx, slotKey(l.slot, ownerKey), w)
 }
 
@@ -77,47 +82,62 @@ func (l *lease) readOwners(ctx context.Context) (owners []owner, _ error) {
 	}
 }
 
-// claim takes a free slot: this host's own if there is one, and a new one if none is free.
-func (l *lease) claim(ctx context.Context) error {
-	host, _ := os.Hostname()
+// claim takes a free slot for host, and returns the owners that it found.
+// previous is the slot that this replica had before, or noSlot.
+func (l *lease) claim(ctx context.Context, host string, previous int) ([]owner, error) {
 	l.own = owner{host: host, token: rand.Text()}
 	for {
-		if err := l.chooseSlot(ctx); err != nil {
-			return err
+		owners, err := l.chooseSlot(ctx, previous)
+		if err != nil {
+			return nil, err
 		}
 		if err := l.writeOwner(ctx); err != nil {
-			return err
+			return nil, err
 		}
 		time.Sleep(settleTime)
 		now, _, err := l.readOwner(ctx, l.slot)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if now == l.own {
 			l.startHeartbeat()
-			return nil
+			return owners, nil
 		}
 	}
 }
 
-func (l *lease) chooseSlot(ctx context.Context) error {
-	before, err := l.readOwners(ctx)
-	after := before
-	isOwn := func(o owner) bool { return o.host == l.own.host }
-	ownIsFree := slices.ContainsFunc(before, func(o owner) bool { return isOwn(o) && o.token == "" })
-	if err == nil && !ownIsFree && slices.ContainsFunc(before, func(o owner) bool { return o.token != "" }) {
-		time.Sleep(silence)
-		after, err = l.readOwners(ctx)
+// chooseSlot prefers the previous slot, then one of this host, then any that is free, then a new one.
+func (l *lease) chooseSlot(ctx context.Context, previous int) ([]owner, error) {
+	owners, err := l.readOwners(ctx)
+	var earlier []owner
+	isFree := func(slot int) bool {
+		return owners[slot].token == "" || slot < len(earlier) && owners[slot] == earlier[slot]
 	}
+	isOwn := func(slot int) bool { return owners[slot].host == l.own.host }
+	first := func(fits func(slot int) bool) int {
+		for slot := range owners {
+			if isFree(slot) && fits(slot) {
+				return slot
+			}
+		}
+		return noSlot
+	}
+	isBest := func(slot int) bool { return isOwn(slot) && (previous == noSlot || slot == previous) }
 
-	l.slot, l.foreign = len(after), false
-	for slot, o := range slices.Backward(after) {
-		free := o.token == "" || !ownIsFree && slot < len(before) && o == before[slot]
-		if free && (isOwn(o) || l.foreign || l.slot == len(after)) {
-			l.slot, l.foreign = slot, !isOwn(o)
+	if err == nil && first(isBest) == noSlot && slices.ContainsFunc(owners, func(o owner) bool { return o.token != "" }) {
+		earlier = owners
+		time.Sleep(silence)
+		owners, err = l.readOwners(ctx)
+	}
+	for _, fits := range []func(int) bool{isBest, isOwn, func(int) bool { return true }} {
+		if l.slot = first(fits); l.slot != noSlot {
+			l.own.seized = !isOwn(l.slot) && owners[l.slot].token != ""
+			l.foreign = l.own.seized || !isOwn(l.slot) && len(owners) > 1
+			return owners, err
 		}
 	}
-	return err
+	l.slot, l.own.seized, l.foreign = len(owners), false, false
+	return owners, err
 }
 
 func (l *lease) startHeartbeat() {

@@ -26,10 +26,11 @@ func (s *Store) Load(ctx context.Context) (*Saved, error) {
 	saved := &Saved{store: s, Unused: map[string]bool{}}
 	value, err := s.client.Get(ctx, manifestKey)
 	if value == nil {
-		s.withdrawn = err == nil
+		s.withdrawn = s.withdrawn || err == nil
 		// The progress of a withdrawn save could match a generation to come.
 		return saved, errors.Join(err, s.client.Delete(ctx, progressKey))
 	}
+	s.withdrawn = false
 	manifest, damage := openFrame(value)
 	if saved.Damage = damage; damage != nil {
 		return saved, s.client.Delete(ctx, progressKey)

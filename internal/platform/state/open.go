@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension/xextension/storage"
@@ -17,11 +18,19 @@ func Open(host component.Host, storageID component.ID, kind component.Kind, id c
 	if !ok {
 		return nil, fmt.Errorf("storage is %q, which is not a running storage extension: define one such as file_storage, and list it in service::extensions", storageID)
 	}
+	hostname, _ := os.Hostname() // Without one, all replicas count as one host.
 	return &Store{
 		client:  notConnected{},
+		slot:    noSlot,
+		host:    hostname,
 		hasLock: storageID.Type().String() == "file_storage",
 		dial:    func(ctx context.Context) (storage.Client, error) { return extension.GetClient(ctx, kind, id, name) },
 	}, nil
+}
+
+// Follow carries on from the store that the component had in the same storage before a reload. Call it before Connect.
+func (s *Store) Follow(previous *Store) {
+	s.slot, s.generation, s.withdrawn, s.outdated = previous.slot, previous.generation, previous.withdrawn, previous.outdated
 }
 
 // Connect opens the storage, unless it is open. Where replicas can share it, it claims a slot that
@@ -39,12 +48,17 @@ func (s *Store) Connect(ctx context.Context) error {
 	}
 	if !s.hasLock {
 		l := &lease{Client: client}
-		if err := l.claim(ctx); err != nil {
+		owners, err := l.claim(ctx, s.host, s.slot)
+		if err != nil {
 			return errors.Join(err, client.Close(ctx))
+		}
+		if s.slot != noSlot && s.slot != l.slot {
+			s.identityTaken = s.identityTaken || s.slot < len(owners) && !owners[s.slot].seized
+			s.withdrawn = false
 		}
 		client, s.lease, s.slot = l, l, l.slot
 	}
-	s.client, s.withdrawn = client, false
+	s.client = client
 	return nil
 }
 
@@ -55,10 +69,17 @@ func (s *Store) Close(ctx context.Context) error {
 	return client.Close(ctx)
 }
 
-// Slot numbers the store among those of the replicas that share its storage, as of the last Connect.
-func (s *Store) Slot() int { return s.slot }
+// IdentityTaken reports, once, that Connect found another replica in this one's slot, with the writer identity stored there.
+func (s *Store) IdentityTaken() bool {
+	taken := s.identityTaken
+	s.identityTaken = false
+	return taken
+}
 
-// Foreign reports whether what is stored was saved by a replica on another host.
+// Seized reports whether the replica that saved what is stored may still be running, and using the stored identity.
+func (s *Store) Seized() bool { return s.lease != nil && s.lease.own.seized }
+
+// Foreign reports whether what is stored was saved by another of several replicas, which had senders of its own.
 func (s *Store) Foreign() bool { return s.lease != nil && s.lease.foreign }
 
 type notConnected struct{}

@@ -28,9 +28,11 @@ type Store struct {
 	client storage.Client
 	dial   func(context.Context) (storage.Client, error)
 	// hasLock says that the storage keeps other replicas out by itself. Otherwise lease does.
-	hasLock bool
-	lease   *lease
-	slot    int
+	hasLock       bool
+	lease         *lease
+	host          string
+	slot          int
+	identityTaken bool
 	// generation and parts are those of the last save.
 	generation uint64
 	parts      int
@@ -44,6 +46,10 @@ func partKey(generation uint64, part int) string { return fmt.Sprintf("%d/%d", g
 // withdraws the save before it too: output moves on, and state from before
 // would have it count the same increases again. See also Outdated.
 func (s *Store) Save(ctx context.Context, header []byte, sections []Section) error {
+	if s.outdated {
+		// The failed save may have been stored after all, and its parts are about to be overwritten.
+		_ = s.withdraw(ctx)
+	}
 	w := partWriter{generation: s.generation + 1, set: func(key string, value []byte) error { return s.client.Set(ctx, key, value) }}
 	for _, section := range sections {
 		section.Save(func(records []byte) { w.add(&section, records) })
