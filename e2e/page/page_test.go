@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"sync"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -115,22 +114,19 @@ func TestBusyCollector(t *testing.T) {
 	})
 }
 
-func TestBlockedExporter(t *testing.T) {
+func TestBlockedExporterLeavesThePageCurrent(t *testing.T) {
 	blocked := make(chan struct{})
 	backend := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-blocked }))
-	unblock := sync.OnceFunc(func() { close(blocked) })
 	defer backend.Close()
-	defer unblock()
+	defer close(blocked)
 
 	c, address := start(t, harness.Pipelines, rules, fmt.Sprintf("exporters: {otlp_http: {metrics_endpoint: %q}}", backend.URL))
 	b := open(t, address)
 	repeat(t, c, "acme", shop(2))
-	b.shows("#notice", "A flush is under way")
 	b.shows("#overview", "max_series 5 100,000")
 	b.click("Series")
-	b.shows("#series", "Waiting for the window.")
-	unblock()
 	b.shows("#series", "1–5 of 5")
+	assert.Equal(t, 1, b.count("#notice[hidden]"))
 }
 
 func TestEmptyCollector(t *testing.T) {

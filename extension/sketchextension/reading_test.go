@@ -1,6 +1,7 @@
 package sketchextension
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 	"github.com/otelsketch/otelsketch/internal/testkit"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor"
 )
@@ -30,27 +32,45 @@ func TestEachEngineIsShownWhileItRuns(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, r.ask("status?component=processor:sketch:metrics:2").Code)
 }
 
-func TestBlockedExporterLeavesTheCountsReadable(t *testing.T) {
+func TestBlockedExporterLeavesEverythingReadable(t *testing.T) {
 	withProcessor(t, mergeAll, func(t *testing.T, r *rig) {
 		unblock := make(chan struct{})
+		defer close(unblock)
 		r.Sink.Answer(func(testkit.Request) error {
 			<-unblock
 			return nil
 		})
 		r.send(customers(3))
 		closeWindow()
-		r.send(customers(2))
+		r.send(customers(5))
+		closeWindow()
 
-		began := time.Now()
+		s := get[status](r, "status")
+		assert.False(t, s.Flushing)
+		assert.Equal(t, uint64(8), s.Points["counted"])
+		assert.Zero(t, s.Sent)
+		assert.Equal(t, 5, get[page[listed]](r, "series").Total)
+	})
+}
+
+// flushingEngine is in a flush that outlasts a reader's patience.
+type flushingEngine struct{ inspect.Engine }
+
+func (flushingEngine) Summary(context.Context) (inspect.WindowSummary, error) {
+	return inspect.WindowSummary{}, inspect.ErrFlushing
+}
+
+func TestALongFlushLeavesTheCountsReadable(t *testing.T) {
+	withProcessor(t, mergeAll, func(t *testing.T, r *rig) {
+		r.send(customers(3))
+		shown := r.viewer.list()[0]
+		shown.Engine = flushingEngine{shown.Engine}
+
 		s := get[status](r, "status")
 		assert.True(t, s.Flushing)
 		assert.Nil(t, s.Rules[0].Out)
-		assert.Equal(t, uint64(5), s.Points["counted"])
-		assert.Equal(t, http.StatusServiceUnavailable, r.ask("series").Code)
-		assert.Less(t, time.Since(began), time.Second)
-
-		close(unblock)
-		assert.Equal(t, 3, get[page[listed]](r, "series").Total)
+		assert.Equal(t, uint64(3), s.Points["counted"])
+		assert.Equal(t, http.StatusServiceUnavailable, r.ask("tenants").Code)
 	})
 }
 

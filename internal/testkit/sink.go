@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"context"
+	"strings"
 	"sync"
 
 	"go.opentelemetry.io/collector/client"
@@ -15,6 +16,11 @@ const TenantKey = "x-scope-orgid"
 // AsTenant returns the context of a request from a tenant.
 func AsTenant(ctx context.Context, tenant string) context.Context {
 	return client.NewContext(ctx, client.Info{Metadata: client.NewMetadata(map[string][]string{TenantKey: {tenant}})})
+}
+
+// TenantOf undoes AsTenant.
+func TenantOf(ctx context.Context) string {
+	return strings.Join(client.FromContext(ctx).Metadata.Get(TenantKey), ",")
 }
 
 // Request is what a Sink accepted in one call.
@@ -36,11 +42,8 @@ func (*Sink) Capabilities() consumer.Capabilities { return consumer.Capabilities
 
 // ConsumeMetrics implements consumer.Metrics.
 func (s *Sink) ConsumeMetrics(ctx context.Context, md pmetric.Metrics) error {
-	request := Request{Metrics: pmetric.NewMetrics()}
+	request := Request{Tenant: TenantOf(ctx), Metrics: pmetric.NewMetrics()}
 	md.ResourceMetrics().MoveAndAppendTo(request.Metrics.ResourceMetrics())
-	if values := client.FromContext(ctx).Metadata.Get(TenantKey); len(values) > 0 {
-		request.Tenant = values[0]
-	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

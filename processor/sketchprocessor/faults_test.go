@@ -26,11 +26,14 @@ func forSeeds(t *testing.T, simulate func(*testing.T, *rand.Rand)) {
 	}
 }
 
-func randomConfig(random *rand.Rand) string {
-	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+func randomConfig(random *rand.Rand) string { return randomRules(random) + "\nstorage: file_storage" }
+
+func randomRules(random *rand.Rand) string {
+	pick := func(choices ...string) string { return oneOf(random, choices...) }
 	return fmt.Sprintf(`
 interval: 10s
-storage: file_storage
 temporality: %s
 limits: {max_series: %s}
 top_k: [{name: top, metrics: [calls], attributes: [customer]}]
