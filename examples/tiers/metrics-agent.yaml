@@ -44,6 +44,8 @@ exporters:
       otlp:
         tls:
           insecure: true # for localhost; set up TLS between machines
+        # Without it, a gateway that hangs costs a timeout for each queued request, also at shutdown.
+        keepalive: {time: 10s, timeout: 5s}
         sending_queue:
           block_on_overflow: true
           num_consumers: 1 # windows arrive in order

@@ -19,10 +19,12 @@ const TenantHeader = "X-Scope-OrgID"
 type Backend struct {
 	server *httptest.Server
 
-	mu       sync.Mutex
-	points   Points
-	items    []Item
-	down     bool
+	mu     sync.Mutex
+	points Points
+	items  []Item
+	down   bool
+	// downFor has the tenants with an outage of their own.
+	downFor  []string
 	refusals int
 }
 
@@ -48,6 +50,13 @@ func (b *Backend) SetDown(down bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.down = down
+}
+
+// SetDownFor has the outage of SetDown affect these tenants, and no longer those of an earlier call.
+func (b *Backend) SetDownFor(tenants ...string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.downFor = tenants
 }
 
 // Refusals counts the requests that met an outage.
@@ -91,7 +100,7 @@ func receive[T any](b *Backend, into *[]T, decode func(body []byte, tenant strin
 		}
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if b.down {
+		if b.down || slices.Contains(b.downFor, r.Header.Get(TenantHeader)) {
 			b.refusals++
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return

@@ -52,7 +52,14 @@ type Collector struct {
 	t       *testing.T
 	binary  string
 	configs []string
+	// changes is the file that Reconfigure writes.
+	changes string
 }
+
+// Gates returns a config that turns feature gates on.
+func Gates(gates ...string) string { return gatesFlag + strings.Join(gates, ",") }
+
+const gatesFlag = "--feature-gates="
 
 // Start runs binary on YAML configs, later ones overriding earlier ones, with its otlp_http exporter aimed at out.
 func Start(t *testing.T, binary string, out *backend.Backend, configs ...string) *Collector {
@@ -68,9 +75,13 @@ func (c *Collector) Restart(overrides ...string) {
 	c.t.Helper()
 	var files []string
 	for _, config := range slices.Concat(c.configs, overrides) {
-		files = append(files, WriteFile(c.t, "config.yaml", config))
+		if !strings.HasPrefix(config, gatesFlag) {
+			config = WriteFile(c.t, "config.yaml", config)
+		}
+		files = append(files, config)
 	}
-	process, err := collector.Start(c.binary, files...)
+	c.changes = WriteFile(c.t, "changes.yaml", "{}")
+	process, err := collector.Start(c.binary, append(files, c.changes)...)
 	require.NoError(c.t, err)
 	c.Process = process
 	c.t.Cleanup(func() {
@@ -79,6 +90,13 @@ func (c *Collector) Restart(overrides ...string) {
 			c.t.Logf("log of the collector at %s:\n%s", c.HTTP, process.Log())
 		}
 	})
+}
+
+// Reconfigure reloads the collector with an override, in place of that of any earlier call.
+func (c *Collector) Reconfigure(override string) {
+	c.t.Helper()
+	require.NoError(c.t, os.WriteFile(c.changes, []byte(override), 0o600))
+	require.NoError(c.t, c.Reload())
 }
 
 // Stop shuts the collector down, which must succeed. All its output has then reached the backend.

@@ -31,11 +31,15 @@ type Process struct {
 	err    error // set before exited is closed
 }
 
-// Start runs binary on the configs (file names or URIs), later ones overriding earlier ones, and waits until it takes data and signals.
+// Start runs binary on the configs (file names or URIs), later ones overriding earlier ones, and waits
+// until it takes data and signals. One that begins with "--" is a flag.
 func Start(binary string, configs ...string) (*Process, error) {
 	p := &Process{cmd: exec.Command(binary), exited: make(chan struct{})}
 	for _, config := range configs {
-		p.cmd.Args = append(p.cmd.Args, "--config", config)
+		if !strings.HasPrefix(config, "--") {
+			config = "--config=" + config
+		}
+		p.cmd.Args = append(p.cmd.Args, config)
 	}
 	p.cmd.Stdout, p.cmd.Stderr = &p.log, &p.log
 	if err := p.cmd.Start(); err != nil {
