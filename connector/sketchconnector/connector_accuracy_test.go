@@ -73,7 +73,7 @@ func requireOnePercent(t *testing.T, truth []float64, p scenario.Point) {
 
 func TestSampledSpansStandForTheirAdjustedCount(t *testing.T) {
 	withTraffic(t, func(_ *testing.T, r *traffic) {
-		for _, state := range []string{"ot=th:c", "vendor=x,ot=rv:ffffffffffffff;th:8", "ot=th:0", "ot=th:nonsense", ""} {
+		for _, state := range []string{"ot=th:c;rv:c0000000000000", "vendor=x,ot=rv:ffffffffffffff;th:8", "ot=th:0", "ot=th:nonsense", ""} {
 			r.span(2*time.Second, attributes{"customer": "a"}).TraceState().FromRaw(state)
 		}
 		r.sendSpans(durationsOnly+"\ntop_k: [{name: top, metrics: [span.duration], attributes: [customer], weight: sum}]", 1)
@@ -90,7 +90,7 @@ func TestAFractionalAdjustedCountIsUnbiased(t *testing.T) {
 	withTraffic(t, func(_ *testing.T, r *traffic) {
 		// Three quarters were kept, so each stands for 4/3. The count's deviation is 45.
 		for range 9000 {
-			r.span(time.Second, nil).TraceState().FromRaw("ot=th:4")
+			r.span(time.Second, nil).TraceState().FromRaw("ot=th:4;rv:80000000000000")
 		}
 		r.sendSpans(durationsOnly, 1)
 		r.expect("cumulative span.duration[s] count=11700~12300")

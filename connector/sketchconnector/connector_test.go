@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
@@ -167,4 +168,45 @@ func TestRecordsSentTwiceCountOnceWhereTheirTimesTellThemApart(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAWeightIsCheckedAgainstTheItemsRandomnessAndCapped(t *testing.T) {
+	high := pcommon.TraceID{9: 0xf0}
+	for name, c := range map[string]struct {
+		threshold, randomness string
+		trace                 pcommon.TraceID
+		want                  string
+	}{
+		"by trace id":                {threshold: "c", trace: high, want: "4"},
+		"against its trace id":       {threshold: "ffffffffffffff", trace: high, want: "1"},
+		"by its own randomness":      {threshold: "c", randomness: "c0000000000000", trace: pcommon.TraceID{1}, want: "4"},
+		"against its own randomness": {threshold: "c", randomness: "bfffffffffffff", trace: high, want: "1"},
+		"consistent but huge":        {threshold: "ffffffffffffff", randomness: "ffffffffffffff", trace: high, want: "1000000"},
+		"with no randomness":         {threshold: "8", want: "2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withTraffic(t, func(_ *testing.T, r *traffic) {
+				span := r.span(time.Second, nil)
+				span.SetTraceID(c.trace)
+				span.TraceState().FromRaw("ot=th:" + c.threshold + ";rv:" + c.randomness)
+				r.sendSpans(durationsOnly, 1)
+				r.expect("cumulative span.duration[s] count=" + c.want)
+			})
+			withTraffic(t, func(_ *testing.T, r *traffic) {
+				r.record(attributes{"sampling.threshold": c.threshold, "sampling.randomness": c.randomness}).SetTraceID(c.trace)
+				r.sendLogs(recordsOnly, 1)
+				r.expect("cumulative log.records[{record}] value=" + c.want)
+			})
+		})
+	}
+}
+
+func TestHistoryWeighsNothingAndRescueSplitsNoSeries(t *testing.T) {
+	withTraffic(t, func(_ *testing.T, r *traffic) {
+		r.span(time.Second, nil)
+		r.span(2*time.Second, attributes{"otelsketch.rescued_by": "error"})
+		r.span(time.Hour, attributes{"otelsketch.rescued_by": "error", "otelsketch.history": true})
+		r.sendSpans(`merge: [{metrics: [span.duration], drop: ["service.*", "span.*", status.code], outputs: [exponential_histogram]}]`, 1)
+		r.expect("cumulative span.duration[s] count=2 sum=3 min=1 max=2")
+	})
 }

@@ -52,7 +52,7 @@ func newConnector(signal pipeline.Signal, set connector.Settings, config compone
 		options.InstanceID += "/" + signal.String()
 	}
 	// Each of these would make a series for every value or session.
-	dropped := append(option.Names{tracestate.ThresholdAttribute, tracestate.RandomnessAttribute, tracestate.MarkAttribute}, cfg.Values...)
+	dropped := append(option.Names{tracestate.ThresholdAttribute, tracestate.RandomnessAttribute, tracestate.MarkAttribute, tracestate.HistoryAttribute, tracestate.RescuedAttribute}, cfg.Values...)
 	c := &sketchConnector{telemetry: telemetry, Engine: metrics.New(metrics.Settings{
 		Config: &options, Limits: cfg.Limits, FirstPoint: cumulative.AlwaysCount, DroppedByDefault: dropped,
 		Events: ingest.Events{Values: cfg.Values, SpanWeight: spanWeight, RecordWeight: recordWeight},

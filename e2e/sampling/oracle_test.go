@@ -31,7 +31,7 @@ func TestThresholdsAreTheStockOnes(t *testing.T) {
 		state, keep := tracestate.State{}.ByTraceID(id, ours)
 		require.Equal(t, theirs.ShouldSample(stock.TraceIDToRandomness(id)), keep)
 		require.Equal(t, theirs.TValue(), state.Fields().Threshold)
-		require.InEpsilon(t, theirs.AdjustedCount(), tracestate.ThresholdCount(theirs.TValue()), 1e-12)
+		require.InEpsilon(t, theirs.AdjustedCount(), tracestate.Fields{Threshold: theirs.TValue()}.State().AdjustedCount(), 1e-12)
 	}
 }
 
@@ -107,7 +107,7 @@ func requireSame(t *testing.T, want *stock.OpenTelemetryTraceState, header strin
 	} else {
 		require.Empty(t, fields.Threshold, header)
 	}
-	require.InEpsilon(t, count, tracestate.AdjustedCount(header), 1e-12, header)
+	require.InEpsilon(t, count, tracestate.Parse(header).AdjustedCount(), 1e-12, header)
 }
 
 func vendors(state stock.W3CTraceState) []stock.KV {

@@ -36,6 +36,9 @@ exporters:
         tls:
           insecure: true # for localhost; set up TLS between machines
         sending_queue:
+          sizer: bytes
+          queue_size: 67108864 # 64 MiB
+          batch: {flush_timeout: 200ms, min_size: 1048576, max_size: 3145728} # below gRPC's 4 MiB
           block_on_overflow: true
         retry_on_failure:
           initial_interval: 1s

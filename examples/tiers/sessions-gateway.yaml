@@ -24,6 +24,10 @@ processors:
 exporters:
   otlp_http:
     endpoint: ${env:BACKEND_URL:-http://localhost:5318}
+    sending_queue:
+      sizer: bytes
+      queue_size: 67108864 # 64 MiB
+      batch: {flush_timeout: 200ms, min_size: 1048576, max_size: 3145728} # below gRPC's 4 MiB
 
 service:
   telemetry:

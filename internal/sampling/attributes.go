@@ -24,12 +24,13 @@ type findings struct {
 	key      pcommon.Value
 	rank     int
 	priority tracestate.Priority
+	history  bool
 	fields   tracestate.Fields
 }
 
 func newFinder(keys option.Names, hasState bool) finder {
 	f := finder{keys: keys, hasState: hasState}
-	names := append(option.Names{tracestate.PriorityAttribute}, keys...)
+	names := append(option.Names{tracestate.PriorityAttribute, tracestate.HistoryAttribute}, keys...)
 	if hasState {
 		names = append(names, tracestate.ThresholdAttribute, tracestate.RandomnessAttribute, tracestate.MarkAttribute)
 	}
@@ -55,6 +56,8 @@ func (f *finder) find(attributes pcommon.Map, found *findings) {
 		switch {
 		case name == tracestate.PriorityAttribute:
 			found.priority = priorityOf(value)
+		case name == tracestate.HistoryAttribute:
+			found.history = value.Bool()
 		case !f.hasState:
 		case name == tracestate.ThresholdAttribute:
 			found.fields.Threshold = value.Str()
@@ -69,7 +72,7 @@ func (f *finder) find(attributes pcommon.Map, found *findings) {
 
 // apply gives an item what its own attributes say of it.
 func (found *findings) apply(it *item) {
-	it.priority = found.priority
+	it.priority, it.history = found.priority, found.history
 	if f := &found.fields; f.Threshold != "" || f.Randomness != "" || f.Mark != "" {
 		it.state = f.State()
 	}

@@ -2,26 +2,30 @@ package sampling
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
-	"time"
 
+	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
 	"github.com/otelsketch/otelsketch/internal/platform/outbox"
+	"github.com/otelsketch/otelsketch/internal/platform/service"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 )
 
 // requestBytes bounds one request of held items, well below gRPC's usual 4 MiB.
-// An item that is larger goes alone.
-const requestBytes = 1 << 20
+// An item that is larger goes alone. A request is also held as pdata while it is
+// being sent, so it takes no more than 1/requestsInLimit of max_held_mib.
+const (
+	requestBytes    = 1 << 20
+	requestsInLimit = 64
+)
 
 // delivery is the part of a Pipeline that sends held items on, once they have been kept.
 type delivery[D any] struct {
+	running atomic.Bool
 	stop    func()
-	stopped atomic.Bool
 
 	// sending guards what follows. It is taken before the sampler's lock.
 	sending sync.Mutex
@@ -31,60 +35,55 @@ type delivery[D any] struct {
 	unreadable, lost int64
 }
 
-// Start begins to deliver held items, to a next consumer that stands for that many exporters.
-func (p *Pipeline[D]) Start(exporters int) {
-	p.outbox.Start(exporters)
-	if p.sampler.policy.wait == 0 {
-		return
+// Start takes over what a reload left or storage holds, and begins to deliver held items.
+func (p *Pipeline[D]) Start(ctx context.Context, host component.Host) error {
+	place, wake := service.PlaceOf(host), make(chan struct{}, 1)
+	queue, backlog, err := p.sampler.join(ctx, host, buffer.QueueName{Signal: p.kind, Pipeline: place.Key}, wake)
+	if err != nil {
+		return err
 	}
-	var running sync.WaitGroup
-	stop := make(chan struct{})
-	running.Go(func() { p.run(stop) })
-	p.stop = sync.OnceFunc(func() {
-		close(stop)
-		running.Wait()
-	})
-}
-
-// Shutdown decides the pipeline's held items and delivers them, or reports how many
-// it could not. Other pipelines carry on, with all that this one has learnt.
-func (p *Pipeline[D]) Shutdown(ctx context.Context) error {
-	if p.stopped.Swap(true) {
-		return nil
+	p.queue = queue
+	for _, request := range backlog {
+		p.outbox.Restore(request, false)
 	}
-	p.stop()
-	p.sampler.decideAllOf(p.queue)
-	p.sendReady(func(tenant.ID) bool { return true })
-	p.outbox.Close(ctx, true)
-
-	p.sending.Lock()
-	defer p.sending.Unlock()
-	p.account(nil)
-	s := p.sampler
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if lost := p.queue.Discard(); lost > 0 {
-		s.stats[p.kind].Lost += lost
-		return fmt.Errorf("%d held items are lost: the next consumer still refused them at shutdown", lost)
-	}
+	p.outbox.Start(place.Exporters)
+	p.stop = inBackground(func(stop <-chan struct{}) { p.run(stop, wake) })
+	p.running.Store(true)
 	return nil
 }
 
-func (p *Pipeline[D]) run(stop <-chan struct{}) {
-	expiry := time.NewTicker(min(max(p.sampler.policy.wait/10, time.Millisecond), 250*time.Millisecond))
-	defer expiry.Stop()
+// Shutdown sends the held items that have to go, in case no successor comes, and leaves
+// it the rest. Other pipelines carry on, with all that this one has learnt.
+func (p *Pipeline[D]) Shutdown(ctx context.Context) error {
+	if !p.running.Swap(false) {
+		return nil
+	}
+	s := p.sampler
+	deadline := s.shutdownDeadline()
+	p.stop()
+	s.stopWaiting(p.queue, s.reloadable || s.saver != nil)
+	saved := s.saver.saveBy(deadline.Add(-lastSaveTime))
+
+	sending, cancel := context.WithDeadline(ctx, deadline.Add(-lastSaveTime))
+	defer cancel()
+	p.sendReady(func(tenant.ID) bool { return true })
+	p.outbox.Close(sending, !saved)
+	p.sending.Lock()
+	p.account(nil)
+	p.sending.Unlock()
+	return s.leave(p.queue, deadline)
+}
+
+func (p *Pipeline[D]) run(stop, wake <-chan struct{}) {
 	now, cancel := context.WithCancel(context.Background())
 	cancel()
 	for {
+		p.deliver(now)
 		select {
 		case <-stop:
 			return
-		case <-expiry.C:
-			p.sampler.expire()
 		case <-p.outbox.Changed:
-			p.deliver(now)
-		case <-p.queue.Wake:
-			p.deliver(now)
+		case <-wake:
 		}
 	}
 }
@@ -95,12 +94,25 @@ func (p *Pipeline[D]) deliver(ctx context.Context) {
 	p.sendReady(func(id tenant.ID) bool { return p.outbox.Await(ctx, id, 0) })
 }
 
-func (p *Pipeline[D]) sendReady(hasRoom func(tenant.ID) bool) {
+// deliverOwn is deliver for a sender, who must not wait for another tenant's backend.
+// It reports whether the next consumer kept up.
+func (p *Pipeline[D]) deliverOwn(ctx context.Context, own tenant.ID) bool {
+	keptUp := true
+	p.sendReady(func(id tenant.ID) bool {
+		if id == own {
+			keptUp = p.outbox.Await(ctx, id, 0)
+		}
+		return id == own && keptUp
+	})
+	return keptUp
+}
+
+func (p *Pipeline[D]) sendReady(mayHaveMore func(tenant.ID) bool) {
 	p.sampler.mu.Lock()
 	ready := p.queue.Ready()
 	p.sampler.mu.Unlock()
 	for id, left := range ready {
-		for left > 0 && hasRoom(id) {
+		for left > 0 && mayHaveMore(id) {
 			sent := p.sendNext(id)
 			if left -= sent; sent == 0 {
 				break
@@ -117,7 +129,7 @@ func (p *Pipeline[D]) sendNext(id tenant.ID) int {
 	p.sending.Lock()
 	defer p.sending.Unlock()
 	p.sampler.mu.Lock()
-	items := p.queue.Take(id, requestBytes)
+	items := p.queue.Take(id, int(min(requestBytes, p.sampler.capacity/requestsInLimit)))
 	p.sampler.mu.Unlock()
 	if len(items) > 0 {
 		p.send(id, items)
@@ -130,30 +142,43 @@ func (p *Pipeline[D]) sendNext(id tenant.ID) int {
 func (p *Pipeline[D]) send(id tenant.ID, items []*buffer.Item[pending]) {
 	body, items := buffer.Join(items)
 	data, err := p.route.Unmarshal(body)
-	switch {
-	case err != nil && len(items) > 1:
-		// pdata writes deeper nesting than it reads. Halving finds the items that have it.
+	if err != nil && len(items) > 1 {
+		// Halving gives each deeply nested item a request of its own, which the backend may refuse.
 		p.send(id, items[:len(items)/2])
 		p.send(id, items[len(items)/2:])
 		return
-	case err != nil:
-		p.sampler.logger.Error("Held items could not be read back, and are dropped. Flatten their attributes before sketch.", zap.Error(err))
-		p.unreadable++
+	}
+	if err != nil {
+		data, err = p.signal.unmarshalDeep(body)
+	}
+	r := reader{policy: &p.sampler.policy, finder: &p.finder, items: make([]item, 0, len(items))}
+	if err == nil {
+		p.signal.read(data, &r)
+	}
+	if len(r.items) != len(items) {
+		p.sampler.logger.Error("Held items could not be read back, and are dropped. Check the storage's disk.", zap.Error(err))
+		p.unreadable += int64(len(items))
 		return
 	}
 
-	r := reader{policy: &p.sampler.policy, finder: &p.finder, items: make([]item, 0, len(items))}
-	p.signal.read(data, &r)
 	var decisions Decisions
 	for i, held := range items {
 		it := &r.items[i]
-		if it.session, it.verdict = held.Note.session, held.Note.verdict; it.losesCount() {
+		if it.session, it.verdict, it.history = held.Note.session, held.Note.verdict, held.Note.history; it.losesCount() {
 			decisions.ForeignRandomness++
 		}
 	}
 	p.signal.filter(data, r.items, keptNow)
 	p.outbox.Send(id, data)
 	p.sampler.count(p.kind, &decisions)
+}
+
+// unmarshal reads all that pdata writes, which is more than pdata reads.
+func (p *Pipeline[D]) unmarshal(body []byte) (D, error) {
+	if data, err := p.route.Unmarshal(body); err == nil {
+		return data, nil
+	}
+	return p.signal.unmarshalDeep(body)
 }
 
 // account frees the items that the outbox has taken, and brings the counts up to date.
@@ -163,6 +188,6 @@ func (p *Pipeline[D]) account(taken []*buffer.Item[pending]) {
 	defer p.sampler.mu.Unlock()
 	p.queue.Free(taken)
 	p.queue.SetBacklog(p.outbox.Backlog())
-	p.sampler.stats[p.kind].Lost += lost - p.lost
+	p.sampler.buffer.Counts[p.kind].Lost += lost - p.lost
 	p.lost = lost
 }

@@ -19,6 +19,8 @@ type item struct {
 	priority tracestate.Priority
 	failed   bool
 	ownKey   bool
+	// history says that other items stand for this one in counts.
+	history bool
 	// waits says that the verdict applies only if the trace shows no key in time.
 	waits bool
 }
@@ -76,7 +78,7 @@ func (s *session) keptByTraceIDEarlier(passed tracestate.ThresholdPrefix) bool {
 // request that we have already changed.
 func (it *item) record() tracestate.State {
 	state := it.state
-	if it.waits {
+	if it.waits || it.history {
 		return state
 	}
 	switch it.verdict.recording {
@@ -91,8 +93,15 @@ func (it *item) record() tracestate.State {
 	return state
 }
 
+// label writes the attributes that a kept item goes out with.
+func (it *item) label(attributes pcommon.Map) {
+	if it.history && !it.waits {
+		attributes.PutBool(tracestate.HistoryAttribute, true)
+	}
+}
+
 // losesCount reports whether the item goes out with no threshold because its
 // randomness is someone else's.
 func (it *item) losesCount() bool {
-	return it.verdict.keep && it.verdict.recording == recordSession && it.session.threshold != sampler.KeepAll && it.state.Foreign()
+	return it.verdict.keep && !it.history && it.verdict.recording == recordSession && it.session.threshold != sampler.KeepAll && it.state.Foreign()
 }

@@ -10,12 +10,13 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/otelsketch/otelsketch/internal/platform/outbox"
+	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
 )
 
 // Logs returns a new pipeline that sends the records that it keeps to next.
 func (s *Sampler) Logs(next consumer.Logs) *Pipeline[plog.Logs] {
-	return newPipeline(s, ofLogs, logs{}, outbox.ToLogs(next))
+	return newPipeline(s, buffer.Logs, logs{}, outbox.ToLogs(next))
 }
 
 // logs implements signal.
@@ -36,6 +37,7 @@ func (logs) read(data plog.Logs, r *reader) {
 }
 
 func writeRecord(record plog.LogRecord, it *item) {
+	it.label(record.Attributes())
 	state := it.record()
 	if state == it.state {
 		return
@@ -102,6 +104,8 @@ func (logs) copyTo(dest, data plog.Logs, items []item, p part) {
 		}
 	}
 }
+
+func (logs) unmarshalDeep(body []byte) (plog.Logs, error) { return buffer.UnmarshalDeepLogs(body) }
 
 func (logs) empty() plog.Logs { return plog.NewLogs() }
 

@@ -14,7 +14,7 @@ import (
 // Pipeline samples the requests of one pipeline. D is ptrace.Traces or plog.Logs.
 type Pipeline[D any] struct {
 	sampler *Sampler
-	kind    signalKind
+	kind    buffer.Signal
 	signal  signal[D]
 	route   outbox.Route[D]
 	finder  finder
@@ -32,13 +32,14 @@ type request struct {
 	kept, waiting int
 }
 
-func newPipeline[D any](s *Sampler, kind signalKind, sig signal[D], route outbox.Route[D]) *Pipeline[D] {
+func newPipeline[D any](s *Sampler, kind buffer.Signal, sig signal[D], route outbox.Route[D]) *Pipeline[D] {
 	p := &Pipeline[D]{
 		sampler: s, kind: kind, signal: sig, route: route,
-		finder: newFinder(s.policy.keys, kind == ofLogs),
-		queue:  s.buffer.NewQueue(&s.stats[kind].Counts),
+		finder: newFinder(s.policy.keys, kind == buffer.Logs),
 	}
-	p.stop, p.outbox = func() {}, outbox.New(route, s.logger)
+	route.Unmarshal = p.unmarshal
+	p.outbox = outbox.New(route, s.logger)
+	s.pipelines[kind]++
 	return p
 }
 
@@ -61,7 +62,7 @@ func (p *Pipeline[D]) Consume(ctx context.Context, data D) error {
 	var err error
 	if r.waiting == 0 {
 		p.signal.filter(data, r.items, keptNow)
-		err = p.forward(ctx, data, r)
+		err = p.forward(ctx, id, data, r)
 	} else {
 		err = p.split(ctx, id, data, r)
 	}
@@ -71,12 +72,11 @@ func (p *Pipeline[D]) Consume(ctx context.Context, data D) error {
 	return err
 }
 
-// judge gives each item its verdict, and returns the tenant if items may wait.
-func (p *Pipeline[D]) judge(ctx context.Context, r *request) (id tenant.ID) {
-	s, mayWait := p.sampler, false
-	if s.policy.wait > 0 {
-		id, mayWait = s.tenants.Admit(ctx)
-	}
+// judge gives each item its verdict, and returns the tenant.
+func (p *Pipeline[D]) judge(ctx context.Context, r *request) tenant.ID {
+	s := p.sampler
+	id, admitted := s.tenants.Admit(ctx)
+	mayWait := admitted && s.policy.wait > 0
 	if mayWait {
 		s.share(s.mask(id), r.items)
 	}
@@ -98,6 +98,9 @@ func (p *Pipeline[D]) judge(ctx context.Context, r *request) (id tenant.ID) {
 			r.decisions.ForeignRandomness++
 		}
 	}
+	if s.policy.wait == 0 && s.settings.ForExemplars && admitted && r.kept > 0 {
+		s.rememberKept(id, r.items)
+	}
 	return id
 }
 
@@ -105,14 +108,15 @@ func (p *Pipeline[D]) judge(ctx context.Context, r *request) (id tenant.ID) {
 // sender is to try again. data stays whole until then: had the waiting items
 // been taken out, a sender that retries with it would lose them.
 func (p *Pipeline[D]) split(ctx context.Context, id tenant.ID, data D, r *request) error {
-	if err := p.sampler.reserve(p.queue, id, r.waiting); err != nil {
-		return err
+	room := p.sampler.roomFor(p.queue, id)
+	if room == noRoom || room == roomAfterDelivery && !p.deliverOwn(ctx, id) {
+		return p.sampler.refuse(r.waiting)
 	}
 	var err error
 	if r.kept > 0 {
 		kept := p.signal.empty()
 		p.signal.copyTo(kept, data, r.items, keptNow)
-		err = p.forward(ctx, kept, r)
+		err = p.forward(ctx, id, kept, r)
 	}
 	if outbox.Retryable(err) {
 		return p.signal.askAgainFor(err, func(dest D) { p.signal.copyTo(dest, data, r.items, waiting) })
@@ -123,7 +127,7 @@ func (p *Pipeline[D]) split(ctx context.Context, id tenant.ID, data D, r *reques
 		return consumererror.NewPermanent(failure)
 	}
 	if p.sampler.hold(group) {
-		p.deliver(ctx) // Senders must not outrun the next consumer.
+		p.deliverOwn(ctx, id) // Senders must not outrun the next consumer.
 	}
 	return err
 }
@@ -138,16 +142,16 @@ func (p *Pipeline[D]) groupOfWaiting(id tenant.ID, data D, r *request) (*buffer.
 	for i := range r.items {
 		if it := &r.items[i]; it.waits {
 			group.Items[next].Trace = mask.keyOf(&it.traceID)
-			group.Items[next].Note = pending{session: it.session, verdict: it.verdict, kind: p.kind, passed: it.state.PassedThreshold()}
+			group.Items[next].Note = pending{session: it.session, verdict: it.verdict, history: it.history, passed: it.state.PassedThreshold()}
 			next++
 		}
 	}
 	return group, nil
 }
 
-func (p *Pipeline[D]) forward(ctx context.Context, data D, r *request) error {
+func (p *Pipeline[D]) forward(ctx context.Context, id tenant.ID, data D, r *request) error {
 	if r.kept == 0 {
 		return nil
 	}
-	return p.outbox.Forward(ctx, data)
+	return p.outbox.ForwardAs(ctx, id, data)
 }

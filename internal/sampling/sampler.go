@@ -9,11 +9,14 @@ package sampling
 import (
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zeebo/xxh3"
+	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
+	"github.com/otelsketch/otelsketch/internal/platform/state"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
@@ -22,48 +25,83 @@ import (
 // lockStride is the number of traces that a request looks up each time it has the lock.
 const lockStride = 32
 
-// Sampler is the state that pipelines share. It is safe for concurrent use.
-type Sampler struct {
-	policy  policy
-	tenants *tenant.Table
-	logger  *zap.Logger
-	secret  uint64
-	started time.Time
+// Settings is all that a Sampler is made from. Config and Limits must have passed their checks.
+type Settings struct {
+	Config  *Config
+	Limits  Limits
+	Tenants tenant.Config
+	// TenantTTL is the time without a request after which a tenant gives up its place.
+	TenantTTL time.Duration
+	// Storage is nil if there is none.
+	Storage *component.ID
+	// ForExemplars says that KeptTrace will be asked, so kept traces are remembered even where nothing waits.
+	ForExemplars bool
 
-	// mu guards what follows.
-	mu     sync.Mutex
-	traces traceCache
-	buffer buffer.Buffer[pending]
-	stats  [signalKinds]SignalStats
-	// The hits of held are items decided early or refused, and those of tenantLimit are items that could not wait.
-	held, tenantLimit telemetry.Limit
+	// ID names the processor, to its storage and to its successor after a reload.
+	ID     component.ID
+	Logger *zap.Logger
 }
 
-// New returns a Sampler for a configuration that has passed its checks. A tenant
-// gives up its place after tenantTTL without a request.
-func New(cfg *Config, limits Limits, tenants tenant.Config, tenantTTL time.Duration, logger *zap.Logger) *Sampler {
-	return &Sampler{
-		policy:  newPolicy(cfg),
-		tenants: tenant.NewTable(tenants, tenantTTL),
-		logger:  telemetry.RateLimited(logger),
-		secret:  rand.Uint64(),
-		started: time.Now(),
-		traces:  newTraceCache(int(limits.MaxTraces), cfg.Wait),
+// Sampler is the state that pipelines share. It is safe for concurrent use.
+type Sampler struct {
+	settings Settings
+	policy   policy
+	tenants  *tenant.Table
+	// logger limits its own rate.
+	logger *zap.Logger
+	// capacity is max_held_mib in bytes.
+	capacity int64
+	lifecycle
 
-		held:        telemetry.Limit{Name: "max_held_mib", Capacity: int64(limits.MaxHeldMiB) << 20, InMiB: true},
-		tenantLimit: telemetry.Limit{Name: "sampling_tenants", Capacity: int64(tenants.MetadataCardinalityLimit)},
+	// These are set by the first pipeline to start, before opened.
+	*holdings
+	origin time.Time
+	opened atomic.Bool
+}
+
+// holdings is all that a sampler passes on to its successor. None of it depends on the configuration.
+type holdings struct {
+	secret uint64
+	// lastStore is where a predecessor saved them, in the extension lastStorage.
+	lastStore   *state.Store
+	lastStorage component.ID
+
+	// mu guards what follows.
+	mu sync.Mutex
+	// now is the sampler's clock, as of the last lock. It stands still between a stop and
+	// the next start, since no key can arrive then.
+	now       time.Duration
+	traces    traceCache
+	buffer    buffer.Buffer[pending]
+	decisions [buffer.Signals]Decisions
+	headroom  int64
+	// heldHits counts items decided early or refused, and tenantHits those that could not wait.
+	heldHits, tenantHits int64
+}
+
+// New returns a Sampler. Make all its pipelines before any is started.
+func New(settings Settings) *Sampler {
+	return &Sampler{
+		settings: settings,
+		policy:   newPolicy(settings.Config),
+		tenants:  tenant.NewTable(settings.Tenants, settings.TenantTTL),
+		logger:   telemetry.RateLimited(settings.Logger),
+		capacity: int64(settings.Limits.MaxHeldMiB) << 20,
 	}
 }
 
-// lock takes s.mu, and sets the trace cache's clock.
-func (s *Sampler) lock() { s.lockAt(s.seconds()) }
-
-func (s *Sampler) lockAt(seconds uint32) {
-	s.mu.Lock()
-	s.traces.now = max(s.traces.now, seconds)
+func (s *Sampler) newHoldings() *holdings {
+	return &holdings{secret: rand.Uint64(), traces: newTraceCache(int(s.settings.Limits.MaxTraces), s.settings.Config.Wait)}
 }
 
-func (s *Sampler) seconds() uint32 { return uint32(time.Since(s.started) / time.Second) }
+// lock takes s.mu, and sets the clock.
+func (s *Sampler) lock() { s.lockAt(time.Since(s.origin)) }
+
+func (s *Sampler) lockAt(now time.Duration) {
+	s.mu.Lock()
+	s.now = max(s.now, now)
+	s.traces.now = uint32(s.now / time.Second)
+}
 
 func (s *Sampler) mask(id tenant.ID) tenantMask {
 	hash := xxh3.HashString128Seed(string(id), s.secret)
@@ -74,7 +112,7 @@ func (s *Sampler) mask(id tenant.ID) tenantMask {
 // the other items those of their traces. It is harmless to repeat, so it need not
 // wait to see whether the next consumer takes the request.
 func (s *Sampler) share(mask tenantMask, items []item) {
-	now, forgotten := s.seconds(), int64(0)
+	now, forgotten := time.Since(s.origin), int64(0)
 	// visit calls f with the items that have a trace, and either show a session or do not.
 	visit := func(shown bool, f func(buffer.TraceKey, *session)) {
 		var (
@@ -133,11 +171,11 @@ func (s *Sampler) learn(t buffer.TraceKey, shown *session) {
 }
 
 // count adds up the decisions that were made without a wait.
-func (s *Sampler) count(kind signalKind, d *Decisions) {
+func (s *Sampler) count(kind buffer.Signal, d *Decisions) {
 	early := d.Kept[Early] + d.Dropped[Early]
 	s.mu.Lock()
-	s.stats[kind].add(d)
-	s.tenantLimit.Hits += early
+	s.decisions[kind].add(d)
+	s.tenantHits += early
 	s.mu.Unlock()
 	if early > 0 {
 		s.logger.Warn("A tenant's items cannot wait for their keys, because there are too many tenants or its metadata takes more than 4 KiB. Raise metadata_cardinality_limit, or list fewer metadata_keys.")

@@ -11,7 +11,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -27,7 +29,13 @@ func newSampler(tb testing.TB, section options, limits Limits) *Sampler {
 	var cfg Config
 	require.NoError(tb, confmap.NewFromStringMap(section).Unmarshal(&cfg))
 	require.NoError(tb, cfg.Check())
-	return New(&cfg, limits, tenant.DefaultConfig(), time.Hour, zap.NewNop())
+	return New(Settings{Config: &cfg, Limits: limits, Tenants: tenant.DefaultConfig(), TenantTTL: time.Hour, Logger: zap.NewNop()})
+}
+
+func started[D any](tb testing.TB, pipeline *Pipeline[D]) *Pipeline[D] {
+	require.NoError(tb, pipeline.Start(tb.Context(), componenttest.NewNopHost()))
+	tb.Cleanup(func() { _ = pipeline.Shutdown(canceled()) }) // What is held is lost on purpose.
+	return pipeline
 }
 
 func liveBytes() int64 {
@@ -71,6 +79,8 @@ func TestOnlyKeptItemsAllocate(t *testing.T) {
 		for percentage, want := range map[float64][2]float64{0: {0, 0}, 99.999: {1, 5}} {
 			s := newSampler(t, options{"percentage": percentage, "wait": wait}, Limits{MaxHeldMiB: 1, MaxTraces: 1000})
 			spans, logs := s.Traces(consumertest.NewNop()), s.Logs(consumertest.NewNop())
+			started(t, spans)
+			started(t, logs)
 			load := workload{traceSize: 1, keyEvery: 1}
 			assert.InDelta(t, want[0], perItem(func(size int) func() {
 				data := load.spans(size)
@@ -90,27 +100,39 @@ func TestTheLimitBoundsRealMemory(t *testing.T) {
 		requestSize int
 		bare        bool
 		refusal     error
+		stuck       bool
 	}{
-		"usual spans":         {requestSize: 500},
-		"bare spans":          {requestSize: 500, bare: true},
-		"one span a request":  {requestSize: 1},
-		"next consumer fails": {requestSize: 500, refusal: errors.New("busy")},
+		"usual spans":            {requestSize: 500},
+		"bare spans":             {requestSize: 500, bare: true},
+		"one span a request":     {requestSize: 1},
+		"next consumer fails":    {requestSize: 500, refusal: errors.New("busy")},
+		"next consumer is stuck": {requestSize: 500, stuck: true},
 	} {
-		t.Run(name, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
 			s := newSampler(t, options{"percentage": 10, "missing_key": "keep"}, Limits{MaxHeldMiB: limit >> 20, MaxTraces: 100})
-			pipeline := s.Traces(consumertest.NewErr(c.refusal))
-			pipeline.Start(1)
-			defer pipeline.Shutdown(canceled()) //nolint:errcheck // What is held is lost on purpose.
+			next, err := consumer.NewTraces(func(ctx context.Context, data ptrace.Traces) error {
+				if c.stuck {
+					<-ctx.Done()
+					runtime.KeepAlive(data)
+				}
+				return c.refusal
+			})
+			require.NoError(t, err)
+			pipeline, ctx := started(t, s.Traces(next)), t.Context()
+			if c.stuck {
+				ctx = canceled()
+			}
 			load := workload{traceSize: 1, bare: c.bare}
 			before := liveBytes()
 			for s.Status().Limits[0].Hits < 10_000 {
-				if err := pipeline.Consume(t.Context(), load.spans(c.requestSize)); err != nil {
+				if err := pipeline.Consume(ctx, load.spans(c.requestSize)); err != nil {
 					require.ErrorIs(t, err, errNoRoom)
 				}
 			}
+			synctest.Wait()
 			used, live := s.HeldBytes(), liveBytes()-before
-			t.Logf("accounted %d, live %d", used, live)
-			assert.Less(t, live, int64(limit))
+			t.Logf("%s: accounted %d, live %d", name, used, live)
+			assert.Less(t, live, int64(limit), name)
 			assert.Greater(t, live, int64(limit*2/3), "the limit is not wasted")
 			runtime.KeepAlive(pipeline)
 		})
@@ -139,6 +161,7 @@ func BenchmarkKeyOnTheRootOnly(b *testing.B) {
 // benchmarkPipeline times requests of 1,000 items, each built just before its call.
 func benchmarkPipeline[D any](b *testing.B, pipeline *Pipeline[D], request func(int) D) {
 	const size = 1000
+	started(b, pipeline)
 	var spent time.Duration
 	for b.Loop() {
 		data := request(size)
@@ -160,7 +183,7 @@ func BenchmarkAWholeWait(b *testing.B) {
 			for b.Loop() {
 				before, load := liveBytes(), workload{traceSize: traceSize}
 				s := newSampler(b, options{"percentage": 10}, DefaultLimits())
-				pipeline := s.Traces(consumertest.NewNop())
+				pipeline := started(b, s.Traces(consumertest.NewNop()))
 				for range spans / 500 {
 					require.NoError(b, pipeline.Consume(context.Background(), load.spans(500)))
 				}

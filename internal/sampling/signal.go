@@ -12,6 +12,9 @@ type signal[D any] interface {
 	// copyTo is filter into dest, and leaves data as it is.
 	copyTo(dest, data D, items []item, p part)
 
+	// unmarshalDeep is slower than pdata's own decoder, but reads values of any depth.
+	unmarshalDeep(body []byte) (D, error)
+
 	empty() D
 	// askAgainFor adds more to an error that names the part of a request to send again.
 	askAgainFor(err error, more func(dest D)) error

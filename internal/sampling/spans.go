@@ -8,12 +8,13 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/otelsketch/otelsketch/internal/platform/outbox"
+	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
 )
 
 // Traces returns a new pipeline that sends the spans that it keeps to next.
 func (s *Sampler) Traces(next consumer.Traces) *Pipeline[ptrace.Traces] {
-	return newPipeline(s, ofSpans, spans{}, outbox.ToTraces(next))
+	return newPipeline(s, buffer.Spans, spans{}, outbox.ToTraces(next))
 }
 
 // spans implements signal.
@@ -37,6 +38,7 @@ func (spans) read(data ptrace.Traces, r *reader) {
 }
 
 func writeSpan(span ptrace.Span, it *item) {
+	it.label(span.Attributes())
 	if state := it.record(); state != it.state {
 		span.TraceState().FromRaw(state.Header(span.TraceState().AsRaw()))
 	}
@@ -88,6 +90,10 @@ func (spans) copyTo(dest, data ptrace.Traces, items []item, p part) {
 			items = items[scope.Spans().Len():]
 		}
 	}
+}
+
+func (spans) unmarshalDeep(body []byte) (ptrace.Traces, error) {
+	return buffer.UnmarshalDeepTraces(body)
 }
 
 func (spans) empty() ptrace.Traces { return ptrace.NewTraces() }

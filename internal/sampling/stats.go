@@ -44,23 +44,6 @@ func (r Reason) String() string {
 	}[r]
 }
 
-// signalKind tells spans from log records.
-type signalKind uint8
-
-const (
-	ofSpans signalKind = iota
-	ofLogs
-	signalKinds
-)
-
-// SignalStats counts the items of one signal, over all pipelines and tenants.
-type SignalStats struct {
-	Decisions
-	buffer.Counts
-	// Lost items were held and kept, but the next consumer never took them.
-	Lost int64
-}
-
 // Decisions counts items once each, however often their request is refused.
 type Decisions struct {
 	Kept, Dropped [Reasons]int64
@@ -87,29 +70,39 @@ func (d *Decisions) add(other *Decisions) {
 
 // Status implements inspect.Sampler.
 func (s *Sampler) Status() inspect.SamplingStatus {
+	if !s.opened.Load() {
+		return inspect.SamplingStatus{}
+	}
 	tenants := s.tenants.Len()
 	s.lock()
 	defer s.mu.Unlock()
-	s.held.Used, s.tenantLimit.Used = s.buffer.Memory.Total(), int64(tenants)
 	return inspect.SamplingStatus{
 		Percentage: 100 * s.policy.schedule.at(time.Now().UnixNano()).Fraction(),
-		Spans:      s.stats[ofSpans].status(),
-		Logs:       s.stats[ofLogs].status(),
-		Limits:     []telemetry.Limit{s.held, s.traces.usage(), s.tenantLimit},
+		Spans:      s.statusOf(buffer.Spans),
+		Logs:       s.statusOf(buffer.Logs),
+		Limits: []telemetry.Limit{
+			{Name: "max_held_mib", Used: s.buffer.Memory.Total(), Capacity: s.capacity, Hits: s.heldHits, InMiB: true},
+			s.traces.usage(),
+			{Name: "sampling_tenants", Used: int64(tenants), Capacity: int64(s.settings.Tenants.MetadataCardinalityLimit), Hits: s.tenantHits},
+		},
 	}
 }
 
-// HeldBytes returns the memory that held items take.
+// HeldBytes returns the memory that counts against max_held_mib.
 func (s *Sampler) HeldBytes() int64 {
+	if !s.opened.Load() {
+		return 0
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.buffer.Memory.Total()
 }
 
-func (s *SignalStats) status() inspect.SignalStatus {
-	status := inspect.SignalStatus{Waiting: s.Waiting, Undelivered: s.Undelivered, Lost: s.Lost, ForeignRandomness: s.ForeignRandomness}
+func (s *Sampler) statusOf(signal buffer.Signal) inspect.SignalStatus {
+	counts, d := &s.buffer.Counts[signal], &s.decisions[signal]
+	status := inspect.SignalStatus{Waiting: counts.Waiting, Undelivered: counts.Undelivered, Lost: counts.Lost, ForeignRandomness: d.ForeignRandomness}
 	for reason := range Reasons {
-		status.Decisions = append(status.Decisions, inspect.Decisions{Reason: reason.String(), Kept: s.Kept[reason], Dropped: s.Dropped[reason]})
+		status.Decisions = append(status.Decisions, inspect.Decisions{Reason: reason.String(), Kept: d.Kept[reason], Dropped: d.Dropped[reason]})
 	}
 	return status
 }

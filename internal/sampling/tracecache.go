@@ -44,6 +44,8 @@ type traceCache struct {
 	end  int
 	// forgotten counts the sessions that left the ring while still needed.
 	forgotten int64
+	// saved is the number of entries added, ever, when the last save was made, and total that number now.
+	saved, total int64
 }
 
 type entry struct {
@@ -97,6 +99,23 @@ func (c *traceCache) add(t buffer.TraceKey, s *session) {
 	e.trace, e.session, e.added = t, *s, c.now
 	c.chain(e)
 	c.end++
+	c.total++
+}
+
+// resized returns a cache with the newest entries of c.
+func (c *traceCache) resized(limit int, needed time.Duration) traceCache {
+	resized := newTraceCache(limit, needed)
+	if limit == c.limit {
+		c.needed = resized.needed
+		return *c
+	}
+	for age := min(c.size, limit); age > 0; age-- {
+		e := c.aged(age)
+		resized.now = e.added
+		resized.add(e.trace, &e.session)
+	}
+	resized.forgotten = c.forgotten
+	return resized
 }
 
 // usage counts the entries that are still needed. Older ones stay while there is room.

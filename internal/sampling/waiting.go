@@ -2,11 +2,11 @@ package sampling
 
 import (
 	"errors"
-	"time"
 
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
+	"github.com/otelsketch/otelsketch/sampler"
 )
 
 var errNoRoom = errors.New("sketch cannot hold more for now: the next consumer is not taking the items that it has released. Send the request again later")
@@ -15,31 +15,54 @@ var errNoRoom = errors.New("sketch cannot hold more for now: the next consumer i
 type pending struct {
 	session session
 	verdict verdict
-	kind    signalKind
+	// history says that other items stand for this one in counts.
+	history bool
 	passed  tracestate.ThresholdPrefix
 }
 
-// reserve refuses to hold more items while deciding others early would free
-// nothing. A tenant with a backlog stops at half the limit, which leaves room for the others.
-func (s *Sampler) reserve(q *buffer.Queue[pending], id tenant.ID, items int) error {
+// room says whether a tenant may have more items held.
+type room uint8
+
+const (
+	hasRoom room = iota
+	// roomAfterDelivery needs the next consumer to take the tenant's kept items first.
+	roomAfterDelivery
+	noRoom
+)
+
+// roomFor finds none while deciding other items early would free nothing. A tenant whose next
+// consumer refuses or is far behind stops at half the limit, which leaves room for the others.
+func (s *Sampler) roomFor(q *buffer.Queue[pending], id tenant.ID) room {
 	s.mu.Lock()
-	memory, limit := &s.buffer.Memory, s.held.Capacity
-	full := memory.Undelivered() >= limit || q.Blocked(id) && memory.Total() >= limit/2
-	if full {
-		s.held.Hits += int64(items)
+	defer s.mu.Unlock()
+	memory := &s.buffer.Memory
+	own, all := memory.Of(id)[buffer.Undelivered], memory.Usage[buffer.Undelivered]
+	switch {
+	case all >= s.capacity, own >= s.capacity/2, q.Blocked(id) && memory.Usage[buffer.Waiting]+all >= s.capacity/2:
+		return noRoom
+	case own > 0 && memory.Total() > s.limit():
+		return roomAfterDelivery
 	}
+	return hasRoom
+}
+
+func (s *Sampler) refuse(items int) error {
+	s.mu.Lock()
+	s.heldHits += int64(items)
 	s.mu.Unlock()
-	if !full {
-		return nil
-	}
 	s.logger.Warn("Requests are refused for now, because the next consumer is not taking released items. Check the exporter and the size of its queue, or raise limits::max_held_mib.")
 	return errNoRoom
 }
 
+// limit leaves room for one more request like the last, since what makes way for it is freed only once it is delivered.
+func (s *Sampler) limit() int64 { return s.capacity - s.headroom }
+
 // hold starts a group's wait. It reports whether the limit is passed until the queues have been emptied.
 func (s *Sampler) hold(group *buffer.Group[pending]) (overLimit bool) {
 	s.lock()
-	s.buffer.Add(group, time.Now().Add(s.policy.wait))
+	before := s.buffer.Memory.Total()
+	s.buffer.Add(group, s.now)
+	s.headroom = min(s.buffer.Memory.Total()-before, s.capacity/8)
 	for i := range group.Items {
 		// Its trace may have shown a key since it was judged.
 		it := &group.Items[i]
@@ -48,8 +71,8 @@ func (s *Sampler) hold(group *buffer.Group[pending]) (overLimit bool) {
 		}
 	}
 	evicted := s.evict()
-	s.held.Hits += evicted
-	overLimit = s.buffer.Memory.Total() > s.held.Capacity
+	s.heldHits += evicted
+	overLimit = s.buffer.Memory.Total() > s.limit()
 	s.mu.Unlock()
 	if evicted > 0 {
 		s.logger.Warn("Items are decided before their wait is over, so sessions may not be whole. Raise limits::max_held_mib, shorten sampling::wait, or spread the traces over more collectors.")
@@ -61,9 +84,9 @@ func (s *Sampler) hold(group *buffer.Group[pending]) (overLimit bool) {
 // limit once the kept ones among them are delivered. It returns their number.
 func (s *Sampler) evict() (evicted int64) {
 	memory := &s.buffer.Memory
-	before := memory.Undelivered()
+	before := memory.Usage[buffer.Undelivered]
 	for it := range s.buffer.Oldest {
-		if memory.Total()-(memory.Undelivered()-before) <= s.held.Capacity {
+		if memory.Total()-(memory.Usage[buffer.Undelivered]-before) <= s.limit() {
 			break
 		}
 		s.decideWithoutKey(it, Early)
@@ -76,9 +99,8 @@ func (s *Sampler) evict() (evicted int64) {
 func (s *Sampler) expire() {
 	s.lock()
 	defer s.mu.Unlock()
-	now := time.Now()
 	for it := range s.buffer.Oldest {
-		if it.Deadline().After(now) {
+		if it.Arrived()+s.policy.wait > s.now {
 			break
 		}
 		s.decideWithoutKey(it, MissingKey)
@@ -86,20 +108,35 @@ func (s *Sampler) expire() {
 	s.buffer.Shrink()
 }
 
-// decideAllOf decides one pipeline's items early, and leaves the others to wait.
-func (s *Sampler) decideAllOf(q *buffer.Queue[pending]) {
+// stopWaiting decides one pipeline's items early, at its shutdown. If a successor may
+// take over, those that would be dropped go on waiting instead.
+func (s *Sampler) stopWaiting(q *buffer.Queue[pending], maySucceed bool) {
 	s.lock()
 	defer s.mu.Unlock()
 	for it := range s.buffer.Oldest {
-		if q.Owns(it) {
+		switch note := &it.Note; {
+		case it.Queue() != q:
+		case note.verdict.keep || !maySucceed:
 			s.decideWithoutKey(it, Early)
+		case note.verdict.recording == recordTraceID && note.session.threshold != sampler.KeepNone:
+			// The traces that go out now are a sample of all that wait.
+			note.history = true
+			s.buffer.NoteChanged(it)
 		}
+	}
+}
+
+// keepAllWaiting is for a successor that keeps everything, and so looks for no keys.
+func (s *Sampler) keepAllWaiting() {
+	for it := range s.buffer.Oldest {
+		it.Note.verdict = verdict{keep: true, reason: KeepAll}
+		s.endWait(it)
 	}
 }
 
 func (s *Sampler) decideWithoutKey(it *buffer.Item[pending], reason Reason) {
 	if s.traces.find(it.Trace) == nil {
-		s.traces.add(it.Trace, &session{}) // So that a key which comes now is known to be late.
+		s.traces.add(it.Trace, &session{threshold: it.Note.session.threshold}) // So that a key which comes now is known to be late.
 	}
 	it.Note.verdict.reason = reason
 	s.endWait(it)
@@ -115,7 +152,7 @@ func (s *Sampler) decideBySession(it *buffer.Item[pending], known *session) {
 }
 
 func (s *Sampler) endWait(it *buffer.Item[pending]) {
-	s.stats[it.Note.kind].count(it.Note.verdict)
+	s.decisions[it.Queue().Name.Signal].count(it.Note.verdict)
 	if it.Note.verdict.keep {
 		s.buffer.Keep(it)
 	} else {

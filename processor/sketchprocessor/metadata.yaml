@@ -51,7 +51,7 @@ telemetry:
     sketch_input_points:
       enabled: true
       stability: alpha
-      description: Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value, waiting). One that waits is counted again with its verdict.
+      description: Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value).
       unit: "{datapoint}"
       attributes: [component, outcome]
       sum: {value_type: int, monotonic: true, async: true}

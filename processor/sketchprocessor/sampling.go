@@ -6,13 +6,14 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/processorhelper"
 
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
-	"github.com/otelsketch/otelsketch/internal/platform/service"
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/sampling"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor/internal/metadata"
 )
@@ -24,7 +25,7 @@ type samplers struct {
 	shared map[samplerKey]*sharedSampler
 }
 
-// samplerKey has the config beside the id, so that a reload starts afresh.
+// samplerKey has the config beside the id, so that a reload makes a new sampler.
 type samplerKey struct {
 	id  component.ID
 	cfg *Config
@@ -84,8 +85,10 @@ func newSamplingInstance[Data any](
 	}
 	pipe, registration := newPipeline(sampler), &inspect.Registration{}
 	return samplingInstance{
-		StartFunc: func(_ context.Context, host component.Host) error {
-			pipe.Start(service.PlaceOf(host).Exporters)
+		StartFunc: func(ctx context.Context, host component.Host) error {
+			if err := pipe.Start(ctx, host); err != nil {
+				return err
+			}
 			registration.Register(host, inspect.Component{Kind: component.KindProcessor, ID: set.ID, Role: "sampling", Sampler: sampler})
 			return nil
 		},
@@ -97,6 +100,23 @@ func newSamplingInstance[Data any](
 	}, pipe.Consume, nil
 }
 
+// keptTraces returns what tells a processor's metrics instance which traces it has kept, or nil if it samples none.
+func (s *samplers) keptTraces(id component.ID, cfg *Config) func(tenant.ID, pcommon.TraceID) bool {
+	if !cfg.Sampling.HasValue() {
+		return nil
+	}
+	// Instances are made in any order, but all before any is started.
+	find := sync.OnceValue(func() *sharedSampler {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.shared[samplerKey{id, cfg}]
+	})
+	return func(of tenant.ID, trace pcommon.TraceID) bool {
+		shared := find()
+		return shared != nil && shared.KeptTrace(of, trace)
+	}
+}
+
 // join returns the processor's sampler, which lives until all who joined have left.
 func (s *samplers) join(set processor.Settings, cfg *Config) (_ *sampling.Sampler, leave func(), err error) {
 	s.mu.Lock()
@@ -104,7 +124,10 @@ func (s *samplers) join(set processor.Settings, cfg *Config) (_ *sampling.Sample
 	key := samplerKey{set.ID, cfg}
 	shared := s.shared[key]
 	if shared == nil {
-		shared = &sharedSampler{Sampler: sampling.New(cfg.Sampling.Get(), cfg.Limits.Sampling, cfg.Engine.Tenants, cfg.Limits.Merge.SeriesTTL, set.Logger)}
+		shared = &sharedSampler{Sampler: sampling.New(sampling.Settings{
+			Config: cfg.Sampling.Get(), Limits: cfg.Limits.Sampling, Tenants: cfg.Engine.Tenants, TenantTTL: cfg.Limits.Merge.SeriesTTL,
+			Storage: cfg.Engine.Storage, ForExemplars: len(cfg.Engine.Merge) > 0, ID: set.ID, Logger: set.Logger,
+		})}
 		if shared.telemetry, err = observeSampler(set, shared.Sampler); err != nil {
 			return nil, nil, err
 		}

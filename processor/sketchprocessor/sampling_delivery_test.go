@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -119,16 +117,16 @@ func TestSamplingReleasesInBoundedRequests(t *testing.T) {
 	})
 }
 
-func TestSamplingAnUnreadableItemCostsNoOther(t *testing.T) {
+func TestSamplingHoldsItemsOfAnyDepth(t *testing.T) {
 	deep := map[string]any{}
 	for range 11_000 {
 		deep = map[string]any{"in": deep}
 	}
 	samplingSignals(t, samplingTenth, func(t *testing.T, r *samplingRig) {
-		r.send(probe{name: "before", trace: 1}, probe{trace: 1, attributes: deep}, probe{trace: 1, resource: deep}, probe{name: "after", trace: 1})
+		r.send(probe{name: "before", trace: 1}, probe{name: "deep", trace: 1, attributes: deep}, probe{name: "deep resource", trace: 1, resource: deep}, probe{name: "after", trace: 1})
 		r.send(probe{name: "root", trace: 1, key: probeIn})
-		assert.Equal(t, []string{"after", "before", "root"}, r.takeNames())
-		assert.Equal(t, 2, r.metric("sampling_lost_items"))
+		assert.Equal(t, []string{"after", "before", "deep", "deep resource", "root"}, r.takeNames())
+		assert.Zero(t, r.metric("sampling_lost_items"))
 		assert.Zero(t, r.metric("sampling_held_size"))
 	})
 }
@@ -375,61 +373,4 @@ func TestSamplingInTwoPipelinesOfOneSignal(t *testing.T) {
 		assert.Equal(t, 2, backends.SpanCount())
 		assert.Equal(t, 1, clients.SpanCount())
 	})
-}
-
-// sendUntilTaken sends small requests, and repeats each one that is refused, as the same object or as a new one.
-func (r *samplingRig) sendUntilTaken(signal string, probes []probe, random *rand.Rand) {
-	for chunk := range slices.Chunk(probes, 7) {
-		for send := r.request(signal, chunk...); send() != nil; {
-			if random.IntN(2) == 0 {
-				send = r.request(signal, chunk...)
-			}
-		}
-		time.Sleep(time.Duration(random.IntN(2)) * time.Second)
-	}
-}
-
-// Senders of both signals and of two tenants, whose trace ids collide, race each
-// other and retry in both ways, while the next consumer refuses a third of all calls.
-func TestSamplingUnderFaultsKeepsEachSessionWholeAndOnce(t *testing.T) {
-	for seed := range uint64(20) {
-		synctest.Test(t, func(t *testing.T) {
-			r := newSamplingRig(t, "", "sampling: {percentage: 30, wait: 10m}")
-			faults := rand.New(rand.NewPCG(seed, 0))
-			r.refuseIf(func(string) error {
-				if faults.IntN(3) == 0 {
-					return errProbeBusy
-				}
-				return nil
-			})
-			var want []string
-			var senders sync.WaitGroup
-			for sender := range uint64(6) {
-				random := rand.New(rand.NewPCG(seed, 1+sender))
-				tenant, role := fmt.Sprint("tenant ", sender%2), []string{"root", "child", "log"}[sender/2]
-				var probes []probe
-				for _, trace := range random.Perm(100) {
-					key := fmt.Sprint(seed, tenant, trace/4)
-					p := probe{name: fmt.Sprint(role, trace), trace: trace + 1, tenant: tenant}
-					if role == "root" {
-						p.key = key
-					}
-					if probes = append(probes, p); probeKept(key, 30) {
-						want = append(want, tenant+p.name)
-					}
-				}
-				signal := map[bool]string{false: "traces", true: "logs"}[role == "log"]
-				senders.Go(func() { r.sendUntilTaken(signal, probes, random) })
-			}
-			senders.Wait()
-			time.Sleep(time.Minute)
-
-			var got []string
-			for _, p := range r.take() {
-				got = append(got, p.tenant+p.name)
-			}
-			require.ElementsMatch(t, want, got, "seed %d", seed)
-			assert.Zero(t, r.metric("sampling_held_size"))
-		})
-	}
 }

@@ -2,6 +2,7 @@ package sketchprocessor_test
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/binary"
 	"fmt"
 	"regexp"
@@ -21,10 +22,12 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/pipeline"
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/processortest"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	"go.uber.org/multierr"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
@@ -45,6 +48,12 @@ type probe struct {
 	start  time.Time
 	failed bool
 	tenant string
+	// history and rescuedBy are our attributes of those names.
+	history   bool
+	rescuedBy string
+	// lasts and link apply only to a span. link is a trace's number.
+	lasts time.Duration
+	link  int
 }
 
 // probeTraceID has the number in its first half, and a hash of it in its second.
@@ -63,6 +72,12 @@ func (p probe) fill(attributes, resource pcommon.Map) pcommon.Timestamp {
 	}
 	if err != nil || resource.FromRaw(p.resource) != nil {
 		panic("the probe has a value of no OTLP type")
+	}
+	if p.history {
+		attributes.PutBool("otelsketch.history", true)
+	}
+	if p.rescuedBy != "" {
+		attributes.PutStr("otelsketch.rescued_by", p.rescuedBy)
 	}
 	if p.start.IsZero() {
 		return 0
@@ -90,7 +105,11 @@ func probeSpans(probes ...probe) ptrace.Traces {
 		span.SetName(p.name)
 		span.SetTraceID(probeTraceID(p.trace))
 		span.SetStartTimestamp(p.fill(span.Attributes(), resource.Resource().Attributes()))
+		span.SetEndTimestamp(span.StartTimestamp() + pcommon.Timestamp(p.lasts))
 		span.TraceState().FromRaw(p.state)
+		if p.link != 0 {
+			span.Links().AppendEmpty().SetTraceID(probeTraceID(p.link))
+		}
 		if p.failed {
 			span.Status().SetCode(ptrace.StatusCodeError)
 		}
@@ -124,6 +143,12 @@ func probeOf(ctx context.Context, name string, id pcommon.TraceID, attributes pc
 	if key, ok := attributes.Get("session.id"); ok {
 		p.key = key.AsRaw()
 	}
+	if history, ok := attributes.Get("otelsketch.history"); ok {
+		p.history = history.Bool()
+	}
+	if by, ok := attributes.Get("otelsketch.rescued_by"); ok {
+		p.rescuedBy = by.Str()
+	}
 	return p
 }
 
@@ -150,10 +175,18 @@ type samplingRig struct {
 	warnings  *observer.ObservedLogs
 	// signal is the one that send uses.
 	signal string
+	yaml   string
+	// service is nil in a host that is no collector. process is part of the processor's id.
+	service *testkit.Service
+	storage *testkit.Storage
+	process string
 
 	mu     sync.Mutex
 	out    []probe
 	refuse func(tenant string) error
+	// before is called first, and may block. second is the answer of a second exporter.
+	before func(ctx context.Context, tenant string) error
+	second error
 }
 
 func samplingConfig(yaml string) (component.Config, error) {
@@ -161,24 +194,74 @@ func samplingConfig(yaml string) (component.Config, error) {
 }
 
 func newSamplingRig(t *testing.T, signal, yaml string) *samplingRig {
+	r := &samplingRig{t: t, signal: signal}
+	r.start(yaml)
+	return r
+}
+
+// newSamplingService returns a rig that can reload and restart, and has a storage.
+func newSamplingService(t *testing.T, signal, yaml string, exporters int) *samplingRig {
+	r := &samplingRig{t: t, signal: signal, service: testkit.NewService(), storage: testkit.NewStorage(nil), process: rand.Text()}
+	r.service.Exporters = exporters
+	r.start(yaml)
+	return r
+}
+
+type storageHost map[component.ID]component.Component
+
+func (h storageHost) GetExtensions() map[component.ID]component.Component { return h }
+
+func (r *samplingRig) start(yaml string) {
+	t := r.t
 	cfg, err := samplingConfig(yaml)
 	require.NoError(t, err)
-	factory := sketchprocessor.NewFactory()
+	factory, telemetry := sketchprocessor.NewFactory(), componenttest.NewTelemetry()
 	core, warnings := observer.New(zap.WarnLevel)
-	r := &samplingRig{t: t, signal: signal, telemetry: componenttest.NewTelemetry(), warnings: warnings}
+	r.telemetry, r.warnings, r.yaml = telemetry, warnings, yaml
 	set := processortest.NewNopSettings(factory.Type())
-	set.MeterProvider, set.Logger = r.telemetry.NewTelemetrySettings().MeterProvider, zap.New(core)
+	set.ID = component.NewIDWithName(factory.Type(), r.process)
+	set.MeterProvider, set.Logger = telemetry.NewTelemetrySettings().MeterProvider, zap.New(core)
 
 	r.traces, err = factory.CreateTraces(t.Context(), set, cfg, r)
 	require.NoError(t, err)
 	r.logs, err = factory.CreateLogs(t.Context(), set, cfg, r)
 	require.NoError(t, err)
-	for _, c := range []component.Component{r.traces, r.logs} {
-		require.NoError(t, c.Start(t.Context(), componenttest.NewNopHost()))
+	for signal, c := range map[pipeline.Signal]component.Component{pipeline.SignalTraces: r.traces, pipeline.SignalLogs: r.logs} {
+		host := componenttest.NewNopHost()
+		if r.service != nil {
+			host = r.service.Host(storageHost{component.MustNewID(testkit.StorageID): r.storage}, set.ID, signal)
+		}
+		require.NoError(t, c.Start(t.Context(), host))
 		t.Cleanup(func() { require.NoError(t, c.Shutdown(context.Background())) })
 	}
-	t.Cleanup(func() { require.NoError(t, r.telemetry.Shutdown(context.Background())) })
-	return r
+	t.Cleanup(func() { require.NoError(t, telemetry.Shutdown(context.Background())) })
+}
+
+func (r *samplingRig) stop() {
+	require.NoError(r.t, r.logs.Shutdown(r.t.Context()))
+	require.NoError(r.t, r.traces.Shutdown(r.t.Context()))
+}
+
+func (r *samplingRig) reload(yaml string) {
+	r.stop()
+	r.start(yaml)
+}
+
+// restart is SIGTERM and a new process, which has only the storage.
+func (r *samplingRig) restart() {
+	r.stop()
+	r.process = rand.Text()
+	r.start(r.yaml)
+}
+
+// crash is SIGKILL and a new process. It drops the output that has not been taken.
+func (r *samplingRig) crash() {
+	synctest.Wait()
+	left := r.storage.Values()
+	r.stop()
+	r.take()
+	r.storage, r.process = testkit.NewStorage(left), rand.Text()
+	r.start(r.yaml)
 }
 
 // samplingSignals runs a test on a fake clock, once for spans and once for log records.
@@ -204,7 +287,7 @@ func (r *samplingRig) ConsumeTraces(ctx context.Context, data ptrace.Traces) err
 		}
 	}
 	data.MarkReadOnly() // As the collector does before several exporters.
-	return r.receive(got)
+	return r.receive(ctx, got)
 }
 
 func (r *samplingRig) ConsumeLogs(ctx context.Context, data plog.Logs) error {
@@ -219,23 +302,31 @@ func (r *samplingRig) ConsumeLogs(ctx context.Context, data plog.Logs) error {
 		}
 	}
 	data.MarkReadOnly()
-	return r.receive(got)
+	return r.receive(ctx, got)
 }
 
-func (r *samplingRig) receive(got []probe) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (r *samplingRig) receive(ctx context.Context, got []probe) error {
 	if len(got) == 0 {
 		r.t.Error("an empty request was sent on")
 		return nil
 	}
+	r.mu.Lock()
+	before := r.before
+	r.mu.Unlock()
+	if before != nil {
+		if err := before(ctx, got[0].tenant); err != nil {
+			return multierr.Append(err, r.second)
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.refuse != nil {
 		if err := r.refuse(got[0].tenant); err != nil {
-			return err
+			return multierr.Append(err, r.second)
 		}
 	}
 	r.out = append(r.out, got...)
-	return nil
+	return r.second
 }
 
 func (r *samplingRig) refuseIf(refuse func(tenant string) error) {

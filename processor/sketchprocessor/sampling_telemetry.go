@@ -48,6 +48,14 @@ func observeSampler(set processor.Settings, sampler *sampling.Sampler) (*metadat
 			observeWith(o, component)(sampler.HeldBytes())
 			return nil
 		}),
+		builder.RegisterSketchStateSavesCallback(func(_ context.Context, o metric.Int64Observer) error {
+			if saved, failed, stored := sampler.Saves(); stored {
+				observe := observeWith(o, telemetry.ComponentKey.String(componentName(set)+":sampling"))
+				observe(saved, attribute.String("outcome", "saved"))
+				observe(failed, attribute.String("outcome", "failed"))
+			}
+			return nil
+		}),
 		telemetry.ObserveLimits(builder, componentName(set), func() []telemetry.Limit { return sampler.Status().Limits }),
 	)
 }

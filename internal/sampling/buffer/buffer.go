@@ -12,17 +12,30 @@ import (
 	"iter"
 	"maps"
 	"time"
+
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
 // TraceKey identifies one tenant's trace.
 type TraceKey struct{ High, Low uint64 }
+
+// stage says where an item is. The numbers are stored.
+type stage uint8
+
+const (
+	waiting stage = iota
+	gone
+	ready
+)
 
 // Item is one span or log record. N is what the buffer's user notes on it.
 type Item[N any] struct {
 	Trace TraceKey
 	Note  N
 
-	waiting bool
+	stage stage
+	// noteChanged says that the stored note is out of date.
+	noteChanged bool
 	// body is the item alone, as OTLP bytes.
 	body  []byte
 	scope *parent[N]
@@ -30,37 +43,72 @@ type Item[N any] struct {
 	older, newer *Item[N]
 }
 
-// Deadline returns the end of the item's wait.
-func (it *Item[N]) Deadline() time.Time { return it.scope.group.deadline }
+// Arrived returns the start of the item's wait.
+func (it *Item[N]) Arrived() time.Duration { return it.scope.group.arrived }
 
-// Buffer holds the items that wait. The zero value is empty.
+// Tenant returns the tenant that sent the item.
+func (it *Item[N]) Tenant() tenant.ID { return it.scope.group.tenant }
+
+// Queue returns where the item goes if it is kept.
+func (it *Item[N]) Queue() *Queue[N] { return it.scope.group.queue }
+
+// Buffer holds the items that wait. Times are on its user's clock. The zero value is empty.
 type Buffer[N any] struct {
 	Memory Memory
+	Counts [Signals]Counts
+	// Journaled says that someone calls Unsaved, and so that changes are to be listed.
+	Journaled bool
+
 	// groups has those with waiting items, oldest first.
 	groups list.List
 	// newest has the last item to wait for each trace, and peak is the greatest length that it has had.
 	newest map[TraceKey]*Item[N]
 	peak   int
+	queues []*Queue[N]
+
+	lastID      uint64
+	checkpoints int
+	unsaved     []*Group[N]
 }
 
-// Add starts the wait of a group's items. Deadlines must not fall from one call to the next.
-func (b *Buffer[N]) Add(g *Group[N], deadline time.Time) {
+// Add starts the wait of a group's items. Times must not fall from one call to the next.
+func (b *Buffer[N]) Add(g *Group[N], now time.Duration) {
 	if b.newest == nil {
 		b.newest = map[TraceKey]*Item[N]{}
 	}
-	g.deadline, g.place = deadline, b.groups.PushBack(g)
-	g.waiting, g.held = len(g.Items), len(g.Items)
-	g.queue.counts.Waiting += int64(len(g.Items))
-	b.Memory.allocate(g.overhead)
+	b.lastID++
+	g.id, g.arrived, g.checkpoint = b.lastID, now, -1
+	cost := g.overhead
 	for i := range g.Items {
 		it := &g.Items[i]
-		b.Memory.allocate(bodyCost(it.body))
-		if it.waiting, it.older = true, b.newest[it.Trace]; it.older != nil {
-			it.older.newer = it
+		if it.stage == gone {
+			continue
 		}
-		b.newest[it.Trace] = it
+		g.held++
+		cost += bodyCost(it.body)
+		if it.stage == waiting {
+			g.waiting++
+			if it.older = b.newest[it.Trace]; it.older != nil {
+				it.older.newer = it
+			}
+			b.newest[it.Trace] = it
+		}
 	}
-	b.peak = max(b.peak, len(b.newest))
+	if g.held == 0 {
+		return
+	}
+	b.Memory.Add(g.tenant, Waiting, cost)
+	b.changed(g)
+	if g.waiting > 0 {
+		g.place = b.groups.PushBack(g)
+		g.queue.counts().Waiting += int64(g.waiting)
+		b.peak = max(b.peak, len(b.newest))
+	}
+	for i := 0; g.held > g.waiting && i < len(g.Items); i++ {
+		if it := &g.Items[i]; it.stage == ready {
+			g.queue.push(it)
+		}
+	}
 }
 
 // WaitingFor yields the items that wait for a trace, in the order that they came. Each may be kept or dropped meanwhile.
@@ -85,11 +133,11 @@ func (b *Buffer[N]) Oldest(yield func(*Item[N]) bool) {
 	for place := b.groups.Front(); place != nil; {
 		g, _ := place.Value.(*Group[N])
 		place = place.Next()
-		for !g.Items[g.first].waiting {
+		for g.Items[g.first].stage != waiting {
 			g.first++
 		}
 		for i := g.first; i < len(g.Items); i++ {
-			if it := &g.Items[i]; it.waiting && !yield(it) {
+			if it := &g.Items[i]; it.stage == waiting && !yield(it) {
 				return
 			}
 		}
@@ -99,14 +147,20 @@ func (b *Buffer[N]) Oldest(yield func(*Item[N]) bool) {
 // Keep ends an item's wait, and puts it in its queue.
 func (b *Buffer[N]) Keep(it *Item[N]) {
 	b.endWait(it)
-	b.Memory.enqueue(bodyCost(it.body))
-	it.scope.group.queue.push(it)
+	it.noteChanged = true
+	it.Queue().push(it)
+}
+
+// NoteChanged tells the buffer that the note of a waiting item has to be saved again.
+func (b *Buffer[N]) NoteChanged(it *Item[N]) {
+	it.noteChanged = true
+	b.changed(it.scope.group)
 }
 
 // Drop ends an item's wait, and frees it.
 func (b *Buffer[N]) Drop(it *Item[N]) {
 	b.endWait(it)
-	it.free(&b.Memory)
+	b.free(it, Waiting)
 }
 
 // Shrink gives back the memory of the index after a burst, which a Go map never does by itself.
@@ -129,21 +183,23 @@ func (b *Buffer[N]) endWait(it *Item[N]) {
 	default:
 		delete(b.newest, it.Trace)
 	}
-	it.waiting, it.older, it.newer = false, nil, nil
+	it.older, it.newer = nil, nil
 
 	g := it.scope.group
-	g.queue.counts.Waiting--
+	b.changed(g)
+	g.queue.counts().Waiting--
 	if g.waiting--; g.waiting == 0 {
 		b.groups.Remove(g.place)
 	}
 }
 
 // free lets go of an item's body, and with the last of its group, of the rest.
-func (it *Item[N]) free(m *Memory) {
-	m.free(bodyCost(it.body))
-	it.body = nil
+func (b *Buffer[N]) free(it *Item[N], from Kind) {
 	g := it.scope.group
+	b.Memory.Add(g.tenant, from, -bodyCost(it.body))
+	it.stage, it.body = gone, nil
+	b.changed(g)
 	if g.held--; g.held == 0 {
-		m.free(g.overhead)
+		b.Memory.Add(g.tenant, Waiting, -g.overhead)
 	}
 }

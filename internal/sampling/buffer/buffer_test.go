@@ -26,17 +26,16 @@ func hold(t *testing.T, b *Buffer[int], q *Queue[int], first int, traces ...uint
 	for i, trace := range traces {
 		g.Items[i].Trace, g.Items[i].Note = TraceKey{Low: trace}, first+i
 	}
-	b.Add(g, time.Time{})
+	b.Add(g, time.Duration(first))
 }
 
 func TestEachKeptItemComesOutOnceAndAllMemoryIsFreed(t *testing.T) {
 	for seed := range uint64(20) {
 		var (
 			b               Buffer[int]
-			counts          Counts
 			kept, delivered []int
 		)
-		random, q := rand.New(rand.NewPCG(seed, 0)), b.NewQueue(&counts)
+		random, q := rand.New(rand.NewPCG(seed, 0)), b.Queue(QueueName{})
 		decide := func(it *Item[int]) {
 			if random.IntN(2) == 0 {
 				b.Drop(it)
@@ -57,7 +56,7 @@ func TestEachKeptItemComesOutOnceAndAllMemoryIsFreed(t *testing.T) {
 		for it := range b.Oldest {
 			decide(it)
 		}
-		require.Equal(t, Counts{Undelivered: int64(len(kept))}, counts)
+		require.Equal(t, Counts{Undelivered: int64(len(kept))}, b.Counts[Spans])
 
 		for len(q.Ready()) > 0 {
 			taken := q.Take("", 2000)
@@ -74,22 +73,21 @@ func TestEachKeptItemComesOutOnceAndAllMemoryIsFreed(t *testing.T) {
 			q.Free(taken)
 		}
 		assert.Equal(t, slices.Sorted(slices.Values(kept)), slices.Sorted(slices.Values(delivered)))
-		assert.Zero(t, b.Memory)
-		assert.Zero(t, counts)
+		assert.Zero(t, b.Memory.Usage)
+		assert.Empty(t, b.Memory.tenants)
+		assert.Zero(t, b.Counts)
 	}
 }
 
 func TestABacklogCountsUntilItIsDiscarded(t *testing.T) {
-	var (
-		b      Buffer[int]
-		counts Counts
-	)
-	q := b.NewQueue(&counts)
+	var b Buffer[int]
+	q := b.Queue(QueueName{})
 	q.SetBacklog([]outbox.Request{{Tenant: "a", Items: 5, Refused: true, Body: make([]byte, 100)}})
-	assert.Equal(t, Memory{total: 100, undelivered: 100}, b.Memory)
+	assert.Equal(t, Usage{Undelivered: 100}, b.Memory.Of("a"))
+	assert.Zero(t, b.Memory.Of("b"))
 	assert.True(t, q.Blocked("a"))
 	assert.False(t, q.Blocked("b"))
-	assert.EqualValues(t, 5, q.Discard())
-	assert.Zero(t, b.Memory)
-	assert.Zero(t, counts)
+	assert.EqualValues(t, 5, q.Close())
+	assert.Zero(t, b.Memory.Usage)
+	assert.Equal(t, Counts{Lost: 5}, b.Counts[Spans])
 }

@@ -24,16 +24,21 @@ type Group[N any] struct {
 	// Items is in the order of the request. Fill in each one's Trace and Note before Buffer.Add.
 	Items []Item[N]
 
-	queue    *Queue[N]
-	tenant   tenant.ID
-	deadline time.Time
-	place    *list.Element
+	queue   *Queue[N]
+	tenant  tenant.ID
+	arrived time.Duration
+	place   *list.Element
 	// Items[first:] has all that are waiting.
 	first int
 	// waiting counts the items that wait, and held those that have a body.
 	waiting, held int
 	// overhead is the cost of all but the items' bodies.
 	overhead int64
+
+	id uint64
+	// checkpoint numbers the one since which the bodies have been saved. unsaved says that the buffer lists the group as changed.
+	checkpoint int
+	unsaved    bool
 }
 
 // parent is a scope or a resource without its children, stored once for all of them.
@@ -47,7 +52,7 @@ type parent[N any] struct {
 // NewGroup splits a request that pdata has marshalled, of the given number of items, and keeps
 // no reference to it. The items that are kept will go to q.
 func NewGroup[N any](q *Queue[N], of tenant.ID, request []byte, items int) *Group[N] {
-	g := &Group[N]{Items: make([]Item[N], 0, items), queue: q, tenant: of, overhead: int64(groupCost + len(of) + items*itemCost)}
+	g := &Group[N]{Items: make([]Item[N], 0, items), queue: q, tenant: of, overhead: overheadOf(of, items)}
 	split(request, resourcesField, func(message []byte) {
 		g.addParent(message, nil, func(resource *parent[N], message []byte) {
 			g.addParent(message, resource, func(scope *parent[N], message []byte) {
@@ -58,10 +63,17 @@ func NewGroup[N any](q *Queue[N], of tenant.ID, request []byte, items int) *Grou
 	return g
 }
 
+func overheadOf(id tenant.ID, items int) int64 { return int64(groupCost + len(id) + items*itemCost) }
+
 func (g *Group[N]) addParent(message []byte, resource *parent[N], addChild func(*parent[N], []byte)) {
-	p := &parent[N]{resource: resource, group: g}
+	p := g.newParent(nil, resource)
 	p.body = split(message, childrenField, func(child []byte) { addChild(p, child) })
-	g.overhead += parentCost + int64(cap(p.body))
+	g.overhead += int64(cap(p.body))
+}
+
+func (g *Group[N]) newParent(body []byte, resource *parent[N]) *parent[N] {
+	g.overhead += parentCost + int64(cap(body))
+	return &parent[N]{body: body, resource: resource, group: g}
 }
 
 // split calls each with the contents of one repeated field of a message, and returns a copy of its other fields.

@@ -51,13 +51,6 @@ func (s State) Fields() Fields {
 	return Fields{Threshold: all[:randomness], Randomness: all[randomness:mark], Mark: all[mark:]}
 }
 
-// ThresholdCount returns the number of log records that one stands for, given
-// its ThresholdAttribute: 1 if that is empty or malformed. It does not allocate.
-func ThresholdCount(threshold string) float64 {
-	t, _ := parseThreshold(threshold)
-	return 1 / t.Fraction()
-}
-
 func parseThreshold(text string) (sampler.Threshold, bool) {
 	t, ok := parseHex(text)
 	return sampler.Threshold(t), ok

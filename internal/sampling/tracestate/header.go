@@ -34,16 +34,6 @@ func ParseMembers(otel, mark string) State {
 	return Fields{Threshold: subValue(otel, "th:"), Randomness: subValue(otel, "rv:"), Mark: mark}.State()
 }
 
-// AdjustedCount returns the number of spans that one with this tracestate
-// stands for: 1 if it records no threshold. It does not allocate.
-func AdjustedCount(header string) float64 {
-	if header == "" {
-		return 1
-	}
-	otel, _ := ownMembers(header)
-	return ThresholdCount(subValue(otel, "th:"))
-}
-
 // Header returns a valid tracestate that records s, followed by the well-formed
 // entries of others in old. Those that would take it past a limit that old was
 // within are left out, from the right, as W3C prescribes.

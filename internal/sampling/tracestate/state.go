@@ -89,12 +89,7 @@ func (s State) ByMark(t sampler.Threshold) (State, bool) {
 // ByTraceID applies OpenTelemetry's usual rule to an item that has no session.
 // It returns the item's state, and whether to keep it.
 func (s State) ByTraceID(id [16]byte, t sampler.Threshold) (State, bool) {
-	r := s.randomness
-	if !s.hasRandomness {
-		for _, b := range id[9:] {
-			r = r<<8 | sampler.Randomness(b)
-		}
-	}
+	r := s.Randomness(id)
 	if t > s.threshold {
 		s.threshold, s.hasThreshold, s.mark, s.hasMark = t, true, 0, false
 	}

@@ -43,17 +43,17 @@ func TestParse(t *testing.T) {
 
 func TestAdjustedCount(t *testing.T) {
 	for th, want := range map[string]float64{"": 1, "0": 1, "8": 2, "c": 4, "e6666666666666": 10, "ffffffffffffff": 1 << 56, "zz": 1} {
-		assert.InEpsilon(t, want, ThresholdCount(th), 1e-15, th)
-		assert.InEpsilon(t, want, AdjustedCount("a=b,ot=p:1;th:"+th), 1e-15, th)
+		assert.InEpsilon(t, want, Fields{Threshold: th}.State().AdjustedCount(), 1e-15, th)
+		assert.InEpsilon(t, want, Parse("a=b,ot=p:1;th:"+th).AdjustedCount(), 1e-15, th)
 	}
-	assert.Equal(t, 1.0, AdjustedCount(""))
+	assert.Equal(t, 1.0, Parse("").AdjustedCount())
 }
 
 func TestAllocations(t *testing.T) {
 	assert.Zero(t, testing.AllocsPerRun(10, func() {
 		for _, header := range []string{record + ",a=b", "ot=th:zz"} {
 			Parse(header)
-			AdjustedCount(header)
+			Parse(header).Weight([16]byte{1})
 		}
 	}))
 	state := Parse(record)
@@ -122,7 +122,7 @@ func TestHeaderStaysWithinLimits(t *testing.T) {
 		vendors(5, 250):       record + "," + vendors(5, 250),
 		"ot=" + long + ";q:1": "ot=th:c;rv:d24ec4f1a98c6e;q:1,otelsketch=c",
 
-		"A=1,1a=1,1a@b=1,a@1=1,@=1,a=b=c,b=": record + ",1a@b=1",
+		"A=1,_a=1,1a@b=1,@=1,a=b=c,b=": record + ",1a@b=1",
 	} {
 		assert.Equal(t, want, Parse(record).Header(old))
 	}
@@ -143,7 +143,7 @@ func FuzzHeader(f *testing.F) {
 		written := state.Header(header)
 		require.Equal(t, state, Parse(written))
 		require.Equal(t, state, state.Fields().State())
-		require.GreaterOrEqual(t, AdjustedCount(written), 1.0)
+		require.GreaterOrEqual(t, Parse(written).AdjustedCount(), 1.0)
 
 		before, err := trace.ParseTraceState(header)
 		if err != nil {

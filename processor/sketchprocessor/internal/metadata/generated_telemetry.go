@@ -285,7 +285,7 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	errs = errors.Join(errs, err)
 	builder.SketchInputPoints, err = builder.meter.Int64ObservableCounter(
 		"otelcol_sketch_input_points",
-		metric.WithDescription("Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value, waiting). One that waits is counted again with its verdict. [Alpha]"),
+		metric.WithDescription("Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value). [Alpha]"),
 		metric.WithUnit("{datapoint}"),
 	)
 	errs = errors.Join(errs, err)

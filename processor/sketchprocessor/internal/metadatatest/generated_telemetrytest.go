@@ -40,7 +40,7 @@ func AssertEqualSketchDoubts(t *testing.T, tt *componenttest.Telemetry, dps []me
 func AssertEqualSketchInputPoints(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_sketch_input_points",
-		Description: "Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value, waiting). One that waits is counted again with its verdict. [Alpha]",
+		Description: "Points that a rule took or watched, by outcome (counted, baseline, stale, duplicate, no_value). [Alpha]",
 		Unit:        "{datapoint}",
 		Data: metricdata.Sum[int64]{
 			Temporality: metricdata.CumulativeTemporality,

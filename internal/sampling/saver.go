@@ -1,0 +1,182 @@
+package sampling
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.uber.org/zap"
+
+	"github.com/otelsketch/otelsketch/internal/platform/state"
+	"github.com/otelsketch/otelsketch/internal/platform/wire"
+)
+
+const (
+	// saveInterval is about how much a crash loses. After a failure a save is a whole checkpoint, and so is tried less often.
+	saveInterval      = time.Second
+	saveRetryInterval = 5 * time.Second
+	// storageTimeout bounds a save, in a storage that heeds its context.
+	storageTimeout = time.Minute
+)
+
+// saver keeps a sampler's holdings in storage. A nil saver does nothing.
+type saver struct {
+	sampler *Sampler
+	// Only the saver's goroutine uses the journal, once it has started.
+	journal state.Journal
+
+	// requests takes a channel for the result of a save.
+	requests      chan chan bool
+	ctx           context.Context
+	cancel        context.CancelFunc
+	done          chan struct{}
+	outdated      atomic.Bool
+	saves, failed atomic.Int64
+}
+
+func newSaver(s *Sampler, host component.Host) (*saver, error) {
+	store, err := state.Open(host, *s.settings.Storage, component.KindProcessor, s.settings.ID, "sampling")
+	if err != nil {
+		return nil, err
+	}
+	v := &saver{sampler: s, journal: state.Journal{Store: store}, requests: make(chan chan bool), done: make(chan struct{})}
+	v.ctx, v.cancel = context.WithCancel(context.Background())
+	return v, nil
+}
+
+// restore fills the sampler's new holdings.
+func (v *saver) restore(ctx context.Context) error {
+	if v == nil {
+		return nil
+	}
+	if err := v.journal.Connect(ctx); err != nil {
+		return err
+	}
+	s := v.sampler
+	loader := s.buffer.NewLoader(noteCodec)
+	saved, err := v.journal.Replay(ctx, s.sections(loader, false))
+	if err != nil {
+		return errors.Join(err, v.journal.Close(ctx))
+	}
+	if saved.Header != nil {
+		s.secret = saved.Header.Fixed()
+	}
+	loader.Finish()
+	if saved.Damage != nil || len(saved.Unused) > 0 {
+		s.settings.Logger.Warn("Some stored sampling state is damaged, or comes from a later release. The rest is in use. "+
+			"Sessions that were under way may not be whole.", zap.Error(saved.Damage))
+	}
+	return nil
+}
+
+func (v *saver) start() {
+	if v == nil {
+		return
+	}
+	if s := v.sampler; s.lastStore != nil && s.lastStorage == *s.settings.Storage {
+		v.journal.Follow(s.lastStore)
+	}
+	go v.run()
+}
+
+func (v *saver) run() {
+	defer close(v.done)
+	due := time.NewTimer(0)
+	defer due.Stop()
+	for {
+		var result chan bool
+		select {
+		case <-v.ctx.Done():
+			v.close()
+			return
+		case <-due.C:
+		case result = <-v.requests:
+		}
+		err := v.save()
+		if due.Reset(saveInterval); err != nil {
+			due.Reset(saveRetryInterval)
+			v.failed.Add(1)
+			v.sampler.logger.Error("Waiting items and remembered sessions could not be saved, so a restart would lose them. Check the storage extension and its disk.", zap.Error(err))
+		} else {
+			v.saves.Add(1)
+		}
+		if result != nil {
+			result <- err == nil
+		}
+	}
+}
+
+// save opens the storage if need be: one that fails must not end a reload, so each save tries it again.
+func (v *saver) save() error {
+	ctx, cancel := context.WithTimeout(v.ctx, storageTimeout)
+	defer cancel()
+	if err := v.journal.Prepare(ctx); err != nil {
+		return err
+	}
+	s := v.sampler
+	if !v.outdated.Swap(false) && !v.journal.NeedsCheckpoint() && v.journal.Append(ctx, s.sections(nil, false)) == nil {
+		return nil
+	}
+	var header wire.Writer
+	header.Fixed(s.secret)
+	return v.journal.Checkpoint(ctx, header, s.sections(nil, true))
+}
+
+// needCheckpoint is for a change that the journal cannot record.
+func (v *saver) needCheckpoint() {
+	if v != nil {
+		v.outdated.Store(true)
+	}
+}
+
+// saveBy reports whether all that is held now was saved before the deadline.
+func (v *saver) saveBy(deadline time.Time) bool {
+	if v == nil {
+		return false
+	}
+	late := time.NewTimer(time.Until(deadline))
+	defer late.Stop()
+	result := make(chan bool, 1)
+	for requests := v.requests; ; requests = nil {
+		select {
+		case requests <- result:
+		case saved := <-result:
+			return saved
+		case <-late.C:
+			v.sampler.logger.Error("Shutdown has given up on a storage extension that does not answer. Waiting items may be lost.")
+			return false
+		}
+	}
+}
+
+func (v *saver) stopBy(deadline time.Time) {
+	if v == nil {
+		return
+	}
+	v.cancel()
+	late := time.NewTimer(time.Until(deadline))
+	defer late.Stop()
+	select {
+	case <-v.done:
+		v.sampler.lastStore, v.sampler.lastStorage = v.journal.Store, *v.sampler.settings.Storage
+	case <-late.C:
+	}
+}
+
+func (v *saver) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
+	defer cancel()
+	if err := v.journal.Close(ctx); err != nil {
+		v.sampler.logger.Warn("The storage could not be closed.", zap.Error(err))
+	}
+}
+
+// Saves returns the number of saves that were made and that failed, and false if there is no storage.
+func (s *Sampler) Saves() (saved, failed int64, stored bool) {
+	if !s.opened.Load() || s.saver == nil {
+		return 0, 0, false
+	}
+	return s.saver.saves.Load(), s.saver.failed.Load(), true
+}

@@ -1,0 +1,144 @@
+package sampling
+
+import (
+	"time"
+
+	"github.com/otelsketch/otelsketch/internal/platform/state"
+	"github.com/otelsketch/otelsketch/internal/platform/wire"
+	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
+	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
+	"github.com/otelsketch/otelsketch/sampler"
+)
+
+// saveStride is about how many bytes a save writes each time it has the lock.
+const saveStride = 64 << 10
+
+// sections lists all that is stored: everything for a checkpoint, and otherwise what has changed.
+// Traces come before items, so that a crash never finds the key of an item that it has already sent.
+func (s *Sampler) sections(loader *buffer.Loader[pending], checkpoint bool) []state.Section {
+	var backlogs []buffer.Backlog
+	saveItems := func(write func([]byte)) {
+		s.lock()
+		groups := s.buffer.Unsaved(checkpoint)
+		s.mu.Unlock()
+		s.saveEach(len(groups), write, func(w *wire.Writer, i int) { s.buffer.WriteGroup(w, groups[i], noteCodec) })
+		s.lock()
+		backlogs = s.buffer.UnsavedBacklogs(checkpoint)
+		s.mu.Unlock()
+	}
+	saveBacklogs := func(write func([]byte)) {
+		s.saveEach(len(backlogs), write, func(w *wire.Writer, i int) { backlogs[i].Write(w) })
+	}
+	return []state.Section{
+		{Name: "traces", Version: 2, Save: func(write func([]byte)) { s.saveTraces(checkpoint, write) }, Restore: s.restoreTrace},
+		{Name: "items", Version: 2, Save: saveItems, Restore: loader.ReadGroup},
+		{Name: "backlog", Version: 2, Save: saveBacklogs, Restore: loader.ReadBacklog},
+		{Name: "clock", Version: 2, Save: s.saveClock, Restore: s.restoreClock},
+	}
+}
+
+// saveEach encodes records under the lock, a few at a time, and writes them without it.
+func (s *Sampler) saveEach(records int, write func([]byte), encode func(w *wire.Writer, i int)) {
+	var w wire.Writer
+	for i := 0; i < records; write(w) {
+		s.mu.Lock()
+		for w = w[:0]; i < records && len(w) < saveStride; i++ {
+			encode(&w, i)
+		}
+		s.mu.Unlock()
+	}
+}
+
+func (s *Sampler) saveClock(write func([]byte)) {
+	s.saveEach(1, write, func(w *wire.Writer, _ int) { w.Record(func() { w.Int(int64(s.now)) }) })
+}
+
+func (s *Sampler) restoreClock(r state.Record) bool {
+	s.now = max(s.now, time.Duration(r.Int()))
+	return true
+}
+
+func (s *Sampler) saveTraces(checkpoint bool, write func([]byte)) {
+	c := &s.traces
+	s.mu.Lock()
+	first := c.total - int64(c.size)
+	if !checkpoint {
+		first = max(first, c.saved)
+	}
+	c.saved = c.total
+	entries := int(c.total - first)
+	s.mu.Unlock()
+
+	s.saveEach(entries, write, func(w *wire.Writer, i int) {
+		if age := int(c.total-first) - i; age > 0 && age <= c.size {
+			e := c.aged(age)
+			w.Record(func() {
+				w.Fixed(e.trace.High)
+				w.Fixed(e.trace.Low)
+				w.Uint(uint64(e.added))
+				e.session.write(w)
+			})
+		}
+	})
+}
+
+func (s *Sampler) restoreTrace(r state.Record) bool {
+	trace := buffer.TraceKey{High: r.Fixed(), Low: r.Fixed()}
+	s.traces.now = uint32(r.Uint())
+	var known session
+	if known.read(r); r.Err() == nil {
+		s.traces.add(trace, &known)
+		s.now, s.traces.forgotten = max(s.now, time.Duration(s.traces.now)*time.Second), 0
+	}
+	return true
+}
+
+func (s *session) write(w *wire.Writer) {
+	w.Record(func() {
+		w.Fixed(uint64(s.randomness))
+		w.Fixed(uint64(s.threshold))
+		w.Uint(uint64(s.mark))
+		writeFlags(w, s.known, s.always, s.late)
+	})
+}
+
+func (s *session) read(r state.Record) {
+	r.Nested(func(r state.Record) {
+		s.randomness, s.threshold, s.mark = sampler.Randomness(r.Fixed()), sampler.Threshold(r.Fixed()), tracestate.ThresholdPrefix(r.Uint())
+		readFlags(r, &s.known, &s.always, &s.late)
+	})
+}
+
+var noteCodec = buffer.Codec[pending]{
+	Write: func(w *wire.Writer, note *pending) {
+		note.session.write(w)
+		w.Uint(uint64(note.verdict.recording))
+		w.Uint(uint64(note.verdict.reason))
+		w.Uint(uint64(note.passed))
+		writeFlags(w, note.verdict.keep, note.history)
+	},
+	Read: func(r state.Record, note *pending) {
+		note.session.read(r)
+		note.verdict.recording, note.verdict.reason = recording(r.Uint()), Reason(r.Uint()%uint64(Reasons))
+		note.passed = tracestate.ThresholdPrefix(r.Uint())
+		readFlags(r, &note.verdict.keep, &note.history)
+	},
+}
+
+// writeFlags writes one bit for each. A list of flags grows at its end.
+func writeFlags(w *wire.Writer, flags ...bool) {
+	var bits uint64
+	for i, flag := range flags {
+		if flag {
+			bits |= 1 << i
+		}
+	}
+	w.Uint(bits)
+}
+
+func readFlags(r state.Record, flags ...*bool) {
+	bits := r.Uint()
+	for i, flag := range flags {
+		*flag = bits>>i&1 != 0
+	}
+}
