@@ -107,9 +107,9 @@ func fanOut(t *testing.T, exporters []consumer.ConsumeMetricsFunc) consumer.Metr
 }
 
 // breakStorage makes calls fail: now and then, or in outages of a minute and a half, and of any one method or all.
-func breakStorage(random *rand.Rand, d *dice) func(method, key string) error {
-	chance, only := oneOf(random, 0.1, 0.5, 1), oneOf(random, "", "", "", "Get", "Set", "Delete")
-	begins := time.Now().Add(time.Duration(1+random.IntN(40)) * time.Second)
+func breakStorage(random *rand.Rand, d *dice, after time.Duration) func(method, key string) error {
+	chance, only := oneOf(random, 0.1, 0.5, 1, 1), oneOf(random, "", "", "", "Get", "Set", "Delete")
+	begins := time.Now().Add(after)
 	return func(method, _ string) error {
 		age := time.Since(begins)
 		if age > 0 && age%(2*time.Minute) < 90*time.Second && (only == "" || only == method) && d.fails(chance) {
@@ -168,7 +168,7 @@ func TestAHealthyBackendIsExactAndOnTime(t *testing.T) {
 		if id := oneOf(random, "", testkit.StorageID, testkit.SharedStorageID); id != "" {
 			yaml += "\nstorage: " + id
 			if random.IntN(3) > 0 {
-				storage.OnCall(breakStorage(random, d))
+				storage.OnCall(breakStorage(random, d, time.Duration(1+random.IntN(40))*time.Second))
 				// Output is held back for five windows and goes with the next flush, which a reload can put off.
 				deadline += 8 * faultInterval
 			}
@@ -260,11 +260,19 @@ func (c tally) take(t *testing.T, sink *testkit.Sink) {
 	}
 }
 
+func (c tally) totals() totals {
+	sum := totals{}
+	for key, count := range c {
+		sum[tenantMetric(key.tenant, key.metric)] += count
+	}
+	return sum
+}
+
 // Storage fails at any call, and the collector is stopped or killed at any time.
 func TestFailingStorageNeverMakesARestartCountTwice(t *testing.T) {
 	forSeeds(t, func(t *testing.T, random *rand.Rand) {
 		yaml := randomRules(random) + "\nstorage: " + oneOf(random, testkit.StorageID, testkit.SharedStorageID)
-		faults, got := breakStorage(random, newDice(random)), tally{}
+		got := tally{}
 		var (
 			stored  map[string][]byte
 			senders []*sender
@@ -272,7 +280,7 @@ func TestFailingStorageNeverMakesARestartCountTwice(t *testing.T) {
 		for range 5 {
 			rig := testkit.NewRig(t)
 			rig.Storage = testkit.NewStorage(stored)
-			rig.Storage.OnCall(faults)
+			rig.Storage.OnCall(breakStorage(random, newDice(random), time.Duration(random.IntN(40)-5)*time.Second))
 			p := create(t, NewFactory(), yaml, rig.Sink)
 			if err := p.Start(t.Context(), rig); err != nil {
 				require.ErrorContains(t, err, "cannot be used")
@@ -298,15 +306,10 @@ func TestFailingStorageNeverMakesARestartCountTwice(t *testing.T) {
 				stored = rig.Storage.Values()
 				got.take(t, rig.Sink)
 			}
-			elapse(oneOf(random, 0, 20*time.Second, 2*time.Minute))
-		}
-
-		counted := totals{}
-		for key, count := range got {
-			counted[tenantMetric(key.tenant, key.metric)] += count
-		}
-		for key, count := range counted {
-			assert.LessOrEqual(t, count, observedBy(senders)[key], key)
+			for key, count := range got.totals() {
+				require.LessOrEqual(t, count, observedBy(senders)[key], key)
+			}
+			elapse(oneOf(random, 0, 0, 20*time.Second, 2*time.Minute))
 		}
 	})
 }
