@@ -15,6 +15,7 @@ processors:
 
 exporters:
   - gomod: go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0
+  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusremotewriteexporter v0.165.0
 
 connectors:
   - gomod: github.com/otelsketch/otelsketch v0.0.0

@@ -30,7 +30,7 @@ exporters:
     auth:
       authenticator: headers_setter
     # A refusal goes back to `sketch`, which has a backlog for each tenant and stores it. In this
-    # queue, one tenant's outage would hold up all. With a second exporter, see docs/operations.md.
+    # queue, one tenant's outage would hold up all. With a second exporter, see docs/deployment.md.
     retry_on_failure:
       enabled: false
     sending_queue:

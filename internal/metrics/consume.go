@@ -24,7 +24,7 @@ func (e *Engine) ConsumeMetrics(ctx context.Context, md pmetric.Metrics) error {
 	var err error
 	hasRest := md.ResourceMetrics().Len() > 0
 	if hasRest {
-		err = e.outbox.ForwardAs(ctx, read.Tenant, md)
+		err = e.outbox.Forward(ctx, read.Tenant, md)
 	}
 	accepted := e.commit(read, outbox.Retryable(err) || ctx.Err() != nil)
 	switch {

@@ -18,8 +18,6 @@ const (
 	// trustedWindows is how long a save is trusted after an unclean stop. If a later one fails
 	// and this one cannot be withdrawn, output is held back that long, so that it stays true.
 	trustedWindows = 5
-	// storageTimeout bounds a save, in a storage that heeds its context.
-	storageTimeout = time.Minute
 )
 
 // storage is an engine's store, and what the engine has promised in it.
@@ -100,14 +98,12 @@ func (e *Engine) markRunning(ctx context.Context, stored bool) bool {
 
 // save stores the state as of the last freeze, and reports whether it could.
 func (e *Engine) save(cleanStop bool) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
-	defer cancel()
 	trustUntil := e.renewTrust()
 	if cleanStop {
 		trustUntil = 0
 	}
 	hasBacklog := e.outbox.Stats().Items > 0
-	if err := e.storage.Save(ctx, e.encodeHeader(trustUntil), e.sections(nil, true)); err != nil {
+	if err := e.storage.Save(context.Background(), e.encodeHeader(trustUntil), e.sections(nil, true)); err != nil {
 		e.saveFailed(err)
 		return false
 	}
@@ -121,10 +117,8 @@ func (e *Engine) saveProgress() bool {
 	if e.storage == nil || !e.storage.hasBacklog {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
-	defer cancel()
 	progress := e.outbox.Progress()
-	if err := e.storage.SaveProgress(ctx, progress); err != nil {
+	if err := e.storage.SaveProgress(context.Background(), progress); err != nil {
 		e.saveFailed(err)
 		return false
 	}
@@ -134,9 +128,7 @@ func (e *Engine) saveProgress() bool {
 
 // keepOwnIdentity reconnects if need be, and takes a new identity if another replica now has the slot with the old one.
 func (e *Engine) keepOwnIdentity() {
-	ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
-	defer cancel()
-	if err := e.storage.Connect(ctx); err != nil {
+	if err := e.storage.Connect(context.Background()); err != nil {
 		e.warnings.Error("The storage cannot be used. Check the storage extension and its disk.", zap.Error(err))
 		return
 	}
@@ -157,9 +149,7 @@ func (e *Engine) closeStorage() {
 		return
 	}
 	e.saveProgress()
-	ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
-	defer cancel()
-	if err := e.storage.Close(ctx); err != nil {
+	if err := e.storage.Close(context.Background()); err != nil {
 		e.settings.Logger.Warn("The storage could not be closed.", zap.Error(err))
 	}
 }

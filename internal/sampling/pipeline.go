@@ -153,5 +153,5 @@ func (p *Pipeline[D]) forward(ctx context.Context, id tenant.ID, data D, r *requ
 	if r.kept == 0 {
 		return nil
 	}
-	return p.outbox.ForwardAs(ctx, id, data)
+	return p.outbox.Forward(ctx, id, data)
 }

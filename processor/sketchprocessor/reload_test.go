@@ -89,3 +89,37 @@ func TestOutputWaitsFiveWindowsForAStorageThatIsStuck(t *testing.T) {
 		})
 	}
 }
+
+func TestAStorageThatHangsStopsNeitherOutputNorAReload(t *testing.T) {
+	for _, id := range []string{testkit.StorageID, testkit.SharedStorageID} {
+		t.Run(id, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				yaml := mergeByCustomer + "temporality: delta\nstorage: " + id
+				r, got := startInService(t, yaml), newBackend(t)
+				report := r.counter()
+				report(10)
+				answer := make(chan struct{})
+				r.Storage.OnCall(func(method, _ string) error {
+					if method != "GetClient" {
+						<-answer
+					}
+					return nil
+				})
+				for window := range uint64(6) {
+					report(20 + window)
+				}
+				assert.Equal(t, totals{"calls": 25}, got.take(r.Sink).totals())
+
+				r = r.reloaded(yaml)
+				close(answer)
+				report(30)
+				require.NoError(t, r.Stop())
+				got.take(r.Sink)
+				r = restart(t, yaml, r.Storage.Values())
+				report(35)
+				assert.Equal(t, totals{"calls": 35}, got.take(r.Sink).totals())
+				assert.Len(t, got.series, 1)
+			})
+		})
+	}
+}

@@ -121,7 +121,7 @@ func (ps Points) Buckets() map[Bucket]uint64 {
 // BucketQuantile reads q from exponential histograms of one scale: the middle of the bucket that holds it.
 func (ps Points) BucketQuantile(q float64) float64 {
 	counts := ps.Buckets()
-	rank := uint64(q * (ps.Total() - 1))
+	rank := uint64(max(math.Ceil(q*ps.Total()-1e-9), 1)) - 1
 	for _, bucket := range slices.SortedFunc(maps.Keys(counts), func(a, b Bucket) int { return cmp.Compare(a.Upper, b.Upper) }) {
 		if rank < counts[bucket] {
 			return math.Sqrt(bucket.Lower * bucket.Upper)

@@ -96,11 +96,8 @@ func (o *Outbox[T]) Start(exporters int) {
 	o.enqueueHeld()
 }
 
-// Forward is ForwardAs for data of no tenant.
-func (o *Outbox[T]) Forward(ctx context.Context, data T) error { return o.ForwardAs(ctx, "", data) }
-
-// ForwardAs hands on a sender's data at once. It succeeds if any exporter takes it.
-func (o *Outbox[T]) ForwardAs(ctx context.Context, id tenant.ID, data T) error {
+// Forward hands on a sender's data at once. It succeeds if any exporter takes it.
+func (o *Outbox[T]) Forward(ctx context.Context, id tenant.ID, data T) error {
 	_, err := o.next.call(ctx, id, data)
 	return err
 }

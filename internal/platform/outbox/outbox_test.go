@@ -72,10 +72,10 @@ func onlyFor(name string, answer func(context.Context) error) func(context.Conte
 	}
 }
 
-func (e *exporter) set(answer func(context.Context) error) {
+func (e *exporter) heal() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.answer = answer
+	e.answer = nil
 }
 
 func (e *exporter) consume(ctx context.Context, ld plog.Logs) error {
@@ -138,7 +138,7 @@ func TestRefusedRequestsGoOutLaterUnchangedAndInOrder(t *testing.T) {
 		sendEach(o, "a", "1 2 3 4 5 6")
 		assert.Empty(t, e.after(time.Minute))
 		assert.EqualValues(t, 6, o.Stats().Items)
-		e.set(nil)
+		e.heal()
 		assert.Equal(t, "1 2 3 4 5 6", e.after(time.Second))
 		assert.Equal(t, Stats{Sent: 6}, o.Stats())
 		assert.Zero(t, o.decoded)
@@ -151,7 +151,7 @@ func TestOnlyTheNamedPartIsSentAgain(t *testing.T) {
 		o := started(t, e)
 		o.Send("", records("1", "2", "3"))
 		e.after(time.Second / 2)
-		e.set(nil)
+		e.heal()
 		assert.Equal(t, "2", e.after(time.Second))
 		assert.Equal(t, Stats{Sent: 3}, o.Stats())
 	})
@@ -163,7 +163,7 @@ func TestARefusalForGoodDropsOneRequest(t *testing.T) {
 		o := started(t, e)
 		sendEach(o, "a", "1")
 		e.after(0)
-		e.set(nil)
+		e.heal()
 		sendEach(o, "a", "2")
 		assert.Equal(t, "2", e.after(time.Minute))
 		assert.Equal(t, Stats{Sent: 1, Dropped: 1}, o.Stats())
@@ -213,7 +213,7 @@ func TestAHealthyExporterGetsEachRequestOnce(t *testing.T) {
 				o := started(t, answering(test.dead), healthy)
 				sendEach(o, "a", "1 2 3 4")
 				assert.Equal(t, "1 2 3 4", healthy.after(test.within))
-				require.NoError(t, o.ForwardAs(t.Context(), tenantNamed("a"), records("5")))
+				require.NoError(t, o.Forward(t.Context(), tenantNamed("a"), records("5")))
 				assert.Equal(t, "1 2 3 4 5", healthy.after(time.Hour))
 				assert.Equal(t, Stats{Sent: 4, Dropped: 4}, o.Stats())
 			})
@@ -226,9 +226,9 @@ func TestWhatEveryExporterRefusesIsKept(t *testing.T) {
 		busy := answering(refusal(errBusy))
 		o := started(t, answering(refusal(consumererror.NewPermanent(errBusy))), busy)
 		sendEach(o, "a", "1 2")
-		assert.True(t, Retryable(o.ForwardAs(t.Context(), "", records("3"))))
+		assert.True(t, Retryable(o.Forward(t.Context(), "", records("3"))))
 		busy.after(time.Minute)
-		busy.set(nil)
+		busy.heal()
 		assert.Equal(t, "1 2", busy.after(time.Second))
 	})
 }

@@ -46,6 +46,7 @@ func (s *Store) Connect(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("it cannot be opened: give each collector a directory of its own, or move a damaged file away: %w", err)
 	}
+	client = &timedClient{Client: client}
 	if !s.hasLock {
 		l := &lease{Client: client}
 		owners, err := l.claim(ctx, s.host, s.slot)
