@@ -26,6 +26,14 @@ func awaitRefusals(t *testing.T, out *backend.Backend, more int) {
 	harness.Await(t, "refused requests", want, func() int { return min(want, out.Refusals()) })
 }
 
+// signals returns the two ways to shut components down.
+func signals() map[string]func(*testing.T, *harness.Collector) {
+	return map[string]func(*testing.T, *harness.Collector){
+		"SIGTERM": func(_ *testing.T, c *harness.Collector) { c.Stop() },
+		"SIGHUP":  func(t *testing.T, c *harness.Collector) { require.NoError(t, c.Reload()) },
+	}
+}
+
 // assertOneLife checks that the points are one cumulative series that never starts again or falls.
 func assertOneLife(t *testing.T, points backend.Points) {
 	t.Helper()
@@ -81,10 +89,7 @@ func TestReleasedSpansRefusedForAWhileGoOutLaterOnce(t *testing.T) {
 
 func TestOpenWindowAndHeldItemsGoOutOnSignals(t *testing.T) {
 	t.Parallel()
-	for name, signal := range map[string]func(*testing.T, *harness.Collector){
-		"SIGTERM": func(_ *testing.T, c *harness.Collector) { c.Stop() },
-		"SIGHUP":  func(t *testing.T, c *harness.Collector) { require.NoError(t, c.Reload()) },
-	} {
+	for name, signal := range signals() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c, out := start(t, harness.Pipelines, mergeByService, oneWindow, sketch("sampling: {percentage: 10, missing_key: keep}"), patientWait)

@@ -148,10 +148,7 @@ func TestAFlushLargerThanGRPCAllowsReachesTheGateway(t *testing.T) {
 
 func TestTheAgentStopsAndReloadsBehindItsBlockedExporter(t *testing.T) {
 	t.Parallel()
-	for name, signal := range map[string]func(*testing.T, *harness.Collector){
-		"SIGTERM": func(_ *testing.T, c *harness.Collector) { c.Stop() },
-		"SIGHUP":  func(t *testing.T, c *harness.Collector) { require.NoError(t, c.Reload()) },
-	} {
+	for name, signal := range signals() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			agent := agentOf(t, harness.FreeAddress(t), shortWindows,

@@ -71,7 +71,8 @@ merge: [{metrics: [%s], group_by: [service.name]}, {metrics: [orders], group_by:
 			stopSending := func() { enough.Store(true); sending.Wait() }
 			defer stopSending()
 			sending.Go(func() {
-				for !enough.Load() && assert.NoError(t, traffic.round(t.Context())) {
+				for ok := true; ok && !enough.Load(); {
+					ok = assert.NoError(t, traffic.round(t.Context()))
 				}
 			})
 
