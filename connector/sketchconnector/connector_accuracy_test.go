@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otelsketch/otelsketch/internal/testkit/exact"
 	"github.com/otelsketch/otelsketch/internal/testkit/scenario"
 )
 
@@ -60,7 +61,7 @@ func requireOnePercent(t *testing.T, truth []float64, p scenario.Point) {
 	}
 	q, err := strconv.ParseFloat(p.Attribute("quantile"), 64)
 	require.NoError(t, err)
-	exact := truth[int(q*float64(len(truth)-1))]
+	exact := truth[exact.Rank(len(truth), q)]
 	switch p.Name {
 	case "span.duration.quantile":
 		require.InEpsilon(t, exact, p.Number("value"), 0.01, p)

@@ -55,10 +55,10 @@ func TestRankingAnswersQuestions(t *testing.T) {
 	})
 }
 
-func TestTypedTextFindsEveryTypeAndLevel(t *testing.T) {
+func TestTypedTextFindsEveryLevel(t *testing.T) {
 	withProcessor(t, rankCustomers, func(t *testing.T, r *rig) {
 		long := strings.Repeat("é", 300)
-		for i, value := range []any{42, "42", 2.5, true, []byte{0xab}, []any{1, "a"}, " padded ", long} {
+		for i, value := range []any{42, "42", " padded ", long} {
 			r.send(requests(float64(i+1), labels{"customer": value}))
 		}
 		onResource := requests(9, nil)
@@ -67,23 +67,36 @@ func TestTypedTextFindsEveryTypeAndLevel(t *testing.T) {
 		closeWindow()
 
 		for typed, want := range map[string]string{
-			"42":       "9 int resource;2 string point;1 int point;",
-			" 42 ":     "9 int resource;2 string point;1 int point;",
-			"2.50":     "3 double point;",
-			"TRUE":     "4 bool point;",
-			"AB":       "5 bytes point;",
-			`[1,"a"]`:  "6 slice point;",
-			" padded ": "7 string point;",
-			long:       "8 string point;",
+			"42":       "9 int resource;3 int point;",
+			" 42 ":     "9 int resource;3 int point;",
+			" padded ": "3 string point;",
+			long:       "4 string point;",
 			"nobody":   "0 string point;",
 		} {
-			var got strings.Builder
-			for _, f := range get[rankingAnswer](r, "ranking?id=%s&value=%s", r.firstID("rankings"), typed).Found {
-				fmt.Fprintf(&got, "%v %s %s;", f.Upper, f.Value[0].Type, f.Value[0].Level)
-			}
-			assert.Equal(t, want, got.String(), typed)
+			assert.Equal(t, want, lookUp(r, typed), typed)
 		}
 	})
+}
+
+func TestTypedTextFindsEveryType(t *testing.T) {
+	for _, c := range []struct {
+		value       any
+		typed, want string
+	}{{2.5, "2.50", "double"}, {true, "TRUE", "bool"}, {[]byte{0xab}, "AB", "bytes"}, {[]any{1, "a"}, `[1,"a"]`, "slice"}} {
+		withProcessor(t, rankCustomers, func(t *testing.T, r *rig) {
+			r.send(requests(3, labels{"customer": c.value}))
+			closeWindow()
+			assert.Equal(t, "3 "+c.want+" point;", lookUp(r, c.typed))
+		})
+	}
+}
+
+func lookUp(r *rig, typed string) string {
+	var got strings.Builder
+	for _, f := range get[rankingAnswer](r, "ranking?id=%s&value=%s", r.firstID("rankings"), typed).Found {
+		fmt.Fprintf(&got, "%v %s %s;", f.Upper, f.Value[0].Type, f.Value[0].Level)
+	}
+	return got.String()
 }
 
 func TestCombinationsAreLookedUpByAllTheirValues(t *testing.T) {

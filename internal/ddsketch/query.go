@@ -24,12 +24,13 @@ func Middle(lower, upper float64) float64 {
 }
 
 // Quantile estimates the observation of rank floor(q(Count-1)). It is NaN if h is empty.
-func (h *Histogram) Quantile(q float64) float64 {
-	if h.Count == 0 {
-		return math.NaN()
-	}
-	rank := h.RankOf(q)
+func (h *Histogram) Quantile(q float64) float64 { return h.AtRank(h.RankOf(q)) }
+
+// AtRank estimates the observation of a rank, from 0 to Count-1. It is NaN if h is empty.
+func (h *Histogram) AtRank(rank uint64) float64 {
 	switch {
+	case h.Count == 0:
+		return math.NaN()
 	case rank == 0 && !h.LooseMin:
 		return h.Min
 	case rank == h.Count-1 && !h.LooseMax:

@@ -60,6 +60,17 @@ func (s *Stats) RankOf(q float64) uint64 {
 	return 0
 }
 
+// NearestRank is RankOf by the rule that PromQL's histogram_quantile follows: the
+// ceil(q Count)th observation. With few observations, a high q is then the greatest.
+func (s *Stats) NearestRank(q float64) uint64 {
+	// Without this, 0.07 of 100 would be just over 7.
+	const rounding = 1 - 0x1p-51
+	if q > 0 && q < 1 {
+		return min(max(uint64(math.Ceil(q*float64(s.Count)*rounding)), 1), s.Count) - 1
+	}
+	return s.RankOf(q)
+}
+
 // Encode appends s.
 func (s *Stats) Encode(w *wire.Writer) {
 	w.Uint(s.Count)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -74,16 +73,12 @@ func (c *Config) checkRules() error {
 			return option.Within(fmt.Sprintf("merge::%d", i), err)
 		}
 	}
-	for i, top := range c.TopK {
-		err := top.Check()
-		if slices.ContainsFunc(c.TopK[:i], func(earlier rule.TopKConfig) bool { return earlier.Name == top.Name }) {
-			err = fmt.Errorf("name %q is taken by an earlier rule: choose another", top.Name)
-		}
-		if err != nil {
+	for i := range c.TopK {
+		if err := c.TopK[i].Check(); err != nil {
 			return option.Within(fmt.Sprintf("top_k::%d", i), err)
 		}
 	}
-	return nil
+	return rule.CheckTogether(c.Merge, c.TopK)
 }
 
 // Limits bounds an engine's memory.

@@ -42,8 +42,8 @@ type history struct {
 
 type candidate struct {
 	history
-	slot  int32
-	leads bool
+	slot           int32
+	leads, wonLast bool
 }
 
 // Winner is a key that won a window, and its slot in that window.
@@ -57,6 +57,9 @@ func NewKeeper(k int) *Keeper { return &Keeper{k: max(k, 1), sketch: New(SizeFor
 
 // Slots returns the number of slots.
 func (kp *Keeper) Slots() int { return kp.sketch.capacity }
+
+// Tracked returns the number of slots that are in use.
+func (kp *Keeper) Tracked() int { return kp.sketch.used }
 
 // maxRemembered is at least 2k, so that runners-up have a past too. Without one, a
 // key slightly heavier than a winner could never overtake it.
@@ -73,6 +76,18 @@ func (kp *Keeper) Add(key []byte, weight float64) (slot int, evicted bool) {
 		return kp.sketch.find(cms.HashOf(key), key), false
 	}
 	return kp.sketch.add(key, weight, weight)
+}
+
+// Outsiders returns the slots of the keys that did not win the last window, and would not
+// win this one if it closed now. A caller that is short of memory can let go of their data.
+func (kp *Keeper) Outsiders() []int {
+	var slots []int
+	for i, c := range kp.rank() {
+		if i >= kp.k && !c.wonLast {
+			slots = append(slots, int(c.slot))
+		}
+	}
+	return slots
 }
 
 // Close ends the window and returns its winners, the best first. A winner may have
@@ -105,11 +120,11 @@ func (kp *Keeper) rank() []candidate {
 		if i < len(kp.past) {
 			past = kp.past[i]
 		}
-		all = append(all, candidate{history: past.after(entries[slot].lower), slot: slot})
+		all = append(all, candidate{history: past.after(entries[slot].lower), slot: slot, wonLast: i < min(len(kp.past), kp.k)})
 	}
 	kp.candidates = all
 
-	bar := clearLead * kp.firstLoserWeight()
+	bar := clearLead * kp.firstLoserWeight(all)
 	for i := range all {
 		all[i].leads = entries[all[i].slot].lower > bar
 	}
@@ -128,15 +143,14 @@ func (kp *Keeper) rank() []candidate {
 	return all
 }
 
-// firstLoserWeight returns the window's (k+1)th greatest weight. It reorders the
-// tracked slots.
-func (kp *Keeper) firstLoserWeight() float64 {
-	slots, entries := kp.sketch.tracked(), kp.sketch.entries
-	if len(slots) <= kp.k {
+// firstLoserWeight returns the window's (k+1)th greatest weight. It reorders all.
+func (kp *Keeper) firstLoserWeight(all []candidate) float64 {
+	if len(all) <= kp.k {
 		return 0
 	}
-	partition(slots, kp.k, func(a, b int32) int { return cmp.Compare(entries[b].lower, entries[a].lower) })
-	return entries[slots[kp.k]].lower
+	entries := kp.sketch.entries
+	partition(all, kp.k, func(a, b candidate) int { return cmp.Compare(entries[b.slot].lower, entries[a.slot].lower) })
+	return entries[all[kp.k].slot].lower
 }
 
 // after returns the history once a window has added weight.

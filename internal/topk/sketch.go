@@ -48,7 +48,7 @@ type Sketch struct {
 	outside *cms.Sketch
 	floor   float64
 	// slack is a part of every key's upper bound that is stored only here: what
-	// merged lists may have left out.
+	// merged lists may have left out, and weight of no known key.
 	slack float64
 	total float64
 }
@@ -66,6 +66,12 @@ func (s *Sketch) Add(key []byte, weight float64) {
 		s.add(key, weight, weight)
 	}
 }
+
+// AddUnknown adds weight that could be any key's.
+func (s *Sketch) AddUnknown(weight float64) { s.MergeList(nil, weight, weight) }
+
+// Widen raises every upper bound by weight that counts elsewhere, but could be any key's here.
+func (s *Sketch) Widen(weight float64) { s.slack += weightOrZero(weight) }
 
 // add adds to the bounds of key, and returns its slot as insert does, or noSlot.
 func (s *Sketch) add(key []byte, lower, upper float64) (slot int, reused bool) {

@@ -1,18 +1,20 @@
 package sketchprocessor
 
 import (
+	"context"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/otelsketch/otelsketch/internal/testkit"
 )
 
 func TestABadConfigNamesTheFieldAndTheFix(t *testing.T) {
 	const rules = "merge: [{metrics: [m]}]\n"
-	merge := func(options string) string { return "merge: [{metrics: [m]}, {metrics: [m], " + options + "}]" }
+	merge := func(options string) string { return "merge: [{metrics: [n]}, {metrics: [m], " + options + "}]" }
 	topK := func(options string) string {
 		return "top_k: [{name: top, metrics: [m], attributes: [a], " + options + "}]"
 	}
@@ -72,6 +74,76 @@ func TestABadConfigNamesTheFieldAndTheFix(t *testing.T) {
 		_, err := testkit.Config(NewFactory(), yaml)
 		assert.ErrorContains(t, err, want, yaml)
 	}
+}
+
+func TestAConfigThatCannotWorkIsRefused(t *testing.T) {
+	const rules = "merge: [{metrics: [m]}]\n"
+	top := func(name string) string { return "{name: " + name + ", metrics: [m], attributes: [a]}" }
+	for _, c := range [][2]string{
+		{rules + "sampling: {percentage: }", "sampling::percentage is missing"},
+		{rules + "sampling: {percentage: '${text:}'}", "sampling::percentage is missing"},
+		{rules + "sampling: {percentage: '${text:}', wait: }", "sampling::percentage is missing"},
+		{"merge: [{metrics: [m], keep_top: {attribute: '${text:}'}}]", "merge::0::keep_top::attribute is missing"},
+		{"merge: [{metrics: [m], quantiles: [0.5, '${text:}']}]", "merge::0::quantiles has an empty entry"},
+		{"merge: [{metrics: [m], keep_top: {attribute: a, k: 2.5}}]", "merge::0::keep_top::k is 2.5: set it to a whole number"},
+		{rules + "limits: {max_series: '${text:10.5}'}", "limits::max_series is 10.5: set it to a whole number"},
+		{rules + "bin_limit: 1e30", "bin_limit is 1e+30: set it to a whole number"},
+		{"sampling: {percentage: 10, wait: 0.5}", "sampling::wait is 0.5: write it with a unit, such as 0.5s"},
+
+		{"merge: [{metrics: ['*']}, {metrics: [m]}]", `merge::1::metrics can never match, since a metric goes to the first rule that lists it and merge::0 takes "m"`},
+		{"merge: [{metrics: [a]}, {metrics: ['b.*']}, {metrics: ['b.c.*', a]}]", "merge::2::metrics can never match"},
+		{"merge: [{metrics: ['*', '!up']}]", `merge::0::metrics has "!up", but ! does not exclude a name`},
+		{"merge: [{metrics: [m], drop: ['k8s.*', '!k8s.namespace.name']}]", "merge::0::drop has"},
+		{"top_k: [" + top("'top.*'") + "]", "give one plain metric name"},
+
+		{rules + "top_k: [" + top("m") + "]", `top_k::0::name "m" is taken, since its gauge "m" would share a name with the metric "m" of merge::0`},
+		{rules + "top_k: [" + top("m.quantile") + "]", `the output "m.quantile" of merge::0`},
+		{"top_k: [" + top("top") + ", " + top("top_total") + "]", `the gauge "top.total" of top_k::0`},
+		{"merge: [{metrics: [q, q.max], gauges: sum, extremes: true}]", `merge::0::metrics has "q", whose output "q.max" would share a name`},
+		{"merge: [{metrics: [m.sketch]}, {metrics: [m], keep_input: true}]", `merge::1::metrics has "m", whose output "m.sketch"`},
+		{"merge: [{metrics: [m], group_by: [quantile]}]", `merge::0::group_by has "quantile", a label that the output quantiles sets itself`},
+		{"merge: [{metrics: [m], keep_top: {attribute: le}, outputs: [explicit_histogram]}]", `merge::0::keep_top::attribute has "le"`},
+	} {
+		assert.ErrorContains(t, resolveAndValidate(t, c[0]), c[1], c[0])
+	}
+}
+
+func TestItsLookalikesStart(t *testing.T) {
+	for _, yaml := range []string{
+		"merge: [{metrics: [m]}, {metrics: ['*']}]",
+		"merge: [{metrics: [a]}, {metrics: [a, b]}]",
+		"merge: [{metrics: ['a.*.c']}, {metrics: ['a.*']}]",
+		"merge: [{metrics: [q, q.max], gauges: sum}]",
+		"merge: [{metrics: [m], group_by: [quantile], outputs: [exponential_histogram]}]",
+		"merge: [{metrics: [m], group_by: [quantile], gauges: max}]",
+		"merge: [{metrics: [m], keep_top: {attribute: a, k: 2.0, other: '${text:}'}}]\nlimits: {max_series: '${text:}'}",
+		"merge: [{metrics: ['*']}]\ntop_k: [{name: top, metrics: [top], attributes: [a]}]",
+		"sampling: {percentage: 0.5}",
+	} {
+		assert.NoError(t, resolveAndValidate(t, yaml), yaml)
+	}
+}
+
+// textProvider gives the text of its URI, so ${text:} is like an environment variable that is not set.
+type textProvider struct{}
+
+func (textProvider) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) (*confmap.Retrieved, error) {
+	return confmap.NewRetrievedFromYAML([]byte(strings.TrimPrefix(uri, "text:")))
+}
+func (textProvider) Scheme() string                 { return "text" }
+func (textProvider) Shutdown(context.Context) error { return nil }
+
+func resolveAndValidate(t *testing.T, yaml string) error {
+	provider := confmap.NewProviderFactory(func(confmap.ProviderSettings) confmap.Provider { return textProvider{} })
+	resolver, err := confmap.NewResolver(confmap.ResolverSettings{URIs: []string{"text:" + yaml}, ProviderFactories: []confmap.ProviderFactory{provider}})
+	require.NoError(t, err)
+	conf, err := resolver.Resolve(t.Context())
+	require.NoError(t, err)
+	cfg := NewFactory().CreateDefaultConfig()
+	if err := conf.Unmarshal(cfg); err != nil {
+		return err
+	}
+	return confmap.Validate(cfg)
 }
 
 func TestAConfigAsPeopleTypeItMeansTheSame(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/otelsketch/otelsketch/internal/testkit/exact"
 	"github.com/otelsketch/otelsketch/internal/testkit/scenario"
 )
 
@@ -163,7 +164,7 @@ func requireFleetWindow(t *testing.T, truth map[string][]fleetObservation, flush
 		var q float64
 		_, err := fmt.Sscan(p.Attribute("quantile"), &q)
 		require.NoError(t, err)
-		exact := observations[int(q*float64(len(observations)-1))].value
+		exact := observations[exact.Rank(len(observations), q)].value
 		require.GreaterOrEqual(t, side*(p.Number("value")-exact), -fleetRounding*exact, "%v against the true %v", p, exact)
 		require.GreaterOrEqual(t, side*(p.Number("value")-estimates[fleetSeries(p)+p.Attribute("quantile")]), 0.0, "%v against the estimate", p)
 	}

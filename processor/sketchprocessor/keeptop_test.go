@@ -174,3 +174,36 @@ top_k: [{name: top, metrics: [calls], attributes: [url]}]`)
 		}
 	})
 }
+
+func TestHeavyNewcomersGetTheirSeriesAmongManyRoutes(t *testing.T) {
+	const routes, k = 15, 10
+	for name, crowd := range map[string]string{"crowded by its own metric": "calls", "crowded by another metric": "others"} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				p := startMerger(t, fmt.Sprintf(`{temporality: delta, limits: {max_series: 1000}, merge: [{metrics: ["*"], keep_top: {attribute: customer, k: %d}}]}`, k))
+				send := func(metric, customer string, value int) {
+					for route := range routes {
+						p.send(linePoint(t, "delta %s {route=/%d customer=%s} value=%d", metric, route, customer, value))
+					}
+				}
+				for i := range 200 {
+					send(crowd, fmt.Sprint("light", i), 1)
+				}
+				for i := range k {
+					send("calls", fmt.Sprint("heavy", i), 1000)
+				}
+				p.at(60)
+
+				var total, heavy float64
+				for _, out := range p.take() {
+					if total += out.Number("value"); strings.HasPrefix(out.Attribute("customer"), "heavy") {
+						heavy += out.Number("value")
+					}
+				}
+				require.InDelta(t, k*routes*1000, heavy, 0)
+				require.InDelta(t, heavy+200*routes, total, 0)
+				require.Zero(t, p.Logs.Len())
+			})
+		})
+	}
+}

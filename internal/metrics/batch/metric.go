@@ -63,6 +63,8 @@ type Run struct {
 	Points []Point
 	// Routes holds the route of each rule in Watchers, then that of Merge.
 	Routes []Route
+	// HasOverflow says that some point is an SDK's overflow.
+	HasOverflow bool
 }
 
 // Route says where a run's points go under one rule.

@@ -62,7 +62,8 @@ type Exemplar struct {
 	Time    int64
 	TraceID pcommon.TraceID
 	SpanID  pcommon.SpanID
-	Labels  []byte
+	// Labels are its own attributes and then those that the rule removes, the most telling first.
+	Labels []byte
 }
 
 // Ranking is one whole ranking of an earlier tier.

@@ -53,8 +53,8 @@ var descriptions = [Reasons]struct{ label, cause, remedy string }{
 		"Raise the SDK's cardinality limit, or have it send deltas",
 	},
 	NameCollision: {
-		"name_collision", "Two different things would go out under one name and set of attributes, so one is renamed",
-		"Rename the metric or attribute before sketch, or leave it out of the rule",
+		"name_collision", "Two different things would go out under one name and set of attributes, so one is renamed or gets the attribute otelsketch.variant",
+		"Set the rule's unit, or rename the metric or attribute before sketch",
 	},
 }
 

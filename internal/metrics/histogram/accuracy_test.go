@@ -170,7 +170,8 @@ func TestFineSourcesKeepOnePercentOnRealData(t *testing.T) {
 				w.Add(read(t, exponentialOf(6, chunk)), factor, defaults)
 			}
 			r, sorted := resolve(&w, defaults), slices.Sorted(slices.Values(in.values))
-			for q := 0.01; q < 1; q += 0.01 {
+			for percent := 1.0; percent < 100; percent++ {
+				q := percent / 100
 				if want := exactQuantile(sorted, q) * factor; want > 0 {
 					require.InEpsilon(t, want, r.Quantile(q), accuracy, "%s, factor %v, q %v", in.name, factor, q)
 				}

@@ -121,4 +121,6 @@ func bucketTotal(dp exponentialPoint) uint64 {
 	return dp.ZeroCount() + total(dp.Positive().BucketCounts()) + total(dp.Negative().BucketCounts())
 }
 
-func exactQuantile(sorted []float64, q float64) float64 { return sorted[int(q*float64(len(sorted)-1))] }
+func exactQuantile(sorted []float64, q float64) float64 {
+	return sorted[exact.Rank(len(sorted), q)]
+}

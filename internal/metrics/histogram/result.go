@@ -56,11 +56,14 @@ func (r *Result) Count() uint64 { return r.estimate.stats.Count }
 // Sum returns the sum of the observations, estimated for sources that gave none.
 func (r *Result) Sum() float64 { return r.estimate.stats.Sum }
 
-// Quantile estimates the observation of rank floor(q(Count-1)). It lies within
+// HasNegative reports whether any observation is under zero.
+func (r *Result) HasNegative() bool { return r.Sum() < 0 || r.estimate.sketch.AtRank(0) < 0 }
+
+// Quantile estimates the observation of the nearest rank, ceil(q Count). It lies within
 // QuantileBounds, and is NaN if there are none.
 func (r *Result) Quantile(q float64) float64 {
 	sketch := &r.estimate.sketch
-	v := sketch.Quantile(q)
+	v := sketch.AtRank(sketch.NearestRank(q))
 	if r.Count() == 0 || !r.estimate.offGrid && sketch.Scale == r.options.Scale {
 		return v
 	}
@@ -90,7 +93,7 @@ func (r *Result) QuantileBounds(q float64) (lower, upper float64) {
 
 func (r *Result) limitsOf(q float64) (lower, upper edge, exact bool) {
 	stats := &r.estimate.stats
-	switch rank := stats.RankOf(q); {
+	switch rank := stats.NearestRank(q); {
 	case rank == 0 && !stats.LooseMin:
 		return edge{value: stats.Min}, edge{value: stats.Min}, true
 	case rank == stats.Count-1 && !stats.LooseMax:

@@ -101,7 +101,8 @@ func TestFineSourcesKeepOnePercentAcrossUnits(t *testing.T) {
 		w.Add(read(t, exponentialOf(scale, values)), 0.001, defaults)
 		r := resolve(&w, defaults)
 		nextTier := merged(read(t, written(r)))
-		for q := 0.0; q < 1; q += 0.003 {
+		for permille := 0.0; permille < 1000; permille += 3 {
+			q := permille / 1000
 			require.InEpsilon(t, exactQuantile(values, q)/1000, r.Quantile(q), 0.0082)
 			require.InEpsilon(t, exactQuantile(values, q)/1000, nextTier.Quantile(q), 0.0082)
 		}

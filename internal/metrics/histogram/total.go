@@ -25,6 +25,14 @@ type ExponentialTotal struct {
 	streak int32
 }
 
+// NewExponentialTotal returns an empty total at the finest scale that it can have.
+// PromQL works at the coarsest scale in a range, even that of a sample with no observations.
+func NewExponentialTotal(o *Options) *ExponentialTotal {
+	t := &ExponentialTotal{}
+	t.sketch.Reset(o.Scale, o.MaxBuckets, ddsketch.CollapseUniform)
+	return t
+}
+
 // Add adds a window. It reports whether the series has started again from this
 // window, because its count was full or, if it mayRefine, to go finer. It then needs a new start time.
 func (t *ExponentialTotal) Add(r *Result, o *Options, mayRefine bool) (restarted bool) {

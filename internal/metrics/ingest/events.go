@@ -82,9 +82,9 @@ func (s *Reader) addEvent(value batch.Number) {
 
 	e, p := &s.event, extend(&s.points)
 	p.Outcome, p.Number, p.Weight, p.Exemplars = batch.Counted, value, e.weight, nil
-	if !e.traceID.IsEmpty() && s.run.Kind == batch.Histogram {
+	if !e.traceID.IsEmpty() && s.run.Kind == batch.Histogram && s.run.Merge != nil {
 		exemplar := extend(&s.exemplars)
-		exemplar.Value, exemplar.Time, exemplar.TraceID, exemplar.SpanID, exemplar.Labels = value.Float, int64(e.time), e.traceID, e.spanID, nil
+		exemplar.Value, exemplar.Time, exemplar.TraceID, exemplar.SpanID, exemplar.Labels = value.Float, int64(e.time), e.traceID, e.spanID, s.senderLabel()
 		p.Exemplars = s.exemplars[len(s.exemplars)-1:]
 	}
 	s.addTargets()

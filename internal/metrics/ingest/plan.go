@@ -19,6 +19,8 @@ type metricPlan struct {
 	id       attr.ID
 	merge    *rule.Merge
 	watchers []*rule.Selector
+	// contested is the name's plain form, if a rule could make the same name.
+	contested string
 	// last is the metric as it was last described, which it mostly stays.
 	last     batch.Metric
 	lastUnit string
@@ -31,6 +33,7 @@ func (s *Reader) plan(name string) *metricPlan {
 	}
 	p := &metricPlan{id: s.settings.Seed.Text(attr.MetricName, name)}
 	p.merge, p.watchers = s.settings.Rules.Match(name[:min(len(name), attr.MaxBytes)])
+	p.contested = strings.Clone(s.settings.Rules.Names.Contested(name[:min(len(name), attr.MaxBytes)]))
 	if len(s.plans) >= maxPlans {
 		clear(s.plans)
 	}
@@ -43,6 +46,9 @@ func (s *Reader) plan(name string) *metricPlan {
 // describe fills in the run's metric from its name, unit and kind, and reports
 // whether any rule applies. form keeps apart inputs that share all three.
 func (s *Reader) describe(p *metricPlan, name, unit string, kind batch.Kind, form uint64) bool {
+	if p.contested != "" && s.admitted {
+		s.settings.Rules.Names.Take(s.batch.Tenant, p.contested)
+	}
 	m := &s.run.Metric
 	*m = batch.Metric{Name: name, Unit: unit, Factor: 1, Kind: kind, Merge: p.merge, Watchers: p.watchers}
 	if kind.IsGauge() {

@@ -12,9 +12,6 @@ import (
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
-// maxExemplarBytes is the size above which an exemplar is kept without its attributes.
-const maxExemplarBytes = 512
-
 func (s *Reader) readExplicit(p *batch.Point, dp pmetric.HistogramDataPoint) refusal.Reason {
 	reason := s.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
 	if reason != refusal.None || p.Outcome == batch.NoValue {
@@ -69,28 +66,7 @@ func (s *Reader) readHeader(p *batch.Point, attributes pcommon.Map, start, time 
 	if flags.NoRecordedValue() {
 		p.Outcome, p.Number = batch.NoValue, batch.Number{}
 	} else if exemplars.Len() > 0 && s.run.Merge != nil && !s.run.Kind.IsGauge() {
-		p.Exemplars = s.readExemplars(exemplars)
+		p.Exemplars = s.readExemplars(exemplars, attributes)
 	}
 	return refusal.None
-}
-
-func (s *Reader) readExemplars(exemplars pmetric.ExemplarSlice) []batch.Exemplar {
-	first := len(s.exemplars)
-	for i := range exemplars.Len() {
-		e := exemplars.At(i)
-		value := e.DoubleValue() + float64(e.IntValue())
-		if !ddsketch.IsFinite(value) {
-			continue
-		}
-		start := len(s.exemplarLabels)
-		if attributes := e.FilteredAttributes(); attributes.Len() > 0 {
-			if labels, ok := attr.AppendMap(s.exemplarLabels, attributes); ok && len(labels)-start <= maxExemplarBytes {
-				s.exemplarLabels = labels
-			}
-		}
-		s.exemplars = append(s.exemplars, batch.Exemplar{
-			Value: value, Time: int64(e.Timestamp()), TraceID: e.TraceID(), SpanID: e.SpanID(), Labels: s.exemplarLabels[start:],
-		})
-	}
-	return s.exemplars[first:]
 }

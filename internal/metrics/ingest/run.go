@@ -16,13 +16,18 @@ type run struct {
 	// stream is the part of a stream's identity that all the points share.
 	stream attr.ID
 	// refusal applies to every point.
-	refusal refusal.Reason
+	refusal     refusal.Reason
+	hasOverflow bool
+	// sender and resource are the removed attributes of the resource, once an exemplar has needed them.
+	sender, resource []byte
+	hasSender        bool
 }
 
 // beginRun starts the run that describe has filled in.
 func (s *Reader) beginRun() {
 	r := &s.run
 	r.rules, r.selections = r.rules[:0], r.selections[:0]
+	r.hasOverflow, r.hasSender = false, false
 	for _, t := range r.Watchers {
 		r.rules = append(r.rules, &s.rules[t.Index])
 	}
@@ -52,7 +57,18 @@ func (s *Reader) beginRun() {
 // addTargets routes the point whose attributes were just scanned.
 func (s *Reader) addTargets() {
 	for _, v := range s.run.rules {
-		v.Target(extend(&v.targets))
+		target := extend(&v.targets)
+		if v.Target(target); target.Overflow {
+			s.routeOverflow(v, target)
+		}
+	}
+}
+
+// routeOverflow sends an SDK's overflow to keep_top's `other`, unless its resource has the ranked attribute.
+func (s *Reader) routeOverflow(v *ruleSelection, target *attr.Target) {
+	s.run.hasOverflow = true
+	if merge := s.run.Merge; merge != nil && v == &s.rules[merge.Index] && len(target.Key) == 0 {
+		target.Key = []byte(merge.Other[attr.Point])
 	}
 }
 
@@ -65,5 +81,5 @@ func (s *Reader) endRun() {
 	for i, v := range r.rules {
 		routes[i].Targets = v.targets[len(v.targets)-len(points):]
 	}
-	s.batch.Runs = append(s.batch.Runs, batch.Run{Metric: r.Metric, Points: points, Routes: routes})
+	s.batch.Runs = append(s.batch.Runs, batch.Run{Metric: r.Metric, Points: points, Routes: routes, HasOverflow: r.hasOverflow})
 }

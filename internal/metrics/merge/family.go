@@ -28,11 +28,21 @@ type family struct {
 	low, high output.Descriptor
 	// bounds are those of explicit_histogram. Once set, by a sender or by a flush, they stay.
 	bounds atomic.Pointer[[]float64]
+	// unit is the one that its senders' units come to.
+	unit atomic.Pointer[string]
+	// variant says that another family had its name first. It is set before the family has series.
+	variant bool
+
+	// Only the flush goroutine uses these fields: the end of the last window for which the
+	// descriptors were settled (-1 if that was before a restart), and whether a name changed then.
+	settledAt int64
+	renamed   bool
 
 	// These fields are guarded by the table's lock.
-	series int
-	top    *topKeeper
-	others [attr.Levels]attr.ID
+	series   int
+	top      *topKeeper
+	spelling attr.Spelling
+	others   [attr.Levels]attr.ID
 }
 
 func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
@@ -45,8 +55,9 @@ func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
 		Delta:       delta && !m.Kind.IsGauge(),
 		Monotonic:   m.Kind == batch.Counter,
 	}
+	f.unit.Store(new(f.main.Unit))
 	if m.Merge.KeepInput {
-		f.main.Name += ".sketch"
+		f.main.Name += rule.CopySuffix
 	}
 
 	switch m.Kind {
@@ -55,17 +66,17 @@ func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
 		if m.Merge.Outputs.Explicit {
 			f.main.Type = pmetric.MetricTypeHistogram
 		}
-		f.quantile = f.derive(".quantile", "Quantiles in each window.", output.Quantile)
-		f.low = f.derive(".quantile.lower_bound", "The least that each quantile can be.", output.Quantile)
-		f.high = f.derive(".quantile.upper_bound", "The most that each quantile can be.", output.Quantile)
-		f.summary = f.derive(".summary", f.main.Description, "")
+		f.quantile = f.derive(rule.QuantileSuffix, "Quantiles in each window.", output.Quantile)
+		f.low = f.derive(rule.LowerSuffix, "The least that each quantile can be.", output.Quantile)
+		f.high = f.derive(rule.UpperSuffix, "The most that each quantile can be.", output.Quantile)
+		f.summary = f.derive(rule.SummarySuffix, f.main.Description, "")
 		f.summary.Type = pmetric.MetricTypeSummary
 	case batch.Gauge:
 		f.main.Type = pmetric.MetricTypeGauge
 		fallthrough
 	case batch.UpDown:
-		f.low = f.derive(".min", "The lowest value in each window.", output.Extreme)
-		f.high = f.derive(".max", "The highest value in each window.", output.Extreme)
+		f.low = f.derive(rule.MinSuffix, "The lowest value in each window.", output.Extreme)
+		f.high = f.derive(rule.MaxSuffix, "The highest value in each window.", output.Extreme)
 	default:
 	}
 	if len(m.Merge.Bounds) > 0 {
@@ -75,8 +86,11 @@ func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
 }
 
 func (f *family) derive(suffix, description string, part output.Part) output.Descriptor {
-	return output.Descriptor{Name: f.name + suffix, Unit: f.main.Unit, Description: description, Type: pmetric.MetricTypeGauge, Part: part}
+	return output.Descriptor{Name: f.name + suffix, Description: description, Type: pmetric.MetricTypeGauge, Part: part}
 }
+
+// isOther reports whether a ranked key is keep_top's `other`, as an earlier tier's may be.
+func (f *family) isOther(key []byte) bool { return string(key) == f.rule.Other[attr.KeyLevel(key)] }
 
 // otherID returns what keep_top's `other`, at a level, adds to the identity of a series.
 func (f *family) otherID(seed attr.Seed, level attr.Level) attr.ID {

@@ -13,6 +13,7 @@ func (t *Table) Swap() {
 	t.Lock()
 	defer t.Unlock()
 	t.closedKeepers, t.candidates.Used = maps.Clone(t.keepers), 0
+	t.untilReclaim = 0
 	for _, top := range t.closedKeepers {
 		top.due = true
 	}
@@ -20,9 +21,12 @@ func (t *Table) Swap() {
 
 // Flush implements aggregate.Aggregate. A series is dropped once it has been idle for series_ttl.
 func (t *Table) Flush(b *output.Builder, period output.Period) {
-	t.flushedUntil = period.End
+	t.flushedUntil, t.droppedPaused = period.End, false
 	for f, top := range t.closedKeepers {
-		t.assignCandidates(f, top, t.Closed())
+		t.closeKeeper(f, top)
+	}
+	for _, top := range t.closedKeepers {
+		t.assignCandidates(top, t.Closed())
 	}
 
 	// The lead-in is one interval before the real value, and just after any point of an earlier window.
@@ -37,16 +41,33 @@ func (t *Table) Flush(b *output.Builder, period output.Period) {
 			s.firstStart, s.start = period.Start, period.Start
 		}
 		if s.firstStart != 0 {
+			t.prepare(s, closed, period.End)
 			w.write(s, closed, t.listed(s))
 		}
 	}
 
+	t.removeIdle(func(s *series) bool { return period.End-s.active > int64(t.settings.SeriesTTL) })
+}
+
+// prepare settles all that a series' output depends on, beside its closed window's figures.
+func (t *Table) prepare(s *series, closed *window, end int64) {
+	t.settle(s.family, end)
+	// Under a new name a total has no earlier sample, as after a pause.
+	s.paused = s.paused || s.family.renamed
+	if s.ownQuantile && closed.used {
+		t.reportCollision(s.family)
+	}
+	t.chooseExemplars(s, &closed.exemplars, end)
+}
+
+// removeIdle removes the series that have nothing left to send, and for which remove reports true.
+func (t *Table) removeIdle(remove func(*series) bool) {
 	t.RemoveIf(func(s *series) bool {
-		expired := period.End-s.active > int64(t.settings.SeriesTTL) && !s.unsent && !s.windows[t.Open()].hadInput()
-		if expired {
+		removed := remove(s) && !s.unsent && !s.windows[t.Open()].hadInput()
+		if removed {
 			t.leave(s.family)
 		}
-		return expired
+		return removed
 	})
 }
 

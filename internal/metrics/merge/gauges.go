@@ -15,9 +15,14 @@ import (
 func (t *Table) End(b *output.Builder, period output.Period) {
 	w := writer{Builder: b, period: period}
 	for _, s := range t.Sorted() {
+		w.Begin(s.family.tenant)
 		if s.gaugeOpen {
-			w.Begin(s.family.tenant)
 			w.writeLast(s, gauge.Reading{})
+		}
+		if s.derivedOpen && s.family.kind.IsGauge() {
+			w.writeExtremes(s, gauge.Reading{})
+		} else if s.derivedOpen {
+			w.writeQuantiles(s, false)
 		}
 	}
 }
@@ -63,7 +68,11 @@ func (w *writer) writeGaugeSeries(s *series, c *window, held bool) {
 	if reading.Present || s.gaugeOpen {
 		w.writeLast(s, reading)
 	}
-	if f.rule.Extremes && (reading.Seen || s.derivedOpen) {
+	w.writeExtremes(s, reading)
+}
+
+func (w *writer) writeExtremes(s *series, reading gauge.Reading) {
+	if f := s.family; f.rule.Extremes && (reading.Seen || s.derivedOpen) {
 		w.writeReading(s, &f.low, reading.Min, reading.Seen)
 		w.writeReading(s, &f.high, reading.Max, reading.Seen)
 		s.derivedOpen = reading.Seen
@@ -76,7 +85,7 @@ func (w *writer) writeLast(s *series, reading gauge.Reading) {
 }
 
 func (w *writer) writeReading(s *series, d *output.Descriptor, value float64, present bool) pmetric.NumberDataPoint {
-	dp := w.writeGauge(s, d, value, present)
+	dp := w.writeGauge(&s.Labels, d, value, present)
 	if present && !s.total.IsFloat && math.Abs(value) < math.MaxInt64 {
 		dp.SetIntValue(int64(value))
 	}

@@ -1,6 +1,8 @@
 package merge
 
 import (
+	"cmp"
+
 	"github.com/otelsketch/otelsketch/internal/metrics/aggregate"
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
@@ -74,7 +76,7 @@ func (t *Table) dropKeeper(f *family) {
 func (t *Table) compete(other *series, key []byte, run *batch.Run, p *batch.Point) *window {
 	f, folded := other.family, &other.windows[t.Open()]
 	// Gauges cannot be ranked, and `other` may come from an earlier tier.
-	if run.Kind.IsGauge() || string(key) == f.rule.Other[attr.KeyLevel(key)] {
+	if run.Kind.IsGauge() || f.isOther(key) {
 		return folded
 	}
 	if f.top == nil && t.addKeeper(f) == nil {
@@ -86,6 +88,7 @@ func (t *Table) compete(other *series, key []byte, run *batch.Run, p *batch.Poin
 	if top.due {
 		top.close()
 	}
+	key = f.spelling.Of(key)
 	slot, evicted := top.keeper.Add(key, run.Weight(p, f.rule.BySum))
 	if slot < 0 {
 		return folded
@@ -106,6 +109,9 @@ func (t *Table) compete(other *series, key []byte, run *batch.Run, p *batch.Poin
 	if _, won := top.winners[string(key)]; won {
 		room *= 2
 	}
+	if t.candidates.Used >= t.candidates.Capacity {
+		t.reclaim(top, slot)
+	}
 	if t.candidates.Used >= room {
 		t.candidates.Hits++
 		return folded
@@ -124,6 +130,28 @@ func (t *Table) compete(other *series, key []byte, run *batch.Run, p *batch.Poin
 	return &c.window
 }
 
+// reclaim makes room for a slot's candidate. It folds those of all other values that are not
+// set to win, in every family. After each run it waits for as many calls as the run had
+// slots to look at, less the candidates that it freed, so its cost for each point is constant.
+func (t *Table) reclaim(asker *topKeeper, askerSlot int) {
+	if t.untilReclaim--; t.untilReclaim > 0 {
+		return
+	}
+	before, looked := t.candidates.Used, 0
+	for _, top := range t.keepers {
+		if looked++; top.due {
+			continue
+		}
+		looked += top.keeper.Tracked()
+		for _, slot := range top.keeper.Outsiders() {
+			if top != asker || slot != askerSlot {
+				t.evict(top, slot)
+			}
+		}
+	}
+	t.untilReclaim = looked - int(before-t.candidates.Used)
+}
+
 func (t *Table) evict(top *topKeeper, slot int) {
 	for c := top.slots[slot]; c != nil; c = t.fold(c, c.other, t.Open()) {
 		delete(top.index, candidateKey{slot, c.other})
@@ -134,7 +162,7 @@ func (t *Table) evict(top *topKeeper, slot int) {
 
 // fold empties c into a window of s, gives c up, and returns the next in its list.
 func (t *Table) fold(c *candidate, s *series, index int) *candidate {
-	s.windows[index].merge(&c.window, &s.family.rule.Sketch)
+	s.windows[index].merge(&c.window, &s.family.rule.Sketch, t.exemplarRoom())
 	next := c.next
 	c.reset()
 	c.other, c.next = nil, nil
@@ -155,16 +183,19 @@ func (top *topKeeper) close() {
 	top.keeper.Encode(&top.stored)
 }
 
-// assignCandidates gives the closed window's candidates to their own series or to `other`.
-func (t *Table) assignCandidates(f *family, top *topKeeper, closed int) {
+// closeKeeper makes a family's winners known, and stops ranking it if there are none.
+func (t *Table) closeKeeper(f *family, top *topKeeper) {
 	t.Lock()
+	defer t.Unlock()
 	if top.due {
 		if top.close(); len(top.winners) == 0 {
 			t.dropKeeper(f)
 		}
 	}
-	t.Unlock()
+}
 
+// assignCandidates gives the closed window's candidates to their own series or to `other`.
+func (t *Table) assignCandidates(top *topKeeper, closed int) {
 	for key, slot := range top.winners {
 		for c := top.closed[slot]; c != nil; {
 			c = t.fold(c, t.winnerSeries(c.other, key), closed)
@@ -181,6 +212,21 @@ func (t *Table) assignCandidates(f *family, top *topKeeper, closed int) {
 
 // winnerSeries returns the series of one value beside an `other` series, which stands in for it at the limit.
 func (t *Table) winnerSeries(other *series, key string) *series {
+	if attr.PrintsAs(key, other.family.rule.OtherText) {
+		return other
+	}
+	s := t.addWinner(other, key)
+	if s == nil && !t.droppedPaused && !t.settings.Delta {
+		// The series of former winners give way. One that returns starts again at zero, where deltas would have a gap.
+		t.droppedPaused = true
+		t.removeIdle(func(s *series) bool { return s.paused && !t.listed(s) })
+		s = t.addWinner(other, key)
+	}
+	return cmp.Or(s, other)
+}
+
+// addWinner finds or makes the series of one value. It returns nil at the limit.
+func (t *Table) addWinner(other *series, key string) *series {
 	id := other.ID.Plus(t.settings.Seed.Text(attr.RankedValue, key))
 	t.Lock()
 	defer t.Unlock()
@@ -188,9 +234,8 @@ func (t *Table) winnerSeries(other *series, key string) *series {
 		return s
 	}
 	s := t.Insert(aggregate.Key{ID: id, Labels: other.Labels.With(other.family.rule.Ranked, key)}, &t.quota, t.joining(other.family))
-	if s == nil {
-		return other
+	if s != nil {
+		s.winner = key
 	}
-	s.winner = key
 	return s
 }

@@ -16,6 +16,8 @@ type series struct {
 	family *family
 	// winner is the ranked key of a series that keep_top made for one value.
 	winner string
+	// ownQuantile caches hasOwnQuantile.
+	ownQuantile bool
 	history
 }
 
@@ -50,6 +52,10 @@ type history struct {
 	paused bool
 	// unsent says that its totals have grown while its tenant was held back.
 	unsent bool
+	// hadNegative says that a summary has observed a value under zero.
+	hadNegative bool
+	// lastExemplar is the time of the latest exemplar that has gone out.
+	lastExemplar int64
 
 	// total is a counter's. Of a gauge, it only notes whether any stream was a float.
 	total batch.Number
@@ -84,7 +90,6 @@ func (c *window) add(run *batch.Run, p *batch.Point, now int64) {
 	switch {
 	case p.Outcome == batch.Baseline:
 		c.number.IsFloat = c.number.IsFloat || run.Kind != batch.Histogram && p.Number.Times(run.Factor).IsFloat
-		return
 	case run.Kind == batch.Histogram && run.Raw:
 		c.histogram.AddValue(p.Number.Float*run.Factor, p.Weight, &run.Merge.Sketch)
 	case run.Kind == batch.Histogram:
@@ -93,9 +98,6 @@ func (c *window) add(run *batch.Run, p *batch.Point, now int64) {
 		c.addGauge(p, run.Factor, now)
 	default:
 		c.number.Add(p.Number.Times(run.Factor))
-	}
-	for i := range p.Exemplars {
-		c.exemplars.offer(&p.Exemplars[i], run.Factor)
 	}
 }
 
@@ -111,13 +113,11 @@ func (c *window) addGauge(p *batch.Point, factor float64, now int64) {
 }
 
 // merge adds another window of a histogram or a counter.
-func (c *window) merge(other *window, o *histogram.Options) {
+func (c *window) merge(other *window, o *histogram.Options, exemplarRoom int) {
 	c.used = true
 	c.number.Add(other.number)
 	c.histogram.Merge(&other.histogram, o)
-	for i := range other.exemplars.kept {
-		c.exemplars.offer(&other.exemplars.kept[i], 1)
-	}
+	c.exemplars.merge(&other.exemplars, exemplarRoom)
 }
 
 func (c *window) reset() {

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -85,6 +86,13 @@ func (t *Table) restoreSeries(r state.Record, f *family, now int64) bool {
 	if r.Err() != nil {
 		return false
 	}
+	if r.Version == 1 && !key.Overflow {
+		// Of two series that print alike, one carries on. Their sum would be a spike in the backend.
+		if key.ID = t.settings.Seed.UpgradeID(key.ID, &key.Labels, f.rule.Ranked); t.Get(key.ID) != nil {
+			return true
+		}
+	}
+	f.spelling.Learn(winner)
 	s := t.Insert(key, &t.quota, t.joining(f))
 	if s != nil {
 		s.winner, s.history = winner, stored
@@ -110,6 +118,10 @@ func (f *family) encode(w *wire.Writer) {
 	for _, bound := range bounds {
 		w.Float(bound)
 	}
+	w.Bool(f.variant)
+	for _, d := range f.descriptors() {
+		w.Text(d.Name)
+	}
 }
 
 // decodeFamily returns nil for a family that the rules would no longer make.
@@ -121,6 +133,16 @@ func (t *Table) decodeFamily(r state.Record) *family {
 	for i := range bounds {
 		if bounds[i] = r.Float(); math.IsNaN(bounds[i]) || math.IsInf(bounds[i], 0) || i > 0 && bounds[i] <= bounds[i-1] {
 			r.Fail()
+		}
+	}
+	var (
+		variant bool
+		names   [descriptorCount]string
+	)
+	if r.HasMore() {
+		variant = r.Bool()
+		for i := range names {
+			names[i] = r.Text()
 		}
 	}
 
@@ -137,6 +159,10 @@ func (t *Table) decodeFamily(r state.Record) *family {
 	if f == nil {
 		f = newFamily(id, of, &m, t.settings.Delta)
 		f.offerBounds(bounds)
+		f.variant, f.settledAt = variant, -1
+		for i, d := range f.descriptors() {
+			d.Name = cmp.Or(names[i], d.Name)
+		}
 	}
 	if f.main.Delta != delta || f.kind != m.Kind {
 		return nil
@@ -169,6 +195,8 @@ func (s *series) encode(w *wire.Writer, end int64) {
 	for _, flag := range []bool{s.mainSent, s.summarySent, s.paused, s.unsent} {
 		w.Bool(flag)
 	}
+	w.Bool(s.hadNegative)
+	w.Int(s.lastExemplar)
 }
 
 func decodeHistory(record state.Record, f *family, now int64) history {
@@ -196,6 +224,9 @@ func decodeHistory(record state.Record, f *family, now int64) history {
 	h.mainSent, h.summarySent = h.firstStart != 0, h.firstStart != 0
 	if record.HasMore() {
 		h.mainSent, h.summarySent, h.paused, h.unsent = r.Bool(), r.Bool(), r.Bool(), r.Bool()
+	}
+	if h.hadNegative = h.sum < 0; record.HasMore() {
+		h.hadNegative, h.lastExemplar = r.Bool(), r.Int()
 	}
 	return h
 }

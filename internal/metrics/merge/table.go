@@ -26,16 +26,21 @@ type Table struct {
 
 	// These fields are guarded by the table's lock.
 	families map[attr.ID]*family
+	names    map[familyName]*family
 	keepers  map[*family]*topKeeper
 	quota    aggregate.Quota
 	// candidates counts the windows that values hold while they compete for the top k,
 	// and places is the sum of k over the families that keep_top ranks.
 	candidates, places telemetry.Limit
-	prefetcher         histogram.Prefetcher
+	// untilReclaim is how many more values must find no room before reclaim runs again.
+	untilReclaim int
+	prefetcher   histogram.Prefetcher
 
 	// Only the flush goroutine uses these fields.
 	closedKeepers map[*family]*topKeeper
 	flushedUntil  int64
+	// droppedPaused says that this flush has made what room it can for winners.
+	droppedPaused bool
 	result        histogram.Result
 }
 
@@ -44,7 +49,8 @@ func New(settings aggregate.Settings) *Table {
 	const remedy = " Raise limits::max_series, or keep fewer attributes."
 	maxSeries := int64(settings.MaxSeries)
 	return &Table{
-		settings: settings, families: map[attr.ID]*family{}, keepers: map[*family]*topKeeper{}, closedKeepers: map[*family]*topKeeper{},
+		settings: settings, families: map[attr.ID]*family{}, names: map[familyName]*family{},
+		keepers: map[*family]*topKeeper{}, closedKeepers: map[*family]*topKeeper{},
 		quota: aggregate.Quota{
 			Entries: telemetry.Limit{
 				Name: "max_series", Capacity: maxSeries,
@@ -72,6 +78,7 @@ func (t *Table) Limits() []telemetry.Limit {
 
 // Add implements aggregate.Aggregate.
 func (t *Table) Add(b *batch.Batch, now time.Time) {
+	t.settings.ReportOverflow(b, func(run *batch.Run) bool { return run.Merge != nil })
 	t.Lock()
 	defer t.Unlock()
 	for i := range b.Runs {
@@ -87,6 +94,7 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, now int64) {
 	if f == nil {
 		f = newFamily(id, b.Tenant, &run.Metric, t.settings.Delta)
 	}
+	f.offerUnit(run.Unit)
 	route := &run.Routes[len(run.Routes)-1]
 
 	// Finding the series of several points before adding any lets their cache misses overlap.
@@ -146,6 +154,9 @@ func (t *Table) addPoint(s *series, key []byte, run *batch.Run, p *batch.Point, 
 		c = t.compete(s, key, run, p)
 	}
 	c.add(run, p, now)
+	if len(p.Exemplars) > 0 && p.Outcome == batch.Counted {
+		t.offerExemplars(&c.exemplars, s.family, key, p, run.Factor)
+	}
 }
 
 // seriesFor returns a target's series, which under keep_top is that of `other`.
@@ -173,14 +184,21 @@ func (t *Table) joining(f *family) func(aggregate.Key) *series {
 	return func(key aggregate.Key) *series {
 		if f.series++; f.series == 1 {
 			t.families[f.id] = f
+			t.claimName(f)
 		}
-		return &series{Key: key, family: f}
+		if f.variant {
+			key.Labels = f.markVariant(key.Labels)
+		}
+		s := &series{Key: key, family: f}
+		s.ownQuantile = s.hasOwnQuantile()
+		return s
 	}
 }
 
 func (t *Table) leave(f *family) {
 	if f.series--; f.series == 0 {
 		delete(t.families, f.id)
+		t.releaseName(f)
 		t.dropKeeper(f)
 	}
 }

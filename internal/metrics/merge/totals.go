@@ -6,6 +6,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/otelsketch/otelsketch/internal/ddsketch"
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
@@ -43,7 +44,7 @@ func (s *counterTotal) reset()       { s.total = batch.Number{IsFloat: s.total.I
 func (s *counterTotal) write(b *output.Builder, c *window, _ *histogram.Result, covers output.Period) {
 	dp := b.Number(&s.Labels, &s.family.main, covers)
 	s.total.Write(dp)
-	b.Grow(c.exemplars.write(dp.Exemplars()))
+	b.Grow(c.exemplars.write(dp.Exemplars(), (*series)(s)))
 }
 
 func (s *counterTotal) writeZero(b *output.Builder, covers output.Period) {
@@ -58,7 +59,7 @@ type exponentialTotal series
 
 func (s *exponentialTotal) add(_ *window, r *histogram.Result, mayRestart bool) bool {
 	if s.exponential == nil && (r != nil || !s.family.main.Delta) {
-		s.exponential = &histogram.ExponentialTotal{}
+		s.exponential = histogram.NewExponentialTotal(&s.family.rule.Sketch)
 	}
 	return r != nil && s.exponential.Add(r, &s.family.rule.Sketch, mayRestart)
 }
@@ -83,7 +84,7 @@ func (s *exponentialTotal) point(b *output.Builder, c *window, covers output.Per
 	dp := output.Stamp(b.Metric(&s.Labels, &s.family.main).ExponentialHistogram().DataPoints().AppendEmpty(), &s.Labels, covers)
 	fill(dp)
 	buckets := dp.Positive().BucketCounts().Len() + dp.Negative().BucketCounts().Len()
-	b.Grow(buckets*exponentialBucketBytes + c.exemplars.write(dp.Exemplars()))
+	b.Grow(buckets*exponentialBucketBytes + c.exemplars.write(dp.Exemplars(), (*series)(s)))
 }
 
 // explicitTotal needs its family's bounds to be set.
@@ -116,16 +117,17 @@ func (s *explicitTotal) point(b *output.Builder, c *window, covers output.Period
 	bounds := *s.family.bounds.Load()
 	dp := output.Stamp(b.Metric(&s.Labels, &s.family.main).Histogram().DataPoints().AppendEmpty(), &s.Labels, covers)
 	fill(dp, bounds)
-	b.Grow(len(bounds)*explicitBucketBytes + c.exemplars.write(dp.Exemplars()))
+	b.Grow(len(bounds)*explicitBucketBytes + c.exemplars.write(dp.Exemplars(), (*series)(s)))
 }
 
 // summaryTotal is cumulative whatever the temporality, but its quantiles are those of the window.
+// OTLP allows it no negative quantile, and no sum once it has observed a negative value.
 type summaryTotal series
 
 func (s *summaryTotal) add(_ *window, r *histogram.Result, _ bool) bool {
 	if r != nil {
 		s.count += min(r.Count(), math.MaxUint64-s.count)
-		s.sum += r.Sum()
+		s.sum, s.hadNegative = ddsketch.Finite(s.sum+r.Sum()), s.hadNegative || r.HasNegative()
 	}
 	return false
 }
@@ -136,14 +138,18 @@ func (s *summaryTotal) reset()       { s.count, s.sum = 0, 0 }
 func (s *summaryTotal) write(b *output.Builder, _ *window, r *histogram.Result, covers output.Period) {
 	dp := s.point(b, covers)
 	dp.SetCount(s.count)
-	dp.SetSum(s.sum)
+	if !s.hadNegative {
+		dp.SetSum(s.sum)
+	}
 	if r == nil {
 		return
 	}
 	for _, q := range s.family.rule.Quantiles {
-		value := dp.QuantileValues().AppendEmpty()
-		value.SetQuantile(q)
-		value.SetValue(r.Quantile(q))
+		if value := r.Quantile(q); value >= 0 {
+			at := dp.QuantileValues().AppendEmpty()
+			at.SetQuantile(q)
+			at.SetValue(value)
+		}
 	}
 }
 
@@ -154,5 +160,6 @@ func (*summaryTotal) writeWindow(*output.Builder, *window, *histogram.Result, ou
 }
 
 func (s *summaryTotal) point(b *output.Builder, covers output.Period) pmetric.SummaryDataPoint {
-	return output.Stamp(b.Metric(&s.Labels, &s.family.summary).Summary().DataPoints().AppendEmpty(), &s.Labels, covers)
+	labels := (*series)(s).quantileLabels()
+	return output.Stamp(b.Metric(&labels, &s.family.summary).Summary().DataPoints().AppendEmpty(), &labels, covers)
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
+	"github.com/otelsketch/otelsketch/internal/metrics/rule"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
 // writer writes the closed window of one series after another.
@@ -37,7 +39,6 @@ func (w *writer) write(s *series, c *window, listed bool) {
 	s.paused = !listed
 	if !held && (filled || s.derivedOpen) {
 		w.writeQuantiles(s, filled)
-		s.derivedOpen = filled
 	}
 }
 
@@ -122,27 +123,28 @@ func (w *writer) writeCumulative(s *series, c *window, t total, start *int64, se
 }
 
 func (w *writer) writeQuantiles(s *series, filled bool) {
-	f := s.family
+	f, labels := s.family, s.quantileLabels()
+	s.derivedOpen = filled
 	for _, q := range f.rule.Quantiles {
 		var value, low, high float64
 		if f.rule.Outputs.Quantiles {
 			if filled {
 				value = w.result.Quantile(q)
 			}
-			w.writeGauge(s, &f.quantile, value, filled).Attributes().PutDouble("quantile", q)
+			w.writeGauge(&labels, &f.quantile, value, filled).Attributes().PutDouble(rule.QuantileKey, q)
 		}
 		if f.rule.Outputs.QuantileBounds {
 			if filled {
 				low, high = w.result.QuantileBounds(q)
 			}
-			w.writeGauge(s, &f.low, low, filled).Attributes().PutDouble("quantile", q)
-			w.writeGauge(s, &f.high, high, filled).Attributes().PutDouble("quantile", q)
+			w.writeGauge(&labels, &f.low, low, filled).Attributes().PutDouble(rule.QuantileKey, q)
+			w.writeGauge(&labels, &f.high, high, filled).Attributes().PutDouble(rule.QuantileKey, q)
 		}
 	}
 }
 
-func (w *writer) writeGauge(s *series, d *output.Descriptor, value float64, present bool) pmetric.NumberDataPoint {
-	dp := w.Number(&s.Labels, d, w.period)
+func (w *writer) writeGauge(labels *attr.Set, d *output.Descriptor, value float64, present bool) pmetric.NumberDataPoint {
+	dp := w.Number(labels, d, w.period)
 	if present {
 		dp.SetDoubleValue(value)
 	} else {

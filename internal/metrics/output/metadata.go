@@ -31,10 +31,13 @@ const (
 	RankingFloor Part = "top_k.unlisted_max"
 )
 
+// RankingParts returns the parts that make up a ranking.
+func RankingParts() []Part { return []Part{RankingUpper, RankingLower, RankingTotal, RankingFloor} }
+
 // Suffix returns what follows a ranking's name in the name of this part, and
 // whether it is part of a ranking at all.
 func (p Part) Suffix() (string, bool) {
-	if !slices.Contains([]Part{RankingUpper, RankingLower, RankingTotal, RankingFloor}, p) {
+	if !slices.Contains(RankingParts(), p) {
 		return "", false
 	}
 	return string(p[len(RankingUpper):]), true

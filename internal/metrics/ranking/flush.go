@@ -4,16 +4,19 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
+	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/topk"
 )
 
 // Flush implements aggregate.Aggregate. A ranking is dropped after one idle window.
 func (t *Table) Flush(out *output.Builder, period output.Period) {
-	w, sorted := writer{Builder: out, period: period}, t.Sort()
+	sorted := t.Sort()
+	shareUnknown(sorted, t.Closed())
+	w := writer{Builder: out, period: period}
 	for i, r := range sorted {
-		if i == 0 || r.rule != sorted[i-1].rule || r.unit != sorted[i-1].unit {
-			w.describe(r)
+		if i == 0 || !r.hasNameOf(sorted[i-1]) {
+			w.name = t.settleName(sorted[i:])
 		}
 		if closed := r.sketches[t.Closed()]; out.HoldsBack(r.tenant) {
 			r.carry(closed, period)
@@ -21,13 +24,42 @@ func (t *Table) Flush(out *output.Builder, period output.Period) {
 			w.write(r, closed, i)
 		}
 	}
-	t.RemoveIf(func(r *ranking) bool {
-		return len(r.listed) == 0 && r.carried == nil && r.sketches[t.Open()].Total() == 0
-	})
+	t.RemoveIf(func(r *ranking) bool { return !r.open && r.carried == nil && r.sketches[t.Open()].Total() == 0 })
 }
 
-// End implements aggregate.Aggregate.
-func (*Table) End(*output.Builder, output.Period) {}
+// End implements aggregate.Aggregate. It writes that every gauge has no value from now on.
+func (t *Table) End(out *output.Builder, period output.Period) {
+	w, sorted, empty := writer{Builder: out, period: period}, t.Sorted(), topk.New(topk.Size{})
+	for i, r := range sorted {
+		if i == 0 || !r.hasNameOf(sorted[i-1]) {
+			w.name = t.settings.Rules.Names.ForRanking(r.tenant, r.rule.Name)
+		}
+		w.write(r, empty, i)
+	}
+}
+
+// shareUnknown widens the bounds of each ranking by the SDK overflow of those that differ from
+// it only in point attributes. An SDK drops all of these when it overflows.
+func shareUnknown(all []*ranking, window int) {
+	type source struct {
+		group
+		parents [attr.Point]attr.Labels
+	}
+	sourceOf := func(r *ranking) source {
+		return source{group{r.rule, r.tenant, rule.Measure(r.unit)}, [attr.Point]attr.Labels(r.Labels[:attr.Point])}
+	}
+	unknown := map[source]float64{}
+	for _, r := range all {
+		if r.unknown[window] > 0 {
+			unknown[sourceOf(r)] += r.unknown[window]
+		}
+	}
+	for _, r := range all {
+		if len(unknown) > 0 && r.sketches[window].Total() > 0 {
+			r.sketches[window].Widen(unknown[sourceOf(r)] - r.unknown[window])
+		}
+	}
+}
 
 type writer struct {
 	*output.Builder
@@ -35,12 +67,19 @@ type writer struct {
 	period, covers             output.Period
 	upper, lower, total, floor *output.Descriptor
 	link                       output.Link
+	// name is that of the ranking being written, and described the group that the descriptors are for.
+	name      string
+	described group
 }
 
 func (w *writer) describe(r *ranking) {
+	if r.group == w.described {
+		return
+	}
+	w.described = r.group
 	describe := func(part output.Part, description string) *output.Descriptor {
 		suffix, _ := part.Suffix()
-		return &output.Descriptor{Name: r.rule.Name + suffix, Unit: r.unit, Description: description, Type: pmetric.MetricTypeGauge, Part: part}
+		return &output.Descriptor{Name: w.name + suffix, Unit: r.unit, Description: description, Type: pmetric.MetricTypeGauge, Part: part}
 	}
 	w.upper = describe(output.RankingUpper, "The most that each of the heaviest values weighed in the window.")
 	w.lower = describe(output.RankingLower, "The least that each of the heaviest values weighed in the window.")
@@ -55,30 +94,32 @@ func (w *writer) write(r *ranking, sketch *topk.Sketch, number int) {
 		sketch, w.covers.Start, r.carried = r.carried, r.carriedSince, nil
 	}
 	items, unlistedMax := sketch.Top(r.rule.K)
-	if len(items) == 0 && len(r.listed) == 0 {
+	if sketch.Total() == 0 && !r.open {
 		return
 	}
+	labels := r.outputLabels()
+	w.describe(r)
 	w.Begin(r.tenant)
 	w.link.Group, w.link.Listed = int64(number), int64(len(items))
 
 	listed, stays := make([]string, len(items)), make(map[string]bool, len(items))
 	for i, item := range items {
 		listed[i], stays[item.Key] = item.Key, true
-		set := r.Labels.With(r.rule.Ranked, item.Key)
+		set := labels.With(r.rule.Ranked, item.Key)
 		w.point(&set, w.upper).SetDoubleValue(item.Upper)
 		w.point(&set, w.lower).SetDoubleValue(item.Lower)
 	}
 	for _, key := range r.listed {
 		if !stays[key] {
-			set := r.Labels.With(r.rule.Ranked, key)
+			set := labels.With(r.rule.Ranked, key)
 			output.End(w.point(&set, w.upper))
 			output.End(w.point(&set, w.lower))
 		}
 	}
-	r.listed = listed
+	r.listed, r.open = listed, sketch.Total() > 0
 
-	total, floor := w.point(&r.Labels, w.total), w.point(&r.Labels, w.floor)
-	if len(items) == 0 {
+	total, floor := w.point(&labels, w.total), w.point(&labels, w.floor)
+	if !r.open {
 		output.End(total)
 		output.End(floor)
 		return

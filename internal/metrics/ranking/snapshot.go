@@ -32,6 +32,8 @@ func (t *Table) save(write func([]byte)) {
 			for _, key := range r.listed {
 				w.Text(key)
 			}
+			w.Bool(r.open)
+			w.Bool(r.variant)
 		})
 		write(w)
 	}
@@ -45,6 +47,10 @@ func (t *Table) restore(record state.Record) bool {
 	for i := range listed {
 		listed[i] = record.Text()
 	}
+	open, variant := len(listed) > 0, false
+	if record.HasMore() {
+		open, variant = record.Bool(), record.Bool()
+	}
 
 	signatureOf := (*rule.TopK).Signature
 	if record.Version == 1 {
@@ -55,9 +61,19 @@ func (t *Table) restore(record state.Record) bool {
 		return false
 	}
 	g.rule = t.rules[i]
-	r := t.Insert(key, &g.rule.quota, g.newRanking)
-	if r != nil {
-		r.listed = listed
+	if record.Version == 1 && !key.Overflow {
+		// Of two rankings whose attributes print alike, one carries on.
+		if key.ID = t.settings.Seed.UpgradeID(key.ID, &key.Labels, nil); t.Get(key.ID) != nil {
+			return true
+		}
 	}
-	return r != nil
+	r := t.Insert(key, &g.rule.quota, g.newRanking)
+	if r == nil {
+		return false
+	}
+	r.open, r.listed, r.variant = open, listed, variant
+	for _, key := range listed {
+		r.spelling.Learn(key)
+	}
+	return true
 }

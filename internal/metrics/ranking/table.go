@@ -27,7 +27,7 @@ const (
 // Table is the aggregate.Aggregate of all top_k rules.
 type Table struct {
 	aggregate.Table[ranking, *ranking]
-	seed attr.Seed
+	settings aggregate.Settings
 	// rules is by rule index, and nil for the rules of other aggregates.
 	rules []*ruleState
 }
@@ -43,8 +43,16 @@ type ranking struct {
 	aggregate.Key
 	group
 	sketches [2]*topk.Sketch
-	// listed holds the keys that the last flush listed.
+	// unknown is each window's weight in SDK overflow points, which could be that of another group_by value.
+	unknown  [2]float64
+	spelling attr.Spelling
+
+	// Only the flush goroutine uses the fields from here on.
+	// open says that the last flush wrote the ranking, and listed holds the keys that it listed.
+	open   bool
 	listed []string
+	// variant says that the rule had a ranking in another unit first.
+	variant bool
 	// carried holds the windows since carriedSince, while the tenant is held back.
 	carried      *topk.Sketch
 	carriedSince int64
@@ -68,11 +76,14 @@ func (r *ranking) Compare(other *ranking) int {
 }
 
 // ResetWindow implements aggregate.Entry.
-func (r *ranking) ResetWindow(window int) { r.sketches[window].Reset() }
+func (r *ranking) ResetWindow(window int) {
+	r.sketches[window].Reset()
+	r.unknown[window] = 0
+}
 
 // New returns an empty Table.
 func New(settings aggregate.Settings) *Table {
-	t := &Table{seed: settings.Seed, rules: make([]*ruleState, len(settings.Rules.Selectors))}
+	t := &Table{settings: settings, rules: make([]*ruleState, len(settings.Rules.Selectors))}
 	for _, top := range settings.Rules.TopKs {
 		r := &ruleState{TopK: top, id: settings.Seed.Text(attr.RuleName, top.Name)}
 		bytes := 2 * (top.Size.Entries*entryBytes + 8*top.Size.Width*top.Size.Depth)
@@ -103,6 +114,7 @@ func (t *Table) Limits() []telemetry.Limit {
 
 // Add implements aggregate.Aggregate. It also merges the rankings of an earlier tier.
 func (t *Table) Add(b *batch.Batch, _ time.Time) {
+	t.settings.ReportOverflow(b, func(run *batch.Run) bool { return run.Merge == nil })
 	for i := range b.Runs {
 		run := &b.Runs[i]
 		for j, watcher := range run.Watchers {
@@ -129,7 +141,7 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, r *ruleState, route *batc
 	defer t.Unlock()
 	for i := range run.Points {
 		p, target := &run.Points[i], &route.Targets[i]
-		if p.Outcome != batch.Counted || len(target.Key) == 0 {
+		if p.Outcome != batch.Counted || len(target.Key) == 0 && !target.Overflow {
 			continue
 		}
 		weight := run.Weight(p, r.BySum)
@@ -140,8 +152,19 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, r *ruleState, route *batc
 			current, lastID = t.rankingFor(g, groupID, route.Parent, target), target.ID
 		}
 		if current != nil {
-			current.sketches[t.Open()].Add(target.Key, weight)
+			current.add(t.Open(), target, weight)
 		}
+	}
+}
+
+func (r *ranking) add(window int, target *attr.Target, weight float64) {
+	if target.Overflow {
+		r.unknown[window] += weight
+	}
+	if target.Overflow && !attr.KeyIsWhole(target.Key) {
+		r.sketches[window].AddUnknown(weight)
+	} else {
+		r.sketches[window].Add(r.spelling.Of(target.Key), weight)
 	}
 }
 
@@ -149,15 +172,25 @@ func (t *Table) addRanking(b *batch.Batch, earlier *batch.Ranking) {
 	g := group{t.rules[earlier.Rule.Index], b.Tenant, earlier.Unit}
 	t.Lock()
 	defer t.Unlock()
-	if r := t.rankingFor(g, t.idOf(g, b.TenantID), earlier.Parent, &earlier.Target); r != nil {
-		r.sketches[t.Open()].MergeList(earlier.Items, earlier.UnlistedMax, earlier.Total)
+	r := t.rankingFor(g, t.idOf(g, b.TenantID), earlier.Parent, &earlier.Target)
+	if r == nil {
+		return
 	}
+	for i := range earlier.Items {
+		item := &earlier.Items[i]
+		item.Key = string(r.spelling.Of([]byte(item.Key)))
+	}
+	if len(earlier.Items) == 0 {
+		// Only SDK overflow has weight and no value.
+		r.unknown[t.Open()] += earlier.Total
+	}
+	r.sketches[t.Open()].MergeList(earlier.Items, earlier.UnlistedMax, earlier.Total)
 }
 
 func (t *Table) idOf(g group, tenantID attr.ID) attr.ID {
 	id := g.rule.id.Plus(tenantID)
 	if measure := rule.Measure(g.unit); measure != "" {
-		id = id.Plus(t.seed.Text(attr.Unit, measure))
+		id = id.Plus(t.settings.Seed.Text(attr.Unit, measure))
 	}
 	return id
 }

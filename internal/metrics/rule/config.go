@@ -76,6 +76,7 @@ func (c *MergeConfig) Check(binLimit option.Int) error {
 		c.checkOutputs(),
 		c.checkQuantiles(),
 		c.checkBounds(),
+		c.checkOwnLabels(),
 		option.Between("max_buckets", cmp.Or(c.MaxBuckets, binLimit), MinBins, MaxBins),
 		option.OneOf("gauges", cmp.Or(c.Gauges, "sum"), "sum", "min", "max", "mean"),
 	)
@@ -117,6 +118,24 @@ func (c *MergeConfig) checkOutputs() error {
 	}
 	if c.Collapse != "uniform" && (c.has(ExponentialHistogram) || c.has(ExplicitHistogram)) {
 		return fmt.Errorf("collapse is %s, which would put observations in the wrong buckets of a histogram output: set it to uniform, or take the histogram out of outputs", c.Collapse)
+	}
+	return nil
+}
+
+// checkOwnLabels reports a kept attribute that has the name of a label which an output adds.
+// A rule that takes gauges may never see a histogram.
+func (c *MergeConfig) checkOwnLabels() error {
+	labels := map[option.Word]option.Name{Quantiles: QuantileKey, QuantileBounds: QuantileKey, Summary: QuantileKey, ExplicitHistogram: "le"}
+	for _, output := range c.Outputs {
+		label, field := labels[output], ""
+		if top := c.KeepTop.Get(); top != nil && top.Attribute == label {
+			field = "keep_top::attribute"
+		} else if c.GroupBy != nil && slices.Contains(*c.GroupBy, label) {
+			field = "group_by"
+		}
+		if field != "" && c.Gauges == "" {
+			return fmt.Errorf("%s has %q, a label that the output %s sets itself: rename the attribute before sketch, or take %[3]s out of outputs", field, label, output)
+		}
 	}
 	return nil
 }
@@ -195,6 +214,9 @@ func (c *TopKConfig) Unmarshal(conf *confmap.Conf) error {
 func (c *TopKConfig) Check() error {
 	if c.Name == "" {
 		return errors.New("name is missing: name the metric that the ranking goes out as, such as top.customers")
+	}
+	if strings.ContainsAny(string(c.Name), "*!,") {
+		return fmt.Errorf("name is %q: give one plain metric name, such as top.customers", c.Name)
 	}
 	if len(c.Attributes) == 0 {
 		return errors.New("attributes is missing: list the attributes whose values are ranked")

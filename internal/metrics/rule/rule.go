@@ -58,10 +58,13 @@ type Merge struct {
 	Bounds    []float64
 	// Other holds the ranked key of keep_top's `other` at each level.
 	Other       [attr.Levels]string
+	OtherText   string
 	TakesGauges bool
 	Gauges      gauge.Combine
 	Extremes    bool
 	KeepInput   bool
+	// SenderKeys are the attributes that name a sender and that the rule removes, the most readable first.
+	SenderKeys []string
 
 	unit string
 	// config is what its signatures are made of.
@@ -108,9 +111,16 @@ func newMerge(index int, c *MergeConfig, accuracy float64, binLimit int, dropped
 		drops := compilePatterns(slices.Concat(c.Drop, droppedByDefault))
 		m.keeps, m.Lengths = func(name string) bool { return !drops(name) }, attr.AnyLength
 	}
+	// Without its marker, an SDK's overflow would pass for points that lack the kept attributes.
+	keeps := m.keeps
+	m.keeps = func(name string) bool {
+		return keeps(name) || attr.IsOverflowKey(name) && !slices.Contains(c.Drop, option.Name(name))
+	}
+	m.SenderKeys = slices.DeleteFunc([]string{"k8s.pod.name", attr.InstanceKey, "host.name"}, keeps)
 	if top := c.KeepTop.Get(); top != nil {
 		m.Ranked, m.K, m.BySum = []string{string(top.Attribute)}, int(top.K), top.Weight == weightSum
 		m.Lengths |= lengthsOf(top.Attribute)
+		m.OtherText = top.Other
 		for at := range attr.Levels {
 			m.Other[at] = attr.StringKey(at, top.Other)
 		}

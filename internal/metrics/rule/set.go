@@ -7,18 +7,19 @@ import (
 	"github.com/otelsketch/otelsketch/internal/platform/option"
 )
 
-// Set is all the rules of one component. It never changes.
+// Set is all the rules of one component. The rules never change.
 type Set struct {
 	Merges []*Merge
 	TopKs  []*TopK
 	// Selectors holds every rule's selector, by index.
 	Selectors []*Selector
+	Names     *Names
 }
 
 // NewSet compiles rules that have passed their checks. The attributes in droppedByDefault
 // are kept only by a group_by that has them.
 func NewSet(merges []MergeConfig, topKs []TopKConfig, accuracy float64, binLimit int, droppedByDefault option.Names) *Set {
-	s := &Set{}
+	s := &Set{Names: newNames(merges, topKs)}
 	for i := range merges {
 		m := newMerge(len(s.Selectors), &merges[i], accuracy, binLimit, droppedByDefault)
 		m.Path = "merge::" + strconv.Itoa(i)

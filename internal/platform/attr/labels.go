@@ -30,6 +30,11 @@ const (
 // InstanceKey is the resource attribute that names one running instance of a service.
 const InstanceKey = "service.instance.id"
 
+const overflowKey = "otel.metric.overflow"
+
+// IsOverflowKey reports whether name is that of the overflow marker, as sent or as scraped.
+func IsOverflowKey(name string) bool { return name == overflowKey || name == "otel_metric_overflow" }
+
 // Labels is a set of attributes, encoded: each key after its length, then its value.
 type Labels string
 
@@ -73,6 +78,24 @@ func (l Labels) Len() int {
 	return n
 }
 
+// Keys yields the key of each label.
+func (l Labels) Keys(yield func(string) bool) {
+	for key := range l.all() {
+		if !yield(key) {
+			return
+		}
+	}
+}
+
+// Rename returns the labels under the keys that rename gives.
+func (l Labels) Rename(rename func(string) string) Labels {
+	var renamed []byte
+	for key, value := range l.all() {
+		renamed = append(appendSized(renamed, rename(key)), value...)
+	}
+	return Sorted(renamed)
+}
+
 // CopyTo puts the labels in m.
 func (l Labels) CopyTo(m pcommon.Map) { l.copyTo(m, 0) }
 
@@ -87,7 +110,7 @@ type Set [Levels]Labels
 
 // Overflow returns the attributes of a series that stands for all those past a limit.
 func Overflow() Set {
-	return Set{Point: Labels(append(appendSized(nil, "otel.metric.overflow"), tagBool, 1, 1))}
+	return Set{Point: Labels(append(appendSized(nil, overflowKey), tagBool, 1, 1))}
 }
 
 // Compare orders sets by their outer levels first.
@@ -109,6 +132,11 @@ func (s Set) With(names []string, key string) Set {
 	return s
 }
 
+// WithString returns s and a string attribute of the point.
+func (s Set) WithString(name, value string) Set {
+	return s.With([]string{name}, StringKey(Point, value))
+}
+
 // Encode writes s.
 func (s *Set) Encode(w *wire.Writer) {
 	for _, labels := range s {
@@ -128,6 +156,17 @@ const absent = string(rune(Levels)) + string(rune(tagEmpty)) + "\x00"
 // StringKey returns the ranked key of one string attribute.
 func StringKey(level Level, value string) string {
 	return string(appendString([]byte{byte(level)}, value))
+}
+
+// KeyIsWhole reports whether a ranked key has a value for every ranked attribute.
+func KeyIsWhole(key []byte) bool {
+	for rest := string(key); rest != ""; {
+		var level Level
+		if level, _, rest = cutRanked(rest); level == Levels {
+			return false
+		}
+	}
+	return len(key) > 0
 }
 
 // KeyLevel returns the level of the first attribute of a ranked key.

@@ -45,6 +45,8 @@ type key struct {
 	used bool
 	// identifies says that it is part of the ID of a whole set.
 	identifies bool
+	// marksOverflow says that it is an SDK's overflow marker.
+	marksOverflow bool
 	// set numbers the last set that had the key.
 	set uint64
 }
@@ -54,6 +56,18 @@ type key struct {
 func (k *key) hash(h xxh3.Uint128, tag byte) ID {
 	return ID{h.Hi*(k.id.Hi|1) + uint64(tag), h.Lo*(k.id.Lo|1) + k.id.Hi}
 }
+
+// keptID returns what an attribute that prints as text adds to the identity of a series: the
+// same as a string does, and nothing if it is empty, which Prometheus takes for absent.
+func (k *key) keptID(text []byte) ID {
+	if len(text) == 0 {
+		return ID{}
+	}
+	return k.hash(xxh3.Hash128Seed(text, k.id.Lo), tagString)
+}
+
+// exactID returns what a value other than a string with text adds to the identity of a stream.
+func (k *key) exactID(value []byte) ID { return k.hash(xxh3.Hash128Seed(value, ^k.id.Lo), tagEmpty) }
 
 // Scanner reads the attributes of one level, in one pass for identity and for
 // any number of rules. It is not safe for concurrent use.
@@ -67,8 +81,8 @@ type Scanner struct {
 	keys  map[string]*key
 	// byPosition holds the key last seen at each position: neighbours mostly list the same.
 	// Without it, the benchmark row "Points with 40 attributes" takes 30% longer.
-	byPosition [64]*key
-	scratch    []byte
+	byPosition    [64]*key
+	scratch, text []byte
 
 	selections []*Selection
 	identify   bool
@@ -169,6 +183,9 @@ func (s *Scanner) addString(k *key, text string) {
 	if !k.used {
 		return
 	}
+	if k.marksOverflow {
+		s.markOverflow(text)
+	}
 	for _, selection := range s.selections {
 		if role := k.roles[selection.rule]; role == Kept {
 			selection.labels = appendString(selection.keep(s.level, k, id), text)
@@ -195,19 +212,29 @@ func (s *Scanner) addValue(k *key, v pcommon.Value) {
 		s.bytes = MaxBytes + 1
 		return
 	}
-	id := k.hash(xxh3.Hash128Seed(value, ^k.id.Lo), tagEmpty)
-	if k.identifies {
-		s.id = s.id.Plus(id)
+	if k.identifies && s.identify {
+		s.id = s.id.Plus(k.exactID(value))
 	}
 	if !k.used {
 		return
 	}
+	s.text = appendPrinted(s.text[:0], v)
+	if k.marksOverflow {
+		s.markOverflow(string(s.text))
+	}
+	id := k.keptID(s.text)
 	for _, selection := range s.selections {
 		if role := k.roles[selection.rule]; role == Kept {
 			selection.labels = append(selection.keep(s.level, k, id), value...)
-		} else if role >= Ranked {
+		} else if role >= Ranked && len(s.text) > 0 {
 			selection.rank(s.level, role, value)
 		}
+	}
+}
+
+func (s *Scanner) markOverflow(text string) {
+	for _, selection := range s.selections {
+		selection.levels[s.level].overflow = text == "true"
 	}
 }
 
@@ -238,7 +265,8 @@ func (s *Scanner) keyOf(name string) *key {
 		id:      s.seed.Text(keyDomain+Domain(s.level), name),
 		roles:   s.roles(name),
 	}
-	k.used = slices.ContainsFunc(k.roles, func(r Role) bool { return r != Dropped })
+	k.marksOverflow = s.level == Point && IsOverflowKey(name)
+	k.used = k.marksOverflow || slices.ContainsFunc(k.roles, func(r Role) bool { return r != Dropped })
 	k.identifies = s.NotIdentifying == nil || !s.NotIdentifying(name)
 	if len(name) <= maxKeyBytes {
 		s.keys[k.name] = k

@@ -15,6 +15,7 @@ type levelSelection struct {
 	id         ID
 	start, end int      // in labels
 	ranked     [][]byte // empty where the attribute is absent
+	overflow   bool
 }
 
 // Target says where one point goes under one rule.
@@ -25,6 +26,8 @@ type Target struct {
 	Labels []byte
 	// Key is the ranked key, empty if the point has none of the ranked attributes.
 	Key []byte
+	// Overflow says that the point stands for all that its sender had no room to tell apart.
+	Overflow bool
 }
 
 // Parent is the kept attributes that the points of one scope have in common.
@@ -36,7 +39,7 @@ func (o Parent) Set(t *Target) Set { return Set{Sorted(o.resource), Sorted(o.sco
 // NewSelection returns the selection of the rule with the given index, which ranks that many
 // attributes and uses only names of the given lengths.
 func NewSelection(number, ranked int, lengths NameLengths) *Selection {
-	v := &Selection{rule: number, lengths: lengths}
+	v := &Selection{rule: number, lengths: lengths | LengthOf(overflowKey)}
 	for level := range v.levels {
 		v.levels[level].ranked = make([][]byte, ranked)
 	}
@@ -53,7 +56,7 @@ func (v *Selection) Parent() Parent { return Parent{v.kept(Resource), v.kept(Sco
 // attribute that stands at several levels, the innermost counts.
 func (v *Selection) Target(t *Target) {
 	t.ID = v.levels[Resource].id.Plus(v.levels[Scope].id).Plus(v.levels[Point].id)
-	t.Labels = v.kept(Point)
+	t.Labels, t.Overflow = v.kept(Point), v.levels[Point].overflow
 
 	start, present := len(v.keys), false
 	for i := range v.levels[Point].ranked {
@@ -89,7 +92,7 @@ func (v *Selection) begin(level Level) {
 		}
 	}
 	s := &v.levels[level]
-	s.id, s.start, s.end = ID{}, len(v.labels), -1
+	s.id, s.start, s.end, s.overflow = ID{}, len(v.labels), -1, false
 	for i := range s.ranked {
 		s.ranked[i] = s.ranked[i][:0]
 	}

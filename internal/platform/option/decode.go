@@ -1,13 +1,16 @@
 package option
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-viper/mapstructure/v2"
 	"go.opentelemetry.io/collector/confmap"
@@ -24,13 +27,24 @@ func Decode[T any](conf *confmap.Conf, into *T, ambiguous ...string) error {
 		if slices.Contains(ambiguous, key) {
 			return fmt.Errorf("%s has no value: fill it in, or remove it", key)
 		}
-		conf.Delete(key)
+		if err := remove(conf, key); err != nil {
+			return err
+		}
 	}
-	// The decoder's own error for this would name a Go type, and not the valid options.
-	if err := unknownKey(conf.ToStringMap(), reflect.TypeFor[T]()); err != nil {
+	if err := checkShape(conf.ToStringMap(), reflect.TypeFor[T]()); err != nil {
 		return err
 	}
 	return conf.Unmarshal(into)
+}
+
+// remove deletes a key but keeps its section, which says that a feature is wanted.
+func remove(conf *confmap.Conf, key string) error {
+	conf.Delete(key)
+	end := strings.LastIndex(key, confmap.KeyDelimiter)
+	if end < 0 || conf.IsSet(key[:end]) {
+		return nil
+	}
+	return conf.Merge(confmap.NewFromStringMap(map[string]any{key[:end]: map[string]any{}}))
 }
 
 // FailedField returns the path of the first field that Decode could not read, such as overrides[0].from.
@@ -41,8 +55,9 @@ func FailedField(err error) string {
 	return ""
 }
 
-// unknownKey reports the first key in a decoded YAML value for which its type has no field.
-func unknownKey(value any, of reflect.Type) error {
+// checkShape reports the first fault in a YAML value that the decoder would pass over, or
+// describe in terms of Go types.
+func checkShape(value any, of reflect.Type) error {
 	if of.Kind() == reflect.Pointer {
 		of = of.Elem()
 	}
@@ -54,7 +69,7 @@ func unknownKey(value any, of reflect.Type) error {
 	}
 	if list, ok := value.([]any); ok && of.Kind() == reflect.Slice {
 		for i, item := range list {
-			if err := unknownKey(item, of.Elem()); err != nil {
+			if err := checkShape(item, of.Elem()); err != nil {
 				return Within(strconv.Itoa(i), err)
 			}
 		}
@@ -68,8 +83,30 @@ func unknownKey(value any, of reflect.Type) error {
 		if options[key] == nil {
 			return fmt.Errorf("%s is not an option: the options here are %s", key, strings.Join(slices.Sorted(maps.Keys(options)), ", "))
 		}
-		if err := unknownKey(section[key], options[key]); err != nil {
-			return Within(key, err)
+		if err := cmp.Or(checkValue(key, section[key], options[key]), Within(key, checkShape(section[key], options[key]))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkValue reports what the decoder would cut to a whole number, or read as zero.
+func checkValue(field string, value any, of reflect.Type) error {
+	if of.Kind() == reflect.Pointer {
+		of = of.Elem()
+	}
+	switch value := value.(type) {
+	case []any:
+		if of.Kind() == reflect.Slice && of.Elem().Kind() != reflect.Struct && slices.Contains(value, nil) {
+			return fmt.Errorf("%s has an empty entry: fill it in, or remove it", field)
+		}
+	case float64:
+		whole := value == math.Trunc(value) && math.Abs(value) < math.MaxInt64
+		if !whole && of == reflect.TypeFor[time.Duration]() {
+			return fmt.Errorf("%s is %v: write it with a unit, such as %[2]vs", field, value)
+		}
+		if !whole && reflect.Zero(of).CanInt() {
+			return fmt.Errorf("%s is %v: set it to a whole number", field, value)
 		}
 	}
 	return nil

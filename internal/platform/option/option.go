@@ -123,7 +123,7 @@ func (n *Name) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Check reports an empty entry, or one that is several names in one.
+// Check reports an entry that is empty, is several names in one, or tries to exclude a name.
 func (names Names) Check(field string) error {
 	for _, name := range names {
 		if name == "" {
@@ -131,6 +131,9 @@ func (names Names) Check(field string) error {
 		}
 		if strings.Contains(string(name), ",") {
 			return fmt.Errorf("%s has the entry %q: write each name as an entry of its own", field, name)
+		}
+		if strings.Contains(string(name), "!") {
+			return fmt.Errorf("%s has %q, but ! does not exclude a name: remove the entry, and list only the names that you want", field, name)
 		}
 	}
 	return nil

@@ -2,23 +2,10 @@ package tracestate
 
 import "strings"
 
-// W3C's limits on the halves of a key of the form tenant@system.
-const (
-	maxTenant = 241
-	maxSystem = 14
-)
-
+// validKey follows W3C Trace Context Level 2, which allows every key that Level 1 does.
 func validKey(key string) bool {
-	tenant, system, shared := strings.Cut(key, "@")
-	if !shared {
-		return validName(key, maxText) && isLower(key[0])
-	}
-	return validName(tenant, maxTenant) && isLowerOrDigit(tenant[0]) && validName(system, maxSystem) && isLower(system[0])
-}
-
-func validName(name string, longest int) bool {
-	return name != "" && len(name) <= longest && all(name, func(c byte) bool {
-		return isLowerOrDigit(c) || c == '_' || c == '-' || c == '*' || c == '/'
+	return key != "" && len(key) <= maxText && isLowerOrDigit(key[0]) && all(key, func(c byte) bool {
+		return isLowerOrDigit(c) || c == '_' || c == '-' || c == '*' || c == '/' || c == '@'
 	})
 }
 

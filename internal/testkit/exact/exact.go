@@ -10,10 +10,13 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// Quantile returns the item of rank floor(q(n-1)).
+// Quantile returns the item of the nearest rank, ceil(qn).
 func Quantile(values []float64, q float64) float64 {
-	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)-1))]
+	return slices.Sorted(slices.Values(values))[Rank(len(values), q)]
 }
+
+// Rank returns the index of quantile q among n sorted items.
+func Rank(n int, q float64) int { return max(int(math.Ceil(q*float64(n)-1e-9)), 1) - 1 }
 
 // Sum adds up values.
 func Sum(values []float64) (sum float64) {
