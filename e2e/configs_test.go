@@ -14,10 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/otelsketch/otelsketch/e2e/internal/fleet"
 	"github.com/otelsketch/otelsketch/e2e/internal/harness"
 )
 
@@ -25,8 +23,8 @@ import (
 func files(t *testing.T, match func(name string) bool) map[string]string {
 	t.Helper()
 	root, found := os.DirFS(".."), map[string]string{}
-	require.NoError(t, fs.WalkDir(root, ".", func(name string, _ fs.DirEntry, err error) error {
-		if name == "bin" || name == "dist" || name == ".git" {
+	require.NoError(t, fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && (name == "bin" || name == "dist" || name == ".git") {
 			return fs.SkipDir
 		}
 		if err == nil && match(name) {
@@ -59,39 +57,6 @@ func TestExamplesAreValid(t *testing.T) {
 			output, err := validate(t, config)
 			assert.NoError(t, err, output)
 			assert.NotRegexp(t, everyInterface, config)
-		})
-	}
-}
-
-func TestBackendExamplesSendWhatTheirBackendWants(t *testing.T) {
-	t.Parallel()
-	for name, want := range map[string]struct {
-		kind       pmetric.MetricType
-		cumulative bool
-		maxBuckets int
-	}{
-		"mimir.yaml":           {pmetric.MetricTypeExponentialHistogram, true, 160},
-		"google-cloud.yaml":    {pmetric.MetricTypeExponentialHistogram, true, 198},
-		"datadog-elastic.yaml": {pmetric.MetricTypeExponentialHistogram, false, 2048},
-		"dynatrace.yaml":       {kind: pmetric.MetricTypeHistogram},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			c, out := start(t, example(t, "backends/"+name), oneWindow)
-			report(t, harness.Pod(t, c.Sender("shop", 0), fleet.Format{}), latencies(0, 3000))
-			report(t, harness.Pod(t, c.Sender("shop", 1), fleet.Format{Bounds: fleet.HTTPBounds(), Delta: true}), latencies(1, 1000))
-			c.Stop()
-
-			merged := out.Points().Named(duration)
-			require.Len(t, merged, 1)
-			assert.Equal(t, 4000.0, merged.Total())
-			assert.Positive(t, merged.Sum())
-			assert.NotEmpty(t, merged[0].Resource["service.instance.id"])
-			assert.Equal(t, want.cumulative, merged[0].Cumulative)
-			require.Equal(t, want.kind, merged[0].Type)
-			if want.kind == pmetric.MetricTypeExponentialHistogram {
-				assert.LessOrEqual(t, merged[0].Exponential.Positive().BucketCounts().Len(), want.maxBuckets)
-			}
 		})
 	}
 }

@@ -93,7 +93,7 @@ func TestRealLatenciesAreWithinOnePercent(t *testing.T) {
 			}
 			c.Stop()
 
-			merged := out.Points().Named("measured")
+			merged := out.Points().Named("measured").Disjoint()
 			require.Len(t, merged, 1)
 			assert.Equal(t, float64(len(values)), merged.Total())
 			assert.InEpsilon(t, exact.Sum(values), merged.Sum(), 1e-9)

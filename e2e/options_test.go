@@ -24,7 +24,7 @@ func mergeOnce(t *testing.T, options string, format fleet.Format, values []float
 		report(t, harness.Pod(t, c.Sender("shop", n), format), part)
 	}
 	c.Stop()
-	return out.Points()
+	return out.Points().Disjoint()
 }
 
 func TestExplicitHistogramIsExactOnSharedBounds(t *testing.T) {
@@ -102,7 +102,7 @@ func TestUnitMergesMillisecondsWithSeconds(t *testing.T) {
 	harness.Export(t, older)
 	c.Stop()
 
-	merged := out.Points().Named(duration)
+	merged := out.Points().Named(duration).Disjoint()
 	require.Len(t, merged, 1)
 	assert.Equal(t, "s", merged[0].Unit)
 	assert.Equal(t, 4000.0, merged.Total())
@@ -124,11 +124,12 @@ func TestTheSlowestExemplarSurvives(t *testing.T) {
 	}
 	c.Stop()
 
-	merged := out.Points().Named(duration)
+	merged := out.Points().Named(duration).Disjoint()
 	require.Len(t, merged, 1)
 	var kept []float64
 	for _, exemplar := range merged[0].Exponential.Exemplars().All() {
 		kept = append(kept, exemplar.DoubleValue())
+		assert.Equal(t, fmt.Sprint("shop-", slices.Index(values, exemplar.DoubleValue())), exemplar.FilteredAttributes().AsRaw()["k8s.pod.name"])
 		assert.Equal(t, traces[exemplar.DoubleValue()], exemplar.TraceID().String())
 	}
 	assert.Contains(t, kept, slices.Max(values))
@@ -198,13 +199,9 @@ func TestUnmergeablePointCostsNothingElseInItsRequest(t *testing.T) {
 		{"timeUnixNano": 1, "count": 5, "explicitBounds": [1, 2], "bucketCounts": [1, 3, 1]},
 		{"timeUnixNano": 1, "count": 3, "explicitBounds": [2, 1], "bucketCounts": [1, 1, 1],
 		 "attributes": [{"key": "shape", "value": {"stringValue": "unsorted"}}]}]}}]}]}]}`
-	for mode, want := range map[string]struct {
-		status int
-		answer string
-		totals map[string]float64
-	}{
-		"refuse": {http.StatusBadRequest, "bounds", map[string]float64{"": 5}},
-		"pass":   {http.StatusOK, "", map[string]float64{"": 5, "unsorted": 3}},
+	for mode, want := range map[string]map[string]float64{
+		"refuse": {"": 5},
+		"pass":   {"": 5, "unsorted": 3},
 	} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
@@ -212,9 +209,9 @@ func TestUnmergeablePointCostsNothingElseInItsRequest(t *testing.T) {
 			status, answer := c.PostMetrics(request)
 			c.Stop()
 
-			assert.Equal(t, want.status, status, answer)
-			assert.Contains(t, answer, want.answer)
-			assert.Equal(t, want.totals, out.Points().Named(duration).TotalBy("shape"))
+			assert.Equal(t, http.StatusOK, status, "a request that was accepted in part is a success: %s", answer)
+			assert.Contains(t, c.Log(), "bounds")
+			assert.Equal(t, want, out.Points().Named(duration).TotalBy("shape"))
 		})
 	}
 }

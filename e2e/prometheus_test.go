@@ -31,7 +31,7 @@ func startPrometheus(t *testing.T, target string) prometheus {
 	config := harness.WriteFile(t, "prometheus.yml", fmt.Sprintf(
 		"scrape_configs: [{job_name: collector, scrape_interval: 1s, honor_labels: true, static_configs: [{targets: [%q]}]}]", target))
 	server := exec.CommandContext(t.Context(), "prometheus", "--config.file", config, "--web.listen-address", address,
-		"--storage.tsdb.path", t.TempDir(), "--enable-feature=native-histograms", "--log.level=warn")
+		"--storage.tsdb.path", t.TempDir(), "--enable-feature=native-histograms,exemplar-storage", "--web.enable-remote-write-receiver", "--log.level=warn")
 	server.Stderr = t.Output()
 	require.NoError(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() })

@@ -20,14 +20,23 @@ processors:
       - metrics: [http.server.request.duration]
         group_by: [service.name, deployment.environment.name, http.route, http.response.status_code]
         unit: s
+  # A gauge ends with a point that has no value. Elasticsearch before mid-2026 fails the whole request over one.
+  filter/ended:
+    metric_conditions:
+      - datapoint.flags == 1
 
 exporters:
   otlp_http:
     endpoint: ${env:BACKEND_URL:-http://localhost:5318}
+    sending_queue:
+      sizer: bytes
+      queue_size: 67108864 # 64 MiB
+      num_consumers: 1 # a series' points arrive in order
+      batch: {flush_timeout: 200ms, min_size: 1048576, max_size: 3145728}
 
 service:
   pipelines:
     metrics:
       receivers: [otlp]
-      processors: [memory_limiter, sketch]
+      processors: [memory_limiter, sketch, filter/ended]
       exporters: [otlp_http]

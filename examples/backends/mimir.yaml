@@ -1,4 +1,5 @@
 # Grafana Mimir over OTLP: cumulative native histograms.
+# Mimir keeps resource attributes on target_info, unless its -distributor.otel-promote-resource-attributes lists them.
 
 receivers:
   otlp:
@@ -23,6 +24,11 @@ processors:
 exporters:
   otlp_http:
     endpoint: ${env:BACKEND_URL:-http://localhost:8080/otlp}
+    sending_queue:
+      sizer: bytes
+      queue_size: 67108864 # 64 MiB
+      num_consumers: 1 # a series' points arrive in order
+      batch: {flush_timeout: 200ms, min_size: 1048576, max_size: 3145728}
 
 service:
   pipelines:
