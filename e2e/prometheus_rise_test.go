@@ -38,8 +38,8 @@ func startWithPrometheus(t *testing.T, scraped bool) (*harness.Collector, promet
 		return c, server
 	}
 	server.awaitScrape(t, "up", 0)
-	return harness.Start(t, testCollector, harness.Backend(t), fmt.Sprintf(everyKindOfTotal, "prometheusremotewrite"),
-		fmt.Sprintf("exporters: {prometheusremotewrite: {endpoint: %q}}", "http://"+string(server)+"/api/v1/write")), server
+	return harness.Start(t, testCollector, harness.Backend(t), fmt.Sprintf(everyKindOfTotal, "prometheus_remote_write"),
+		fmt.Sprintf("exporters: {prometheus_remote_write: {endpoint: %q}}", "http://"+string(server)+"/api/v1/write")), server
 }
 
 func TestPrometheusSeesTheFirstRiseAndTakesEveryExemplar(t *testing.T) {

@@ -30,7 +30,7 @@ func TestDurationsAreGroupedByNameKindAndStatus(t *testing.T) {
 
 		r.sendSpans("merge: [{metrics: [span.duration], group_by: [service.name, span.name, span.kind, status.code], outputs: [exponential_histogram]}]", 1)
 		r.expect(`
-			cumulative span.duration[s] (service.name=shop) {span.name=pay span.kind=SPAN_KIND_SERVER status.code=STATUS_CODE_UNSET} 0..60 scale=6 count=3 sum=7 min=1 max=4 upto:1=1 upto:2=2 exemplars=1:0,2:0,4:0
+			cumulative span.duration[s] (service.name=shop) {span.name=pay span.kind=SPAN_KIND_SERVER status.code=STATUS_CODE_UNSET} 0..60 scale=6 count=3 sum=7 min=1 max=4 upto:1=1 upto:2=2 exemplars=1:0,2:0.001,4:0.002
 			cumulative span.duration[s] (service.name=shop) {span.name=pay span.kind=SPAN_KIND_CLIENT status.code=STATUS_CODE_ERROR} positive=-129:1 sum=0.25
 			cumulative span.duration[s] (service.name=shop) {span.kind=SPAN_KIND_UNSPECIFIED status.code=STATUS_CODE_OK} count=1 zero=1`)
 	})

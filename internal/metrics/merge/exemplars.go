@@ -107,7 +107,8 @@ func (t *Table) offerExemplars(es *exemplars, f *family, key []byte, p *batch.Po
 }
 
 // chooseExemplars leaves in a closed window the exemplars that go out, in order of time.
-// Prometheus refuses one that is no later than the last of its series, so a cumulative series omits it.
+// Prometheus refuses one whose millisecond is no later than the last of its series. So a cumulative
+// series omits those before the last window's newest, and gives each of the rest a millisecond of its own.
 func (t *Table) chooseExemplars(s *series, es *exemplars, end int64) {
 	if len(es.kept) == 0 {
 		return
@@ -125,13 +126,13 @@ func (t *Table) chooseExemplars(s *series, es *exemplars, end int64) {
 	}
 	slices.SortFunc(es.kept, func(a, b exemplar) int { return betterFirst(&a, &b) })
 	es.kept = es.kept[:min(len(es.kept), maxExemplars)]
-	// Within a millisecond, Prometheus wants values to rise.
-	slices.SortFunc(es.kept, func(a, b exemplar) int {
-		return cmp.Or(cmp.Compare(milliseconds(a.Time), milliseconds(b.Time)), cmp.Compare(a.Value, b.Value))
-	})
+	slices.SortFunc(es.kept, func(a, b exemplar) int { return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Value, b.Value)) })
 	for i := range es.kept {
-		es.kept[i].Time = max(es.kept[i].Time, es.kept[max(i-1, 0)].Time)
-		s.lastExemplar = es.kept[i].Time
+		e := &es.kept[i]
+		if !s.family.main.Delta {
+			e.Time = max(e.Time, (milliseconds(s.lastExemplar)+1)*int64(time.Millisecond))
+		}
+		s.lastExemplar = e.Time
 	}
 }
 
