@@ -98,6 +98,11 @@ func (w *writer) writeDelta(s *series, c *window, t total, hasNews, held bool) {
 // go by the difference of two samples, so a new series first goes out as zero, and one that has
 // paused as its old value. The real value follows later, or a scraper would see only that.
 func (w *writer) writeCumulative(s *series, c *window, t total, start *int64, sent *bool, held bool) {
+	if s.paused && held && *sent && !s.unsent {
+		// Its old value cannot go out now, and will be gone later, so it starts again.
+		t.reset()
+		*start, *sent = w.period.Start, false
+	}
 	to := w.Builder
 	resumes := s.paused && *sent && !held && !s.unsent && c.used
 	if resumes {
