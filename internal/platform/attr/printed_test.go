@@ -11,10 +11,10 @@ import (
 )
 
 // keepAll scans a point's attributes under a rule that keeps them all.
-func keepAll(t *testing.T, seed Seed, attributes map[string]any) (stream ID, target Target) {
+func keepAll(t *testing.T, attributes map[string]any) (stream ID, target Target) {
 	m := pcommon.NewMap()
 	require.NoError(t, m.FromRaw(attributes))
-	scanner, selection := NewScanner(seed, Point, func(string) []Role { return []Role{Kept} }), NewSelection(0, 0, AnyLength)
+	scanner, selection := NewScanner(5, Point, func(string) []Role { return []Role{Kept} }), NewSelection(0, 0, AnyLength)
 	scanner.Use([]*Selection{selection}, true)
 	scanner.Begin()
 	scanner.Map(m)
@@ -36,8 +36,8 @@ func TestAValueMakesTheSameSeriesAsItsTextButNotTheSameStream(t *testing.T) {
 	for _, raw := range someValues() {
 		v := pcommon.NewValueEmpty()
 		require.NoError(t, v.FromRaw(raw))
-		typedStream, typed := keepAll(t, 5, map[string]any{"code": raw})
-		textStream, text := keepAll(t, 5, map[string]any{"code": v.AsString()})
+		typedStream, typed := keepAll(t, map[string]any{"code": raw})
+		textStream, text := keepAll(t, map[string]any{"code": v.AsString()})
 		assert.Equal(t, text.ID, typed.ID, "%v", raw)
 		assert.NotEqual(t, textStream, typedStream, "%v", raw)
 	}
@@ -46,11 +46,11 @@ func TestAValueMakesTheSameSeriesAsItsTextButNotTheSameStream(t *testing.T) {
 // In version 1 of stored state, the ID of kept attributes was that of a stream with no others.
 func TestAnIDOfVersion1BecomesTodays(t *testing.T) {
 	for _, raw := range append(someValues(), "", "text") {
-		old, target := keepAll(t, 5, map[string]any{"code": raw, "route": "/a"})
+		old, target := keepAll(t, map[string]any{"code": raw, "route": "/a"})
 		set := Parent{}.Set(&target).With([]string{"customer"}, string(appendWord([]byte{byte(Point)}, tagInt, 42)))
 		assert.Equal(t, target.ID, Seed(5).UpgradeID(old, &set, []string{"customer"}), "%v", raw)
 	}
-	old, target := keepAll(t, 5, map[string]any{"code": "200"})
+	old, target := keepAll(t, map[string]any{"code": "200"})
 	assert.Equal(t, old, target.ID, "a string's has not changed")
 }
 
