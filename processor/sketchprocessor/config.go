@@ -37,7 +37,7 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 	if conf.Get("replica_attributes") != nil {
 		c.ReplicaAttributes = nil // The decoder would merge a list into the default one.
 	}
-	return option.Decode(conf, c, "sampling")
+	return option.Decode(conf, c, "sampling", "sampling::rescue")
 }
 
 // Validate reports the first fault, with its field and how to fix it.

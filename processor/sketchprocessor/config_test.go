@@ -88,6 +88,7 @@ func TestAConfigThatCannotWorkIsRefused(t *testing.T) {
 		{"merge: [{metrics: [m], keep_top: {attribute: a, k: 2.5}}]", "merge::0::keep_top::k is 2.5: set it to a whole number"},
 		{rules + "limits: {max_series: '${text:10.5}'}", "limits::max_series is 10.5: set it to a whole number"},
 		{rules + "bin_limit: 1e30", "bin_limit is 1e+30: set it to a whole number"},
+		{"sampling: {percentage: 10, rescue: }", "sampling::rescue has no value"},
 		{"sampling: {percentage: 10, wait: 0.5}", "sampling::wait is 0.5: write it with a unit, such as 0.5s"},
 
 		{"merge: [{metrics: ['*']}, {metrics: [m]}]", `merge::1::metrics can never match, since a metric goes to the first rule that lists it and merge::0 takes "m"`},

@@ -47,6 +47,9 @@ type key struct {
 	identifies bool
 	// marksOverflow says that it is an SDK's overflow marker.
 	marksOverflow bool
+	// lastKept is the keptID of lastInt, if that is not 0. Most status codes are the same as the last.
+	lastInt  int64
+	lastKept ID
 	// set numbers the last set that had the key.
 	set uint64
 }
@@ -202,7 +205,8 @@ func (s *Scanner) addValue(k *key, v pcommon.Value) {
 		value []byte
 		fits  = true
 	)
-	if number := v.Int(); number != 0 {
+	number := v.Int()
+	if number != 0 {
 		value = appendWord(word[:0], tagInt, uint64(number))
 	} else {
 		s.scratch, fits = appendValue(s.scratch[:0], v, 0)
@@ -218,15 +222,18 @@ func (s *Scanner) addValue(k *key, v pcommon.Value) {
 	if !k.used {
 		return
 	}
-	s.text = appendPrinted(s.text[:0], v)
 	if k.marksOverflow {
-		s.markOverflow(string(s.text))
+		s.markOverflow(v.AsString())
 	}
-	id := k.keptID(s.text)
+	if number == 0 || number != k.lastInt {
+		s.text = appendPrinted(s.text[:0], v)
+		k.lastInt, k.lastKept = number, k.keptID(s.text)
+	}
+	id := k.lastKept
 	for _, selection := range s.selections {
 		if role := k.roles[selection.rule]; role == Kept {
 			selection.labels = append(selection.keep(s.level, k, id), value...)
-		} else if role >= Ranked && len(s.text) > 0 {
+		} else if role >= Ranked && id != (ID{}) {
 			selection.rank(s.level, role, value)
 		}
 	}
