@@ -11,7 +11,14 @@ func (a *api) sampling(r *request) (inspect.SamplingStatus, error) {
 	if err != nil {
 		return inspect.SamplingStatus{}, err
 	}
-	return sampler.Status(), nil
+	status := sampler.Status()
+	if status.Sessions != nil {
+		for i := range status.Sessions.Heaviest {
+			session := &status.Sessions.Heaviest[i]
+			session.Tenant = a.tenants.label(session.TenantID)
+		}
+	}
+	return status, nil
 }
 
 func (a *api) session(r *request) (inspect.SessionAnswer, error) {

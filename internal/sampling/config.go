@@ -9,9 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/otelsketch/otelsketch/internal/platform/option"
+	"github.com/otelsketch/otelsketch/sampler"
 )
 
 // The choices of missing_key.
@@ -21,7 +23,10 @@ const (
 	missingDrop      option.Word = "drop"
 )
 
-const maxWait = 24 * time.Hour
+const (
+	maxWait = 24 * time.Hour
+	maxKeys = 100
+)
 
 // Config is the sampling section.
 type Config struct {
@@ -29,6 +34,10 @@ type Config struct {
 	Percentage *option.Float `mapstructure:"percentage"`
 	// Keys names the attributes that may hold the session key. The first present wins.
 	Keys option.Names `mapstructure:"keys"`
+	// IgnoreKeys lists values that count as no key, in any letter case.
+	IgnoreKeys []string `mapstructure:"ignore_keys"`
+	// AddKey writes the session's key on each span and record that lacks it.
+	AddKey option.Bool `mapstructure:"add_key"`
 	// HashSeed must be the same wherever the same sessions are to be kept.
 	HashSeed option.Int `mapstructure:"hash_seed"`
 	// Wait is how long an item with no key waits for its trace to show one. 0 keeps no state.
@@ -41,6 +50,14 @@ type Config struct {
 	KeepErrors option.Bool `mapstructure:"keep_errors"`
 	// Overrides lay other percentages over stretches of time.
 	Overrides []Override `mapstructure:"overrides"`
+	// SessionTimeout is how long an idle session is remembered.
+	SessionTimeout time.Duration `mapstructure:"session_timeout"`
+	// Budget is the spans and records to keep each second, with Percentage as the ceiling.
+	Budget *option.Float `mapstructure:"budget"`
+	// MaxSessionItems is the size past which a session is thinned.
+	MaxSessionItems *option.Int `mapstructure:"max_session_items"`
+	// Rescue keeps the sessions that fail, from before they failed.
+	Rescue configoptional.Optional[RescueConfig] `mapstructure:"rescue"`
 }
 
 // Override sets the percentage from From up to, but not at, Until. Where
@@ -55,14 +72,38 @@ type Override struct {
 // Unmarshal implements confmap.Unmarshaler. It applies the defaults, which a
 // factory cannot do for a section that is optional.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
-	*c = Config{Wait: 30 * time.Second, MissingKey: missingByTraceID}
-	if err := option.Decode(conf, c); err != nil {
+	*c = Config{Wait: 30 * time.Second, MissingKey: missingByTraceID, SessionTimeout: 30 * time.Minute}
+	if err := conf.Merge(asTyped(conf)); err != nil {
+		return err
+	}
+	if err := option.Decode(conf, c, "rescue"); err != nil {
 		return withRemedy(err)
 	}
 	if c.Keys == nil { // The decoder would merge a list into a default one.
 		c.Keys = option.Names{"session.id"}
 	}
+	if conf.Get("ignore_keys") == nil {
+		c.IgnoreKeys = sampler.DefaultPlaceholders()
+	}
 	return nil
+}
+
+// asTyped returns the options that YAML gives another type than their writer meant.
+func asTyped(conf *confmap.Conf) *confmap.Conf {
+	meant := map[string]any{}
+	if entries, ok := conf.Get("ignore_keys").([]any); ok {
+		texts := make([]any, len(entries))
+		for i, entry := range entries {
+			if entry != nil {
+				texts[i] = fmt.Sprint(entry)
+			}
+		}
+		meant["ignore_keys"] = texts
+	}
+	if enabled, ok := conf.Get("rescue").(bool); ok {
+		meant["rescue"] = map[string]any{"enabled": enabled}
+	}
+	return confmap.NewFromStringMap(meant)
 }
 
 // withRemedy adds the remedy to the decoder's errors that give none.
@@ -82,13 +123,27 @@ func (c *Config) Check() error {
 		checkPercentage(c.Percentage),
 		c.Keys.Check("keys"),
 		option.Between("hash_seed", c.HashSeed, 0, math.MaxInt),
+		checkDuration("wait", c.Wait),
 		option.OneOf("missing_key", c.MissingKey, missingByTraceID, missingKeep, missingDrop),
+	}
+	faults = append(faults, option.AtLeast("session_timeout", c.SessionTimeout, time.Second))
+	if c.Budget != nil {
+		faults = append(faults, option.Between("budget", *c.Budget, 1, 1e9))
+	}
+	if c.MaxSessionItems != nil {
+		faults = append(faults, option.Between("max_session_items", *c.MaxSessionItems, 1, 1e9))
+	}
+	if rescue := c.Rescue.Get(); rescue != nil {
+		faults = append(faults, option.Within("rescue", rescue.check()))
+	}
+	if i := slices.IndexFunc(c.AlwaysKeep, sampler.Placeholders(c.IgnoreKeys).Has); i >= 0 {
+		faults = append(faults, fmt.Errorf("always_keep has %q, which ignore_keys counts as no key: take it out of one of them", c.AlwaysKeep[i]))
+	}
+	if len(c.Keys) > maxKeys {
+		faults = append(faults, fmt.Errorf("keys has %d entries: list at most %d attribute names", len(c.Keys), maxKeys))
 	}
 	if len(c.Keys) == 0 {
 		faults = append(faults, errors.New("keys is empty: name the attribute that holds the session key, such as [session.id]"))
-	}
-	if c.Wait != 0 && (c.Wait < time.Millisecond || c.Wait > maxWait) {
-		faults = append(faults, fmt.Errorf("wait is %v: set it to 0s, or between 1ms and 24h, with a unit, such as 30s", c.Wait))
 	}
 	if slices.Contains(c.AlwaysKeep, "") {
 		faults = append(faults, errors.New("always_keep has an empty entry: remove it"))
@@ -111,6 +166,13 @@ func (o Override) check() error {
 	return checkPercentage(o.Percentage)
 }
 
+func checkDuration(field string, d time.Duration) error {
+	if d != 0 && (d < time.Millisecond || d > maxWait) {
+		return fmt.Errorf("%s is %v: set it to 0s, or between 1ms and 24h, with a unit, such as 30s", field, d)
+	}
+	return nil
+}
+
 func checkPercentage(percentage *option.Float) error {
 	if percentage == nil {
 		return errors.New("percentage is missing: set it to the share of sessions to keep, between 0 and 100")
@@ -120,7 +182,7 @@ func checkPercentage(percentage *option.Float) error {
 
 // Limits bounds the memory of sampling.
 type Limits struct {
-	// MaxHeldMiB caps the spans and records that wait for a key, or for the next consumer.
+	// MaxHeldMiB caps the spans and records that wait for a key or for the next consumer, the look-back and the remembered sessions.
 	MaxHeldMiB option.Int `mapstructure:"max_held_mib"`
 	// MaxTraces caps the traces whose session is remembered.
 	MaxTraces option.Int `mapstructure:"max_traces"`

@@ -61,8 +61,7 @@ func (p *Pipeline[D]) Shutdown(ctx context.Context) error {
 	s := p.sampler
 	deadline := s.shutdownDeadline()
 	p.stop()
-	s.stopWaiting(p.queue, s.reloadable || s.saver != nil)
-	saved := s.saver.saveBy(deadline.Add(-lastSaveTime))
+	saved := s.prepareToStop(p.queue, deadline.Add(-lastSaveTime))
 
 	sending, cancel := context.WithDeadline(ctx, deadline.Add(-lastSaveTime))
 	defer cancel()
@@ -139,7 +138,7 @@ func (p *Pipeline[D]) sendNext(id tenant.ID) int {
 }
 
 // send records the sampling of held items, and hands them to the outbox.
-func (p *Pipeline[D]) send(id tenant.ID, items []*buffer.Item[pending]) {
+func (p *Pipeline[D]) send(id tenant.ID, items []*buffer.Item[decision]) {
 	body, items := buffer.Join(items)
 	data, err := p.route.Unmarshal(body)
 	if err != nil && len(items) > 1 {
@@ -151,7 +150,7 @@ func (p *Pipeline[D]) send(id tenant.ID, items []*buffer.Item[pending]) {
 	if err != nil {
 		data, err = p.signal.unmarshalDeep(body)
 	}
-	r := reader{policy: &p.sampler.policy, finder: &p.finder, items: make([]item, 0, len(items))}
+	r := reader{policy: &p.sampler.policy, finder: &p.finder, readBack: true, items: make([]item, 0, len(items))}
 	if err == nil {
 		p.signal.read(data, &r)
 	}
@@ -162,11 +161,12 @@ func (p *Pipeline[D]) send(id tenant.ID, items []*buffer.Item[pending]) {
 	}
 
 	var decisions Decisions
-	for i, held := range items {
+	for i, kept := range items {
 		it := &r.items[i]
-		if it.session, it.verdict, it.history = held.Note.session, held.Note.verdict, held.Note.history; it.losesCount() {
+		if it.decision = kept.Note; it.losesCount() {
 			decisions.ForeignRandomness++
 		}
+		p.sampler.policy.keepOwnKey(it)
 	}
 	p.signal.filter(data, r.items, keptNow)
 	p.outbox.Send(id, data)
@@ -182,7 +182,7 @@ func (p *Pipeline[D]) unmarshal(body []byte) (D, error) {
 }
 
 // account frees the items that the outbox has taken, and brings the counts up to date.
-func (p *Pipeline[D]) account(taken []*buffer.Item[pending]) {
+func (p *Pipeline[D]) account(taken []*buffer.Item[decision]) {
 	lost := p.outbox.Stats().Dropped + p.unreadable
 	p.sampler.mu.Lock()
 	defer p.sampler.mu.Unlock()
@@ -190,4 +190,5 @@ func (p *Pipeline[D]) account(taken []*buffer.Item[pending]) {
 	p.queue.SetBacklog(p.outbox.Backlog())
 	p.sampler.buffer.Counts[p.kind].Lost += lost - p.lost
 	p.lost = lost
+	p.sampler.historyHasRoom()
 }

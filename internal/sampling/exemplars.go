@@ -4,6 +4,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
+	"github.com/otelsketch/otelsketch/sampler"
 )
 
 // KeptTrace reports whether a trace is known to have been kept.
@@ -11,17 +12,25 @@ func (s *Sampler) KeptTrace(id tenant.ID, trace pcommon.TraceID) bool {
 	if !s.opened.Load() {
 		return false
 	}
-	key := s.mask(id).keyOf(&trace)
+	mask := s.mask(id)
+	key := mask.keyOf(&trace)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	known := s.traces.find(key)
-	switch {
-	case known == nil:
+	if known == nil || !known.settled() && !known.keyless {
 		return false
-	case known.known:
-		return known.verdict(TraceKey).keep
 	}
-	return s.policy.withoutKey(&item{traceID: trace, session: *known}).keep
+	r, threshold := s.sessions.byID[mask.idOf(known.randomness)], known.threshold
+	switch {
+	case known.always, known.keyless && s.policy.missingKey == missingKeep:
+		return true
+	case known.keyless && s.policy.missingKey == missingDrop:
+		threshold = sampler.KeepNone
+	case r != nil:
+		threshold = max(threshold, r.floor)
+	}
+	rescue, _ := rescueOf(known, r)
+	return min(threshold, rescue).Keeps(known.randomness) && !thinnedOut(key, known.halvings)
 }
 
 // rememberKept serves KeptTrace where nothing waits, and so no trace is remembered otherwise.
@@ -32,6 +41,7 @@ func (s *Sampler) rememberKept(id tenant.ID, items []item) {
 	for i := range items {
 		if it := &items[i]; it.verdict.keep && it.verdict.reason != Forced && !it.traceID.IsEmpty() {
 			if trace := mask.keyOf(&it.traceID); s.traces.find(trace) == nil {
+				it.session.keyless = !it.session.known
 				s.traces.add(trace, &it.session)
 			}
 		}

@@ -1,9 +1,9 @@
 package sampling
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -56,7 +56,7 @@ func inBackground(work func(stop <-chan struct{})) func() {
 }
 
 // join gives a pipeline its queue, and the requests that its predecessor could not deliver.
-func (s *Sampler) join(ctx context.Context, host component.Host, name buffer.QueueName, wake chan struct{}) (*buffer.Queue[pending], []outbox.Request, error) {
+func (s *Sampler) join(ctx context.Context, host component.Host, name buffer.QueueName, wake chan struct{}) (*buffer.Queue[decision], []outbox.Request, error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	if s.joined == 0 {
@@ -79,8 +79,8 @@ func (s *Sampler) join(ctx context.Context, host component.Host, name buffer.Que
 }
 
 // queueFor knows a signal's only pipeline again, even under a new name.
-func (s *Sampler) queueFor(name buffer.QueueName) *buffer.Queue[pending] {
-	queues := slices.DeleteFunc(s.buffer.Queues(), func(q *buffer.Queue[pending]) bool { return q.Name.Signal != name.Signal })
+func (s *Sampler) queueFor(name buffer.QueueName) *buffer.Queue[decision] {
+	queues := slices.DeleteFunc(s.buffer.Queues(), func(q *buffer.Queue[decision]) bool { return q.Name.Signal != name.Signal })
 	if len(queues) == 1 && s.pipelines[name.Signal] == 1 && queues[0].Name != name {
 		queues[0].Name = name
 		s.saver.needCheckpoint()
@@ -124,11 +124,20 @@ func (s *Sampler) open(ctx context.Context, host component.Host) error {
 	s.mu.Lock()
 	s.origin, s.headroom = time.Now().Add(-s.now), 0
 	s.traces = s.traces.resized(int(s.settings.Limits.MaxTraces), s.settings.Config.Wait)
-	s.buffer.Journaled = s.saver != nil
+	s.buffer.Journaled, s.sessions.journaled, s.budget.Budget = s.saver != nil, s.saver != nil, s.policy.budget
+	s.buffer.SetLimit(s.capacity)
+	if s.saver == nil || s.lastStorage != *s.settings.Storage {
+		s.lastStore, s.lastStorage = nil, component.ID{}
+		s.buffer.ChangeStorage()
+		s.sessions.takeUnsaved()
+	}
+	if s.saver != nil {
+		s.lastStorage = *s.settings.Storage
+	}
 	for _, q := range s.buffer.Queues() {
 		q.Wake = nil
 	}
-	if s.policy.schedule.keepsAll(math.MinInt64, math.MaxInt64) {
+	if s.policy.keepsAll && !s.policy.tracks {
 		s.keepAllWaiting()
 	}
 	s.mu.Unlock()
@@ -141,10 +150,11 @@ func (s *Sampler) open(ctx context.Context, host component.Host) error {
 
 func (s *Sampler) tick(stop <-chan struct{}) {
 	s.expire()
-	if s.policy.wait == 0 {
+	s.fetchHistory(s.capacity / fetchShare)
+	if s.policy.wait == 0 && !s.policy.tracks {
 		return
 	}
-	ticker := time.NewTicker(min(max(s.policy.wait/10, time.Millisecond), maxTick))
+	ticker := time.NewTicker(min(max(cmp.Or(s.policy.wait/10, maxTick), time.Millisecond), maxTick))
 	defer ticker.Stop()
 	for {
 		select {
@@ -152,8 +162,26 @@ func (s *Sampler) tick(stop <-chan struct{}) {
 			return
 		case <-ticker.C:
 			s.expire()
+		case <-s.fetchMore:
+		}
+		if len(s.fetchHistory(s.capacity/fetchShare)) > 0 {
+			s.saver.fetchSoon()
 		}
 	}
+}
+
+// prepareToStop puts all that a pipeline has to send in its queue, and reports whether all that is held was saved.
+func (s *Sampler) prepareToStop(q *buffer.Queue[decision], deadline time.Time) (saved bool) {
+	// A step that only adds keys would have to send every waiting item without one, to the wrong collector.
+	if s.policy.keepsAll && s.saver.saveBy(deadline) {
+		return true
+	}
+	s.stopWaiting(q, s.reloadable || s.saver != nil)
+	s.lock()
+	s.buffer.Match()
+	s.mu.Unlock()
+	s.fetchHistory(s.capacity)
+	return s.saver.saveBy(deadline)
 }
 
 // shutdownDeadline returns the same time to pipelines that stop one after another.
@@ -167,7 +195,7 @@ func (s *Sampler) shutdownDeadline() time.Time {
 }
 
 // leave ends a pipeline. In a service it cannot report unsent items as an error, which would end a reload and the process with it.
-func (s *Sampler) leave(q *buffer.Queue[pending], deadline time.Time) (err error) {
+func (s *Sampler) leave(q *buffer.Queue[decision], deadline time.Time) (err error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	if s.active--; s.active == 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/open-telemetry/opentelemetry-collector-contrib/pkg/ottl/contexts/ottllog"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -31,12 +32,30 @@ func (logs) read(data plog.Logs, r *reader) {
 				it.traceID, it.start = record.TraceID(), int64(cmp.Or(record.Timestamp(), record.ObservedTimestamp()))
 				it.failed = record.SeverityNumber() >= plog.SeverityNumberError
 				r.identify(it, record.Attributes())
+				if r.mayTrigger(it) {
+					r.setTrigger(it, recordTrigger(r, it, resource, scope, record))
+				}
 			}
 		}
 	}
 }
 
+func recordTrigger(r *reader, it *item, resource plog.ResourceLogs, scope plog.ScopeLogs, record plog.LogRecord) trigger {
+	by := r.policy.triggerOf(it, 0)
+	if conditions := r.policy.triggers.logs; by == noTrigger && len(conditions) > 0 {
+		context := ottllog.NewTransformContext(resource, scope, record)
+		defer context.Close()
+		if meetsAny(r, conditions, context) {
+			return byCondition
+		}
+	}
+	return by
+}
+
 func writeRecord(record plog.LogRecord, it *item) {
+	if !it.goesOut() {
+		return
+	}
 	it.label(record.Attributes())
 	state := it.record()
 	if state == it.state {

@@ -21,21 +21,28 @@ type Pipeline[D any] struct {
 	// requests holds scratch space for reuse.
 	requests sync.Pool
 	// queue is guarded by the sampler's lock.
-	queue *buffer.Queue[pending]
+	queue *buffer.Queue[decision]
 	delivery[D]
 }
 
 // request is the scratch space of one call to Consume.
 type request struct {
 	reader
-	decisions     Decisions
-	kept, waiting int
+	tenant tenant.ID
+	mask   tenantMask
+
+	decisions               Decisions
+	kept, waiting, archived int
+	// tracked says that its items have counted in their sessions, and thinned that some record that.
+	tracked, thinned bool
+	// triggeredBefore is the sampler's count of that name, before any item was decided.
+	triggeredBefore int64
 }
 
 func newPipeline[D any](s *Sampler, kind buffer.Signal, sig signal[D], route outbox.Route[D]) *Pipeline[D] {
 	p := &Pipeline[D]{
 		sampler: s, kind: kind, signal: sig, route: route,
-		finder: newFinder(s.policy.keys, kind == buffer.Logs),
+		finder: newFinder(&s.policy, kind == buffer.Logs),
 	}
 	route.Unmarshal = p.unmarshal
 	p.outbox = outbox.New(route, s.logger)
@@ -54,104 +61,66 @@ func (p *Pipeline[D]) Consume(ctx context.Context, data D) error {
 		r = new(request)
 	}
 	defer p.requests.Put(r)
-	*r = request{reader: reader{policy: &p.sampler.policy, finder: &p.finder, items: r.items[:0]}}
+	*r = request{reader: reader{policy: &p.sampler.policy, finder: &p.finder, items: r.items[:0], keys: r.keys[:0], links: r.links[:0]}}
 	p.signal.read(data, &r.reader)
-	r.resource = findings{} // It would keep data alive in the pool.
-	id := p.judge(ctx, r)
+	p.sampler.judge(ctx, r)
+	// These would keep data alive in the pool.
+	r.resource = findings{}
+	clear(r.keys)
 
 	var err error
-	if r.waiting == 0 {
+	if r.waiting+r.archived == 0 && !r.thinned {
 		p.signal.filter(data, r.items, keptNow)
-		err = p.forward(ctx, id, data, r)
+		err = p.forward(ctx, data, r)
 	} else {
-		err = p.split(ctx, id, data, r)
+		err = p.split(ctx, data, r)
 	}
 	if !outbox.Retryable(err) {
 		p.sampler.count(p.kind, &r.decisions)
+	} else if r.tracked {
+		p.sampler.untrack(r)
 	}
 	return err
 }
 
-// judge gives each item its verdict, and returns the tenant.
-func (p *Pipeline[D]) judge(ctx context.Context, r *request) tenant.ID {
-	s := p.sampler
-	id, admitted := s.tenants.Admit(ctx)
-	mayWait := admitted && s.policy.wait > 0
-	if mayWait {
-		s.share(s.mask(id), r.items)
-	}
-	for i := range r.items {
-		it := &r.items[i]
-		s.policy.judge(it, mayWait)
-		if it.waits {
-			r.waiting++
-			continue
-		}
-		if it.verdict.reason == MissingKey && s.policy.wait > 0 {
-			it.verdict.reason = Early // Its tenant found no room.
-		}
-		r.decisions.count(it.verdict)
-		if it.verdict.keep {
-			r.kept++
-		}
-		if it.losesCount() {
-			r.decisions.ForeignRandomness++
-		}
-	}
-	if s.policy.wait == 0 && s.settings.ForExemplars && admitted && r.kept > 0 {
-		s.rememberKept(id, r.items)
-	}
-	return id
-}
-
-// split forwards a copy of the kept items, and holds the waiting ones unless the
-// sender is to try again. data stays whole until then: had the waiting items
+// split forwards a copy of the kept items, and holds the others unless the
+// sender is to try again. data stays whole until then: had the held items
 // been taken out, a sender that retries with it would lose them.
-func (p *Pipeline[D]) split(ctx context.Context, id tenant.ID, data D, r *request) error {
-	room := p.sampler.roomFor(p.queue, id)
-	if room == noRoom || room == roomAfterDelivery && !p.deliverOwn(ctx, id) {
-		return p.sampler.refuse(r.waiting)
+func (p *Pipeline[D]) split(ctx context.Context, data D, r *request) error {
+	s := p.sampler
+	if r.waiting > 0 {
+		if room := s.roomFor(p.queue, r.tenant); room == noRoom || room == roomAfterDelivery && !p.deliverOwn(ctx, r.tenant) {
+			return s.refuse(r.waiting)
+		}
 	}
 	var err error
 	if r.kept > 0 {
 		kept := p.signal.empty()
 		p.signal.copyTo(kept, data, r.items, keptNow)
-		err = p.forward(ctx, id, kept, r)
+		err = p.forward(ctx, kept, r)
 	}
 	if outbox.Retryable(err) {
-		return p.signal.askAgainFor(err, func(dest D) { p.signal.copyTo(dest, data, r.items, waiting) })
+		return p.signal.askAgainFor(err, func(dest D) { p.signal.copyTo(dest, data, r.items, held) })
+	}
+	if r.waiting+r.archived == 0 {
+		return err
 	}
 
-	group, failure := p.groupOfWaiting(id, data, r)
+	p.signal.filter(data, r.items, held)
+	body, failure := p.route.Marshal(data)
 	if failure != nil {
 		return consumererror.NewPermanent(failure)
 	}
-	if p.sampler.hold(group) {
-		p.deliverOwn(ctx, id) // Senders must not outrun the next consumer.
+	s.saver.awaitSpill()
+	if s.hold(r, buffer.NewGroup(p.queue, r.tenant, body, r.waiting+r.archived)) {
+		p.deliverOwn(ctx, r.tenant) // Senders must not outrun the next consumer.
 	}
 	return err
 }
 
-func (p *Pipeline[D]) groupOfWaiting(id tenant.ID, data D, r *request) (*buffer.Group[pending], error) {
-	p.signal.filter(data, r.items, waiting)
-	body, err := p.route.Marshal(data)
-	if err != nil {
-		return nil, err
-	}
-	group, mask, next := buffer.NewGroup(p.queue, id, body, r.waiting), p.sampler.mask(id), 0
-	for i := range r.items {
-		if it := &r.items[i]; it.waits {
-			group.Items[next].Trace = mask.keyOf(&it.traceID)
-			group.Items[next].Note = pending{session: it.session, verdict: it.verdict, history: it.history, passed: it.state.PassedThreshold()}
-			next++
-		}
-	}
-	return group, nil
-}
-
-func (p *Pipeline[D]) forward(ctx context.Context, id tenant.ID, data D, r *request) error {
+func (p *Pipeline[D]) forward(ctx context.Context, data D, r *request) error {
 	if r.kept == 0 {
 		return nil
 	}
-	return p.outbox.Forward(ctx, id, data)
+	return p.outbox.Forward(ctx, r.tenant, data)
 }

@@ -1,9 +1,10 @@
 // Package sampling samples spans and log records by session:
 //
-//	item → key → verdict, or a wait for its trace's key → record of sampling
+//	item → key → verdict, or a wait for its trace's key → budget, cap and rescue → record of sampling
+//	                                                          └→ look-back, if dropped
 //
 // A Sampler has the state that all pipelines of one processor share: the sessions
-// of recent traces, and the items that wait. A Pipeline takes one of them through it.
+// of recent traces, and the items that are held. A Pipeline takes one of them through it.
 package sampling
 
 import (
@@ -16,14 +17,13 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 	"github.com/otelsketch/otelsketch/internal/platform/state"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
+	"github.com/otelsketch/otelsketch/internal/sampling/budget"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 )
-
-// lockStride is the number of traces that a request looks up each time it has the lock.
-const lockStride = 32
 
 // Settings is all that a Sampler is made from. Config and Limits must have passed their checks.
 type Settings struct {
@@ -51,6 +51,8 @@ type Sampler struct {
 	logger *zap.Logger
 	// capacity is max_held_mib in bytes.
 	capacity int64
+	// fetchMore gets a value when there may be room to fetch more history.
+	fetchMore chan struct{}
 	lifecycle
 
 	// These are set by the first pipeline to start, before opened.
@@ -72,9 +74,19 @@ type holdings struct {
 	// the next start, since no key can arrive then.
 	now       time.Duration
 	traces    traceCache
-	buffer    buffer.Buffer[pending]
+	buffer    buffer.Buffer[decision]
 	decisions [buffer.Signals]Decisions
+	sessions  sessionTable
+	budget    budget.Controller
 	headroom  int64
+
+	// triggered counts the traces whose trigger has been acted on.
+	triggered                      int64
+	conflicts                      inspect.Conflicts
+	rescues                        [triggerKinds]inspect.Rescues
+	sessionsCut, sessionsForgotten int64
+	// warnedOfCut is the look-back's CutItems at the last warning.
+	warnedOfCut int64
 	// heldHits counts items decided early or refused, and tenantHits those that could not wait.
 	heldHits, tenantHits int64
 }
@@ -82,16 +94,19 @@ type holdings struct {
 // New returns a Sampler. Make all its pipelines before any is started.
 func New(settings Settings) *Sampler {
 	return &Sampler{
-		settings: settings,
-		policy:   newPolicy(settings.Config),
-		tenants:  tenant.NewTable(settings.Tenants, settings.TenantTTL),
-		logger:   telemetry.RateLimited(settings.Logger),
-		capacity: int64(settings.Limits.MaxHeldMiB) << 20,
+		settings:  settings,
+		policy:    newPolicy(settings.Config),
+		tenants:   tenant.NewTable(settings.Tenants, settings.TenantTTL),
+		logger:    telemetry.RateLimited(settings.Logger),
+		fetchMore: make(chan struct{}, 1),
+		capacity:  int64(settings.Limits.MaxHeldMiB) << 20,
 	}
 }
 
 func (s *Sampler) newHoldings() *holdings {
-	return &holdings{secret: rand.Uint64(), traces: newTraceCache(int(s.settings.Limits.MaxTraces), s.settings.Config.Wait)}
+	h := &holdings{secret: rand.Uint64(), traces: newTraceCache(int(s.settings.Limits.MaxTraces), s.settings.Config.Wait)}
+	h.sessions.memory = &h.buffer.Memory
+	return h
 }
 
 // lock takes s.mu, and sets the clock.
@@ -106,68 +121,6 @@ func (s *Sampler) lockAt(now time.Duration) {
 func (s *Sampler) mask(id tenant.ID) tenantMask {
 	hash := xxh3.HashString128Seed(string(id), s.secret)
 	return tenantMask{hash.Hi, hash.Lo}
-}
-
-// share remembers the sessions that the items of a request show, and then gives
-// the other items those of their traces. It is harmless to repeat, so it need not
-// wait to see whether the next consumer takes the request.
-func (s *Sampler) share(mask tenantMask, items []item) {
-	now, forgotten := time.Since(s.origin), int64(0)
-	// visit calls f with the items that have a trace, and either show a session or do not.
-	visit := func(shown bool, f func(buffer.TraceKey, *session)) {
-		var (
-			traces   [lockStride]buffer.TraceKey
-			sessions [lockStride]*session
-		)
-		for next := 0; next < len(items); {
-			n := 0
-			for ; next < len(items) && n < lockStride; next++ {
-				if it := &items[next]; it.session.known == shown && !it.traceID.IsEmpty() {
-					traces[n], sessions[n] = mask.keyOf(&it.traceID), &it.session
-					n++
-				}
-			}
-			if n == 0 {
-				return
-			}
-			s.lockAt(now)
-			forgotten -= s.traces.forgotten
-			for i := range n {
-				f(traces[i], sessions[i])
-			}
-			forgotten += s.traces.forgotten
-			s.mu.Unlock()
-		}
-	}
-	visit(true, s.learn)
-	visit(false, s.recall)
-	if forgotten > 0 {
-		s.logger.Warn("Traces are forgotten before their wait is over, so their late items may be parted from their sessions. Raise limits::max_traces, or spread the traces over more collectors.")
-	}
-}
-
-func (s *Sampler) recall(t buffer.TraceKey, unknown *session) {
-	if first := s.traces.find(t); first != nil && first.known {
-		*unknown = *first
-	}
-}
-
-// learn remembers the first session that a trace shows. A later one keeps its
-// own randomness, but takes the first one's percentage.
-func (s *Sampler) learn(t buffer.TraceKey, shown *session) {
-	first := s.traces.find(t)
-	if first != nil && first.known {
-		first.always = first.always || shown.always
-		shown.threshold, shown.always, shown.late = first.threshold, first.always, first.late
-		return
-	}
-	if first != nil {
-		shown.late = true
-	}
-	s.traces.add(t, shown)
-	for it := range s.buffer.WaitingFor(t) {
-		s.decideBySession(it, shown)
-	}
 }
 
 // count adds up the decisions that were made without a wait.

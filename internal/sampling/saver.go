@@ -17,8 +17,6 @@ const (
 	// saveInterval is about how much a crash loses. After a failure a save is a whole checkpoint, and so is tried less often.
 	saveInterval      = time.Second
 	saveRetryInterval = 5 * time.Second
-	// storageTimeout bounds a save, in a storage that heeds its context.
-	storageTimeout = time.Minute
 )
 
 // saver keeps a sampler's holdings in storage. A nil saver does nothing.
@@ -28,7 +26,12 @@ type saver struct {
 	journal state.Journal
 
 	// requests takes a channel for the result of a save.
-	requests      chan chan bool
+	requests chan chan bool
+	// spill and fetch get a value when the look-back has blocks to write, and to read.
+	spill, fetch chan struct{}
+	// spilled is closed and replaced after each attempt to write them.
+	spilled       atomic.Pointer[chan struct{}]
+	failing       atomic.Bool
 	ctx           context.Context
 	cancel        context.CancelFunc
 	done          chan struct{}
@@ -42,6 +45,8 @@ func newSaver(s *Sampler, host component.Host) (*saver, error) {
 		return nil, err
 	}
 	v := &saver{sampler: s, journal: state.Journal{Store: store}, requests: make(chan chan bool), done: make(chan struct{})}
+	v.spill, v.fetch = make(chan struct{}, 1), make(chan struct{}, 1)
+	v.spilled.Store(new(make(chan struct{})))
 	v.ctx, v.cancel = context.WithCancel(context.Background())
 	return v, nil
 }
@@ -64,6 +69,7 @@ func (v *saver) restore(ctx context.Context) error {
 		s.secret = saved.Header.Fixed()
 	}
 	loader.Finish()
+	s.lastStorage = *s.settings.Storage
 	if saved.Damage != nil || len(saved.Unused) > 0 {
 		s.settings.Logger.Warn("Some stored sampling state is damaged, or comes from a later release. The rest is in use. "+
 			"Sessions that were under way may not be whole.", zap.Error(saved.Damage))
@@ -75,7 +81,7 @@ func (v *saver) start() {
 	if v == nil {
 		return
 	}
-	if s := v.sampler; s.lastStore != nil && s.lastStorage == *s.settings.Storage {
+	if s := v.sampler; s.lastStore != nil {
 		v.journal.Follow(s.lastStore)
 	}
 	go v.run()
@@ -91,10 +97,17 @@ func (v *saver) run() {
 		case <-v.ctx.Done():
 			v.close()
 			return
+		case <-v.spill:
+			v.failing.Store(v.attempt(v.storeBlocks) != nil)
+			continue
+		case <-v.fetch:
+			_ = v.attempt(v.fetchBlocks) // The next tick asks again, and saves report a storage that fails.
+			continue
 		case <-due.C:
 		case result = <-v.requests:
 		}
-		err := v.save()
+		err := v.attempt(v.save)
+		v.failing.Store(err != nil)
 		if due.Reset(saveInterval); err != nil {
 			due.Reset(saveRetryInterval)
 			v.failed.Add(1)
@@ -108,13 +121,19 @@ func (v *saver) run() {
 	}
 }
 
-// save opens the storage if need be: one that fails must not end a reload, so each save tries it again.
-func (v *saver) save() error {
-	ctx, cancel := context.WithTimeout(v.ctx, storageTimeout)
-	defer cancel()
-	if err := v.journal.Prepare(ctx); err != nil {
+// attempt opens the storage if need be: one that fails must not end a reload, so each use tries it again.
+func (v *saver) attempt(use func(context.Context) error) error {
+	if err := v.journal.Prepare(v.ctx); err != nil {
 		return err
 	}
+	return use(v.ctx)
+}
+
+func (v *saver) save(ctx context.Context) error {
+	return errors.Join(v.storeBlocks(ctx), v.saveRecords(ctx))
+}
+
+func (v *saver) saveRecords(ctx context.Context) error {
 	s := v.sampler
 	if !v.outdated.Swap(false) && !v.journal.NeedsCheckpoint() && v.journal.Append(ctx, s.sections(nil, false)) == nil {
 		return nil
@@ -138,6 +157,9 @@ func (v *saver) saveBy(deadline time.Time) bool {
 	}
 	late := time.NewTimer(time.Until(deadline))
 	defer late.Stop()
+	v.sampler.lock()
+	v.sampler.buffer.SealAll()
+	v.sampler.mu.Unlock()
 	result := make(chan bool, 1)
 	for requests := v.requests; ; requests = nil {
 		select {
@@ -160,15 +182,13 @@ func (v *saver) stopBy(deadline time.Time) {
 	defer late.Stop()
 	select {
 	case <-v.done:
-		v.sampler.lastStore, v.sampler.lastStorage = v.journal.Store, *v.sampler.settings.Storage
+		v.sampler.lastStore = v.journal.Store
 	case <-late.C:
 	}
 }
 
 func (v *saver) close() {
-	ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
-	defer cancel()
-	if err := v.journal.Close(ctx); err != nil {
+	if err := v.journal.Close(context.Background()); err != nil {
 		v.sampler.logger.Warn("The storage could not be closed.", zap.Error(err))
 	}
 }

@@ -1,13 +1,12 @@
 package sampling
 
 import (
+	"slices"
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/platform/state"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
-	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
-	"github.com/otelsketch/otelsketch/sampler"
 )
 
 // saveStride is about how many bytes a save writes each time it has the lock.
@@ -15,7 +14,7 @@ const saveStride = 64 << 10
 
 // sections lists all that is stored: everything for a checkpoint, and otherwise what has changed.
 // Traces come before items, so that a crash never finds the key of an item that it has already sent.
-func (s *Sampler) sections(loader *buffer.Loader[pending], checkpoint bool) []state.Section {
+func (s *Sampler) sections(loader *buffer.Loader[decision], checkpoint bool) []state.Section {
 	var backlogs []buffer.Backlog
 	saveItems := func(write func([]byte)) {
 		s.lock()
@@ -29,10 +28,19 @@ func (s *Sampler) sections(loader *buffer.Loader[pending], checkpoint bool) []st
 	saveBacklogs := func(write func([]byte)) {
 		s.saveEach(len(backlogs), write, func(w *wire.Writer, i int) { backlogs[i].Write(w) })
 	}
+	saveBlocks := func(write func([]byte)) {
+		s.lock()
+		s.buffer.Match()
+		blocks := s.buffer.UnsavedBlocks(checkpoint)
+		s.mu.Unlock()
+		s.saveEach(len(blocks), write, func(w *wire.Writer, i int) { blocks[i].Write(w, noteCodec) })
+	}
 	return []state.Section{
 		{Name: "traces", Version: 2, Save: func(write func([]byte)) { s.saveTraces(checkpoint, write) }, Restore: s.restoreTrace},
+		{Name: "sessions", Version: 2, Save: func(write func([]byte)) { s.saveSessions(checkpoint, write) }, Restore: s.restoreSession},
 		{Name: "items", Version: 2, Save: saveItems, Restore: loader.ReadGroup},
 		{Name: "backlog", Version: 2, Save: saveBacklogs, Restore: loader.ReadBacklog},
+		{Name: "look_back", Version: 2, Save: saveBlocks, Restore: loader.ReadBlock},
 		{Name: "clock", Version: 2, Save: s.saveClock, Restore: s.restoreClock},
 	}
 }
@@ -93,52 +101,31 @@ func (s *Sampler) restoreTrace(r state.Record) bool {
 	return true
 }
 
-func (s *session) write(w *wire.Writer) {
-	w.Record(func() {
-		w.Fixed(uint64(s.randomness))
-		w.Fixed(uint64(s.threshold))
-		w.Uint(uint64(s.mark))
-		writeFlags(w, s.known, s.always, s.late)
-	})
-}
-
-func (s *session) read(r state.Record) {
-	r.Nested(func(r state.Record) {
-		s.randomness, s.threshold, s.mark = sampler.Randomness(r.Fixed()), sampler.Threshold(r.Fixed()), tracestate.ThresholdPrefix(r.Uint())
-		readFlags(r, &s.known, &s.always, &s.late)
-	})
-}
-
-var noteCodec = buffer.Codec[pending]{
-	Write: func(w *wire.Writer, note *pending) {
-		note.session.write(w)
-		w.Uint(uint64(note.verdict.recording))
-		w.Uint(uint64(note.verdict.reason))
-		w.Uint(uint64(note.passed))
-		writeFlags(w, note.verdict.keep, note.history)
-	},
-	Read: func(r state.Record, note *pending) {
-		note.session.read(r)
-		note.verdict.recording, note.verdict.reason = recording(r.Uint()), Reason(r.Uint()%uint64(Reasons))
-		note.passed = tracestate.ThresholdPrefix(r.Uint())
-		readFlags(r, &note.verdict.keep, &note.history)
-	},
-}
-
-// writeFlags writes one bit for each. A list of flags grows at its end.
-func writeFlags(w *wire.Writer, flags ...bool) {
-	var bits uint64
-	for i, flag := range flags {
-		if flag {
-			bits |= 1 << i
+func (s *Sampler) saveSessions(checkpoint bool, write func([]byte)) {
+	t := &s.sessions
+	s.mu.Lock()
+	records := t.takeUnsaved()
+	if checkpoint {
+		records = slices.Collect(t.all)
+	}
+	s.mu.Unlock()
+	s.saveEach(len(records), write, func(w *wire.Writer, i int) {
+		if !records[i].forgotten {
+			records[i].write(w)
 		}
-	}
-	w.Uint(bits)
+	})
 }
 
-func readFlags(r state.Record, flags ...*bool) {
-	bits := r.Uint()
-	for i, flag := range flags {
-		*flag = bits>>i&1 != 0
+func (s *Sampler) restoreSession(r state.Record) bool {
+	record := readSessionRecord(r)
+	if r.Err() != nil {
+		return true
 	}
+	if earlier := s.sessions.byID[record.id]; earlier != nil {
+		s.sessions.forget(earlier)
+	}
+	s.sessions.add(record)
+	s.sessions.rank(record)
+	s.now = max(s.now, record.lastSeen)
+	return true
 }

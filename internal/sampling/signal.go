@@ -1,13 +1,17 @@
 package sampling
 
-import "go.opentelemetry.io/collector/pdata/pcommon"
+import (
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
+)
 
 // signal is all that differs between traces and logs. D is ptrace.Traces or plog.Logs.
 // Each list of items is in the order of the request's spans or records.
 type signal[D any] interface {
 	// read gives r each resource, and then its items.
 	read(data D, r *reader)
-	// filter leaves only one part in data. Items that do not wait get their sampling recorded.
+	// filter leaves only one part in data. Items that go out get their sampling recorded.
 	filter(data D, items []item, p part)
 	// copyTo is filter into dest, and leaves data as it is.
 	copyTo(dest, data D, items []item, p part)
@@ -25,10 +29,16 @@ type part bool
 
 const (
 	keptNow part = false
-	waiting part = true
+	// held is the items that wait, or go to the look-back.
+	held part = true
 )
 
-func (p part) has(it *item) bool { return it.waits == bool(p) && (it.waits || it.verdict.keep) }
+func (p part) has(it *item) bool {
+	if p == held {
+		return it.waits || it.archived
+	}
+	return it.goesOut()
+}
 
 // reader makes the items of one request.
 type reader struct {
@@ -36,6 +46,28 @@ type reader struct {
 	finder   *finder
 	resource findings
 	items    []item
+	// readBack says that the items have been decided already.
+	readBack bool
+
+	// keys is filled only if sessions are tracked.
+	keys  []shownKey
+	links []shownLink
+
+	triggered        bool
+	failedConditions int64
+	conditionError   error
+}
+
+// shownKey is a key, and shownLink a span's first link. Each has its item's index.
+type shownKey struct {
+	item  int
+	rank  int
+	value pcommon.Value
+}
+
+type shownLink struct {
+	item int
+	to   pcommon.TraceID
 }
 
 func (r *reader) beginResource(resource pcommon.Resource) {
@@ -51,5 +83,17 @@ func (r *reader) next() *item {
 func (r *reader) identify(it *item, attributes pcommon.Map) {
 	var own findings
 	r.finder.find(attributes, &own)
-	r.policy.identify(it, &own, &r.resource)
+	if key := r.policy.identify(it, &own, &r.resource); r.policy.tracks && it.session.named {
+		r.keys = append(r.keys, shownKey{len(r.items) - 1, key.rank, key.key})
+	}
+}
+
+// mayTrigger reports whether to look for the trigger of an item that has been identified.
+func (r *reader) mayTrigger(it *item) bool {
+	return r.policy.rescues && !r.readBack && it.priority != tracestate.ForceDrop
+}
+
+func (r *reader) setTrigger(it *item, by trigger) {
+	it.session.trigger = by
+	r.triggered = r.triggered || by != noTrigger
 }

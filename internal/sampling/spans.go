@@ -3,6 +3,7 @@ package sampling
 import (
 	"errors"
 
+	"github.com/open-telemetry/opentelemetry-collector-contrib/pkg/ottl/contexts/ottlspan"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -32,12 +33,37 @@ func (spans) read(data ptrace.Traces, r *reader) {
 					it.state = tracestate.Parse(header)
 				}
 				r.identify(it, span.Attributes())
+				if !it.session.known && span.Links().Len() > 0 {
+					r.links = append(r.links, shownLink{len(r.items) - 1, span.Links().At(0).TraceID()})
+				}
+				if r.mayTrigger(it) {
+					r.setTrigger(it, spanTrigger(r, it, resource, scope, span))
+				}
 			}
 		}
 	}
 }
 
+func spanTrigger(r *reader, it *item, resource ptrace.ResourceSpans, scope ptrace.ScopeSpans, span ptrace.Span) trigger {
+	var lasted int64
+	if span.StartTimestamp() != 0 {
+		lasted = int64(span.EndTimestamp() - span.StartTimestamp())
+	}
+	by := r.policy.triggerOf(it, lasted)
+	if conditions := r.policy.triggers.spans; by == noTrigger && len(conditions) > 0 {
+		context := ottlspan.NewTransformContext(resource, scope, span)
+		defer context.Close()
+		if meetsAny(r, conditions, context) {
+			return byCondition
+		}
+	}
+	return by
+}
+
 func writeSpan(span ptrace.Span, it *item) {
+	if !it.goesOut() {
+		return
+	}
 	it.label(span.Attributes())
 	if state := it.record(); state != it.state {
 		span.TraceState().FromRaw(state.Header(span.TraceState().AsRaw()))

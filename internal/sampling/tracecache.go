@@ -6,10 +6,12 @@ import (
 	"sort"
 	"time"
 
+	"github.com/zeebo/xxh3"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
+	"github.com/otelsketch/otelsketch/sampler"
 )
 
 // tenantMask is a secret 128-bit hash of a tenant, which keeps equal trace ids of two tenants apart.
@@ -18,6 +20,28 @@ type tenantMask struct{ high, low uint64 }
 func (mask tenantMask) keyOf(id *pcommon.TraceID) buffer.TraceKey {
 	return buffer.TraceKey{High: mask.high ^ binary.LittleEndian.Uint64(id[:8]), Low: mask.low ^ binary.LittleEndian.Uint64(id[8:])}
 }
+
+// ownerOf names a trace in the look-back. It is 0 only for an item that has no trace.
+func ownerOf(t buffer.TraceKey) uint64 {
+	if t == (buffer.TraceKey{}) {
+		return 0
+	}
+	var raw [16]byte
+	binary.LittleEndian.PutUint64(raw[:], t.High)
+	binary.LittleEndian.PutUint64(raw[8:], t.Low)
+	return max(xxh3.Hash(raw[:]), 1)
+}
+
+// traceOf is keyOf, but gives the zero key for an item that has no trace.
+func (mask tenantMask) traceOf(it *item) buffer.TraceKey {
+	if it.traceID.IsEmpty() {
+		return buffer.TraceKey{}
+	}
+	return mask.keyOf(&it.traceID)
+}
+
+// idOf names a tenant's session, in the table of sessions and in the look-back. It is never 0.
+func (mask tenantMask) idOf(r sampler.Randomness) uint64 { return (mask.high ^ uint64(r)) | 1<<63 }
 
 // pageSize is the number of entries by which the ring grows.
 const pageSize = 1 << 10
@@ -70,19 +94,24 @@ func newTraceCache(limit int, needed time.Duration) traceCache {
 
 // find returns what was last added for t, or nil. It is valid until the next add.
 func (c *traceCache) find(t buffer.TraceKey) *session {
+	s, _ := c.lookUp(t)
+	return s
+}
+
+func (c *traceCache) lookUp(t buffer.TraceKey) (_ *session, age uint32) {
 	b, filter := c.bucket(t)
 	if b.filter&filter != filter {
-		return nil
+		return nil, 0
 	}
 	// Ages must rise along a chain, so one ends even after the numbers have wrapped.
 	for last, age := uint32(0), c.next-b.newest; age > last && age <= uint32(c.size); {
 		e := c.aged(int(age))
 		if e.trace == t {
-			return &e.session
+			return &e.session, age
 		}
 		last, age = age, c.next-e.older
 	}
-	return nil
+	return nil, 0
 }
 
 // add remembers s for t. At the limit it forgets the oldest entry.
@@ -100,6 +129,21 @@ func (c *traceCache) add(t buffer.TraceKey, s *session) {
 	c.chain(e)
 	c.end++
 	c.total++
+}
+
+// change returns t's session to be changed, or a new empty one. An entry that has
+// been saved is not saved again, so it is left behind a copy. The result is valid until the next add.
+func (c *traceCache) change(t buffer.TraceKey) *session {
+	old, age := c.lookUp(t)
+	if old != nil && int64(age) <= c.total-c.saved {
+		return old
+	}
+	var copied session
+	if old != nil {
+		copied = *old
+	}
+	c.add(t, &copied)
+	return &c.aged(1).session
 }
 
 // resized returns a cache with the newest entries of c.

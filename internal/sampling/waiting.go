@@ -1,101 +1,51 @@
 package sampling
 
 import (
-	"errors"
+	"time"
 
-	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
-	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
 	"github.com/otelsketch/otelsketch/sampler"
 )
 
-var errNoRoom = errors.New("sketch cannot hold more for now: the next consumer is not taking the items that it has released. Send the request again later")
-
-// pending is the note on an item in the buffer. While the item waits, it says what becomes of it if no key comes.
-type pending struct {
-	session session
-	verdict verdict
-	// history says that other items stand for this one in counts.
-	history bool
-	passed  tracestate.ThresholdPrefix
-}
-
-// room says whether a tenant may have more items held.
-type room uint8
-
-const (
-	hasRoom room = iota
-	// roomAfterDelivery needs the next consumer to take the tenant's kept items first.
-	roomAfterDelivery
-	noRoom
-)
-
-// roomFor finds none while deciding other items early would free nothing. A tenant whose next
-// consumer refuses or is far behind stops at half the limit, which leaves room for the others.
-func (s *Sampler) roomFor(q *buffer.Queue[pending], id tenant.ID) room {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	memory := &s.buffer.Memory
-	own, all := memory.Of(id)[buffer.Undelivered], memory.Usage[buffer.Undelivered]
-	switch {
-	case all >= s.capacity, own >= s.capacity/2, q.Blocked(id) && memory.Usage[buffer.Waiting]+all >= s.capacity/2:
-		return noRoom
-	case own > 0 && memory.Total() > s.limit():
-		return roomAfterDelivery
-	}
-	return hasRoom
-}
-
-func (s *Sampler) refuse(items int) error {
-	s.mu.Lock()
-	s.heldHits += int64(items)
-	s.mu.Unlock()
-	s.logger.Warn("Requests are refused for now, because the next consumer is not taking released items. Check the exporter and the size of its queue, or raise limits::max_held_mib.")
-	return errNoRoom
-}
-
-// limit leaves room for one more request like the last, since what makes way for it is freed only once it is delivered.
-func (s *Sampler) limit() int64 { return s.capacity - s.headroom }
-
-// hold starts a group's wait. It reports whether the limit is passed until the queues have been emptied.
-func (s *Sampler) hold(group *buffer.Group[pending]) (overLimit bool) {
+// hold starts the wait of a request's waiting items, and puts its dropped ones in the look-back. group has
+// both. It reports whether the limit is passed until the queues have been emptied.
+func (s *Sampler) hold(r *request, group *buffer.Group[decision]) (overLimit bool) {
 	s.lock()
-	before := s.buffer.Memory.Total()
-	s.buffer.Add(group, s.now)
-	s.headroom = min(s.buffer.Memory.Total()-before, s.capacity/8)
-	for i := range group.Items {
-		// Its trace may have shown a key since it was judged.
-		it := &group.Items[i]
-		if known := s.traces.find(it.Trace); known != nil && known.known {
-			s.decideBySession(it, known)
+	before, rescuedSince := s.buffer.Memory.Total(), s.triggered != r.triggeredBefore
+	o, next := origin{tenant: r.tenant, mask: r.mask}, 0
+	for i := range r.items {
+		it := &r.items[i]
+		if !held.has(it) {
+			continue
+		}
+		copied := &group.Items[next]
+		if next, o.trace = next+1, r.mask.traceOf(it); it.waits {
+			copied.Trace, copied.Note = o.trace, it.decision
+			copied.Note.passed = it.state.PassedThreshold()
+			continue
+		}
+		if s.buffer.ArchiveAtOnce(copied, o.owner(&it.decision), s.now); rescuedSince {
+			s.claimAgain(&o, &it.decision)
 		}
 	}
-	evicted := s.evict()
-	s.heldHits += evicted
+	s.buffer.Add(group, s.now)
+	s.headroom = min(max(s.buffer.Memory.Total()-before, 0), s.capacity/8)
+
+	for i := 0; r.waiting > 0 && i < len(group.Items); i++ {
+		// Its trace may have shown a key since it was judged.
+		if trace := group.Items[i].Trace; trace != (buffer.TraceKey{}) {
+			if known := s.traces.find(trace); known != nil && known.settled() {
+				s.release(trace, *known)
+			}
+		}
+	}
+	s.evict()
 	overLimit = s.buffer.Memory.Total() > s.limit()
 	s.mu.Unlock()
-	if evicted > 0 {
-		s.logger.Warn("Items are decided before their wait is over, so sessions may not be whole. Raise limits::max_held_mib, shorten sampling::wait, or spread the traces over more collectors.")
-	}
 	return overLimit
 }
 
-// evict decides the oldest items early, until what is held will be within the
-// limit once the kept ones among them are delivered. It returns their number.
-func (s *Sampler) evict() (evicted int64) {
-	memory := &s.buffer.Memory
-	before := memory.Usage[buffer.Undelivered]
-	for it := range s.buffer.Oldest {
-		if memory.Total()-(memory.Usage[buffer.Undelivered]-before) <= s.limit() {
-			break
-		}
-		s.decideWithoutKey(it, Early)
-		evicted++
-	}
-	return evicted
-}
-
-// expire decides the items whose wait has ended.
+// expire decides the items whose wait has ended, and does all else that the clock calls for.
 func (s *Sampler) expire() {
 	s.lock()
 	defer s.mu.Unlock()
@@ -103,27 +53,62 @@ func (s *Sampler) expire() {
 		if it.Arrived()+s.policy.wait > s.now {
 			break
 		}
-		s.decideWithoutKey(it, MissingKey)
+		s.decideNow(it, MissingKey)
 	}
 	s.buffer.Shrink()
+	s.buffer.Match()
+	s.expireHistory()
+	if s.policy.tracks {
+		s.sessions.expire(s.now - s.policy.sessionTimeout)
+		s.cutSessions()
+		s.shed(0)
+	} else {
+		s.sessions.expire(s.now + time.Nanosecond)
+	}
 }
 
 // stopWaiting decides one pipeline's items early, at its shutdown. If a successor may
 // take over, those that would be dropped go on waiting instead.
-func (s *Sampler) stopWaiting(q *buffer.Queue[pending], maySucceed bool) {
+func (s *Sampler) stopWaiting(q *buffer.Queue[decision], maySucceed bool) {
 	s.lock()
 	defer s.mu.Unlock()
+	// Failed traces come first, whatever their pipeline, since they decide what else has to go.
+	if s.policy.rescues {
+		for it := range s.buffer.Oldest {
+			if trace := s.traces.find(it.Trace); trace != nil && trace.trigger != noTrigger {
+				s.decideNow(it, Early)
+			}
+		}
+	}
 	for it := range s.buffer.Oldest {
-		switch note := &it.Note; {
-		case it.Queue() != q:
-		case note.verdict.keep || !maySucceed:
-			s.decideWithoutKey(it, Early)
-		case note.verdict.recording == recordTraceID && note.session.threshold != sampler.KeepNone:
-			// The traces that go out now are a sample of all that wait.
-			note.history = true
+		if it.Queue() != q {
+			continue
+		}
+		switch threshold, keep := s.foresee(it); {
+		case keep || !maySucceed:
+			s.decideNow(it, Early)
+		case threshold != sampler.KeepNone:
+			// The items that go out now are a sample of all that wait.
+			it.Note.history = true
 			s.buffer.NoteChanged(it)
 		}
 	}
+}
+
+// foresee returns the threshold that decideNow would apply, and whether it would keep the item. It changes nothing.
+func (s *Sampler) foresee(it *buffer.Item[decision]) (_ sampler.Threshold, keep bool) {
+	d, best := it.Note, s.bestKnown(it.Trace, &it.Note.session)
+	if best.known {
+		d.follow(&best)
+	}
+	if d.verdict.recording == recordNothing {
+		return sampler.KeepNone, d.verdict.keep
+	}
+	threshold := d.session.threshold
+	if r := s.sessions.byID[s.mask(it.Tenant()).idOf(d.session.randomness)]; r != nil && r.admitted {
+		return threshold, r.keeps(threshold)
+	}
+	return threshold, max(threshold, s.floorUnder(threshold)).Keeps(d.session.randomness)
 }
 
 // keepAllWaiting is for a successor that keeps everything, and so looks for no keys.
@@ -134,28 +119,32 @@ func (s *Sampler) keepAllWaiting() {
 	}
 }
 
-func (s *Sampler) decideWithoutKey(it *buffer.Item[pending], reason Reason) {
-	if s.traces.find(it.Trace) == nil {
-		s.traces.add(it.Trace, &session{threshold: it.Note.session.threshold}) // So that a key which comes now is known to be late.
+// decideNow ends an item's wait with what is known of its trace. reason applies if that is nothing.
+func (s *Sampler) decideNow(it *buffer.Item[decision], reason Reason) {
+	if best := s.stopExpecting(it.Trace, &it.Note.session); best.known {
+		s.release(it.Trace, best)
+		return
 	}
-	it.Note.verdict.reason = reason
-	s.endWait(it)
-}
-
-func (s *Sampler) decideBySession(it *buffer.Item[pending], known *session) {
-	if note := &it.Note; known.keptByTraceIDEarlier(note.passed) && note.verdict.recording == recordTraceID {
-		note.verdict.reason = LateKey
-	} else {
-		note.session, note.verdict = *known, known.verdict(TraceKey)
+	if !it.Note.final {
+		it.Note.verdict.reason = reason
 	}
 	s.endWait(it)
 }
 
-func (s *Sampler) endWait(it *buffer.Item[pending]) {
-	s.decisions[it.Queue().Name.Signal].count(it.Note.verdict)
-	if it.Note.verdict.keep {
+func (s *Sampler) endWait(it *buffer.Item[decision]) {
+	d := &it.Note
+	var o origin
+	if s.policy.tracks {
+		o = origin{tenant: it.Tenant(), mask: s.mask(it.Tenant()), trace: it.Trace, arrived: it.Arrived()}
+		s.track(&o, d)
+	}
+	s.decisions[it.Queue().Name.Signal].count(d.verdict)
+	switch {
+	case d.verdict.keep:
 		s.buffer.Keep(it)
-	} else {
+	case s.policy.lookBack > 0 && d.verdict.reason != Early:
+		s.buffer.Archive(it, o.owner(d), s.now)
+	default:
 		s.buffer.Drop(it)
 	}
 }

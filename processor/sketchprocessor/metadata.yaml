@@ -20,8 +20,11 @@ attributes:
   component:
     description: The processor, as processor/ and its id.
     type: string
+  conflict:
+    description: Where the other session was shown (same_key, lower_key).
+    type: string
   decided_by:
-    description: What decided the span or record (own_key, trace_key, late_key, earlier_tier, forced, missing_key, early, no_trace, keep_all).
+    description: What decided the span or record (own_key, trace_key, late_key, earlier_tier, forced, missing_key, early, no_trace, keep_all, rescue, thinned).
     type: string
   limit:
     description: The limit, by its name in the configuration where it has one.
@@ -31,6 +34,9 @@ attributes:
     type: string
   reason:
     description: Why the point was refused, or is in doubt.
+    type: string
+  rescued_by:
+    description: What the session's first failing item met (error, slow, condition).
     type: string
   signal:
     description: The kind of item (traces, logs).
@@ -90,12 +96,26 @@ telemetry:
       unit: "{datapoint}"
       attributes: [component, reason]
       sum: {value_type: int, monotonic: true, async: true}
+    sketch_sampling_cut_sessions:
+      enabled: true
+      stability: alpha
+      description: Running sessions that the budget stopped midway.
+      unit: "{session}"
+      attributes: [component]
+      sum: {value_type: int, monotonic: true, async: true}
     sketch_sampling_decisions:
       enabled: true
       stability: alpha
       description: Spans and records that sampling has decided, by outcome (kept, dropped).
       unit: "{item}"
       attributes: [component, signal, decided_by, outcome]
+      sum: {value_type: int, monotonic: true, async: true}
+    sketch_sampling_failed_conditions:
+      enabled: true
+      stability: alpha
+      description: Times that a condition of rescue could not be evaluated on an item.
+      unit: "{error}"
+      attributes: [component, signal]
       sum: {value_type: int, monotonic: true, async: true}
     sketch_sampling_foreign_randomness:
       enabled: true
@@ -104,20 +124,48 @@ telemetry:
       unit: "{item}"
       attributes: [component, signal]
       sum: {value_type: int, monotonic: true, async: true}
+    sketch_sampling_heaviest_session:
+      enabled: true
+      stability: alpha
+      description: The spans and records of the largest remembered session. The live view names it.
+      unit: "{item}"
+      attributes: [component]
+      gauge: {value_type: int, async: true}
     sketch_sampling_held_items:
       enabled: true
       stability: alpha
-      description: Spans and records in memory.
+      description: Spans and records in memory, bar the look-back.
       unit: "{item}"
       attributes: [component, signal, waiting_for]
       gauge: {value_type: int, async: true}
     sketch_sampling_held_size:
       enabled: true
       stability: alpha
-      description: The memory that held spans and records take.
+      description: The memory that held spans and records, the look-back and remembered sessions take.
       attributes: [component]
       unit: By
       gauge: {value_type: int, async: true}
+    sketch_sampling_history_items:
+      enabled: true
+      stability: alpha
+      description: Spans and records that came back from the look-back.
+      unit: "{item}"
+      attributes: [component, signal]
+      sum: {value_type: int, monotonic: true, async: true}
+    sketch_sampling_key_conflicts:
+      enabled: true
+      stability: alpha
+      description: Times that an item showed another session than an earlier item of its trace.
+      unit: "{conflict}"
+      attributes: [component, conflict]
+      sum: {value_type: int, monotonic: true, async: true}
+    sketch_sampling_look_back:
+      enabled: true
+      stability: alpha
+      description: How far back the look-back is complete. It is less than rescue::look_back when memory is short.
+      unit: "s"
+      attributes: [component]
+      gauge: {value_type: double, async: true}
     sketch_sampling_lost_items:
       enabled: true
       stability: alpha
@@ -125,6 +173,27 @@ telemetry:
       unit: "{item}"
       attributes: [component, signal]
       sum: {value_type: int, monotonic: true, async: true}
+    sketch_sampling_percentage:
+      enabled: true
+      stability: alpha
+      description: The percentage that a session which begins now gets, after the budget.
+      unit: "%"
+      attributes: [component]
+      gauge: {value_type: double, async: true}
+    sketch_sampling_rescues:
+      enabled: true
+      stability: alpha
+      description: Sessions that failed, and traces outside any, by outcome (whole, cut_short, over_budget).
+      unit: "{session}"
+      attributes: [component, rescued_by, outcome]
+      sum: {value_type: int, monotonic: true, async: true}
+    sketch_sampling_sessions:
+      enabled: true
+      stability: alpha
+      description: Remembered sessions.
+      unit: "{session}"
+      attributes: [component]
+      gauge: {value_type: int, async: true}
     sketch_state_saves:
       enabled: true
       stability: alpha

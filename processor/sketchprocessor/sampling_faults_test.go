@@ -86,17 +86,19 @@ func TestSamplingUnderFaultsKeepsEachSessionWholeAndOnce(t *testing.T) {
 	const traces, rounds = 12, 3
 	for seed := range uint64(1000) {
 		synctest.Test(t, func(t *testing.T) {
-			f := drawSamplingFaults(t, seed, "sampling: {percentage: 30, wait: 10m, missing_key: drop}")
+			// With rescue, every third session has a log record that is an error.
+			rescues := seed%2 == 1
+			f := drawSamplingFaults(t, seed, fmt.Sprintf("sampling: {percentage: 30, wait: 10m, missing_key: drop, rescue: {enabled: %v, look_back: 1h}}", rescues))
 			want, got, plans := map[string][]string{}, map[string][]string{}, make([][]probe, 6)
 			for sender := range plans {
 				tenant, role := fmt.Sprint("tenant ", sender%2), []string{"root", "child", "log"}[sender/2]
 				for _, trace := range f.random.Perm(traces) {
 					key := fmt.Sprint(seed, tenant, trace/2)
-					p := probe{name: fmt.Sprint(role, trace), trace: trace + 1, tenant: tenant}
+					p := probe{name: fmt.Sprint(role, trace), trace: trace + 1, tenant: tenant, failed: role == "log" && trace%6 == 0}
 					if role == "root" {
 						p.key = key
 					}
-					if plans[sender] = append(plans[sender], p); probeKept(key, 30) {
+					if plans[sender] = append(plans[sender], p); probeKept(key, 30) || rescues && trace%6 < 2 {
 						want[tenant] = append(want[tenant], p.name)
 					}
 				}
@@ -118,9 +120,10 @@ func TestSamplingUnderFaultsKeepsEachSessionWholeAndOnce(t *testing.T) {
 					got[p.tenant] = append(got[p.tenant], p.name)
 				}
 			}
-			if collect(); !f.refusing {
+			if collect(); !f.refusing && !rescues {
 				require.ElementsMatch(t, want["tenant 1"], got["tenant 1"], "seed %d: a healthy backend is on time", seed)
 			}
+			time.Sleep(time.Second)
 			for f.metric("sampling_held_items", "waiting_for=next_consumer") > 0 {
 				time.Sleep(2 * time.Second)
 			}
@@ -130,7 +133,7 @@ func TestSamplingUnderFaultsKeepsEachSessionWholeAndOnce(t *testing.T) {
 			for _, tenant := range []string{"tenant 0", "tenant 1"} {
 				require.ElementsMatch(t, want[tenant], got[tenant], "seed %d", seed)
 			}
-			require.Zero(t, f.metric("sampling_held_size"))
+			require.True(t, rescues || f.metric("sampling_held_size") == 0)
 		})
 	}
 }

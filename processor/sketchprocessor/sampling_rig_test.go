@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -414,6 +415,8 @@ func (r *samplingRig) metric(name string, attributes ...string) (total int) {
 	require.NoError(r.t, err)
 	var points []metricdata.DataPoint[int64]
 	switch data := m.Data.(type) {
+	case metricdata.Gauge[float64]:
+		return int(math.Round(data.DataPoints[0].Value))
 	case metricdata.Sum[int64]:
 		points = data.DataPoints
 	case metricdata.Gauge[int64]:

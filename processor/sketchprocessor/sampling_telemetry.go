@@ -32,7 +32,49 @@ func observeSampler(set processor.Settings, sampler *sampling.Sampler) (*metadat
 			return nil
 		}
 	}
+	whole := func(report func(*inspect.SamplingStatus, observeFunc)) metric.Int64Callback {
+		return func(_ context.Context, o metric.Int64Observer) error {
+			report(new(sampler.Status()), observeWith(o, component))
+			return nil
+		}
+	}
+	ofSessions := func(value func(*inspect.SessionsStatus) int64) metric.Int64Callback {
+		return whole(func(s *inspect.SamplingStatus, observe observeFunc) {
+			if s.Sessions != nil {
+				observe(value(s.Sessions))
+			}
+		})
+	}
 	return builder, errors.Join(
+		builder.RegisterSketchSamplingPercentageCallback(func(_ context.Context, o metric.Float64Observer) error {
+			o.Observe(sampler.Status().Percentage, metric.WithAttributes(component))
+			return nil
+		}),
+		builder.RegisterSketchSamplingLookBackCallback(func(_ context.Context, o metric.Float64Observer) error {
+			if rescue := sampler.Status().Rescue; rescue != nil {
+				o.Observe(rescue.LengthSeconds, metric.WithAttributes(component))
+			}
+			return nil
+		}),
+		builder.RegisterSketchSamplingRescuesCallback(whole(observeRescues)),
+		builder.RegisterSketchSamplingKeyConflictsCallback(whole(func(s *inspect.SamplingStatus, observe observeFunc) {
+			observe(s.Conflicts.SameKey, attribute.String("conflict", "same_key"))
+			observe(s.Conflicts.LowerKey, attribute.String("conflict", "lower_key"))
+		})),
+		builder.RegisterSketchSamplingSessionsCallback(ofSessions(func(s *inspect.SessionsStatus) int64 { return s.Remembered })),
+		builder.RegisterSketchSamplingCutSessionsCallback(ofSessions(func(s *inspect.SessionsStatus) int64 { return s.Cut })),
+		builder.RegisterSketchSamplingHeaviestSessionCallback(ofSessions(func(s *inspect.SessionsStatus) int64 {
+			if len(s.Heaviest) == 0 {
+				return 0
+			}
+			return s.Heaviest[0].Items
+		})),
+		builder.RegisterSketchSamplingHistoryItemsCallback(perSignal(func(s *inspect.SignalStatus, observe observeFunc) {
+			observe(s.History)
+		})),
+		builder.RegisterSketchSamplingFailedConditionsCallback(perSignal(func(s *inspect.SignalStatus, observe observeFunc) {
+			observe(s.FailedConditions)
+		})),
 		builder.RegisterSketchSamplingDecisionsCallback(perSignal(observeDecisions)),
 		builder.RegisterSketchSamplingForeignRandomnessCallback(perSignal(func(s *inspect.SignalStatus, observe observeFunc) {
 			observe(s.ForeignRandomness)
@@ -72,5 +114,17 @@ func observeDecisions(s *inspect.SignalStatus, observe observeFunc) {
 		by := attribute.String("decided_by", d.Reason)
 		observe(d.Kept, by, attribute.String("outcome", "kept"))
 		observe(d.Dropped, by, attribute.String("outcome", "dropped"))
+	}
+}
+
+func observeRescues(s *inspect.SamplingStatus, observe observeFunc) {
+	if s.Rescue == nil {
+		return
+	}
+	for _, r := range s.Rescue.Sessions {
+		by := attribute.String("rescued_by", r.Reason)
+		observe(r.Rescued-r.CutShort, by, attribute.String("outcome", "whole"))
+		observe(r.CutShort, by, attribute.String("outcome", "cut_short"))
+		observe(r.OverBudget, by, attribute.String("outcome", "over_budget"))
 	}
 }

@@ -66,7 +66,7 @@ func TestLogsOfDroppedTracesFollowTheirSessions(t *testing.T) {
 		}
 
 		sink := new(consumertest.LogsSink)
-		collector := newCollector(t, map[string]any{"percentage": percentage}).Logs(sink)
+		collector := started(t, newCollector(t, map[string]any{"percentage": percentage}).Logs(sink))
 		require.NoError(t, collector.Consume(t.Context(), data))
 		require.NoError(t, collector.Shutdown(t.Context()))
 		for _, out := range sink.AllLogs() {

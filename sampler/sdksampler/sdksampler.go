@@ -5,8 +5,10 @@ package sdksampler
 
 import (
 	"cmp"
+	"encoding/hex"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/baggage"
@@ -24,7 +26,11 @@ type Config struct {
 	Percentage float64
 	// Keys names the session key; the first present wins. Each is looked for among
 	// the attributes that a span starts with, then in baggage. Default: session.id.
+	// Only the first decides here. A span that has just a later one is left to the
+	// collector, which waits for the first to appear elsewhere in the trace.
 	Keys []string
+	// IgnoreKeys lists values that count as no key. Default: sampler.DefaultPlaceholders.
+	IgnoreKeys []string
 	// Seed must equal the collectors' hash_seed.
 	Seed sampler.Seed
 	// AlwaysKeep lists keys that are kept at any percentage, as the collectors' always_keep does.
@@ -35,12 +41,13 @@ type Config struct {
 }
 
 type sessionSampler struct {
-	keys        []string
-	seed        sampler.Seed
-	threshold   sampler.Threshold
-	always      map[sampler.Randomness]bool
-	base        sdktrace.Sampler
-	description string
+	keys         []string
+	placeholders sampler.Placeholders
+	seed         sampler.Seed
+	threshold    sampler.Threshold
+	always       map[sampler.Randomness]bool
+	base         sdktrace.Sampler
+	description  string
 }
 
 // New returns a Sampler for sdktrace.WithSampler. Do not wrap it in ParentBased,
@@ -48,7 +55,8 @@ type sessionSampler struct {
 // traces, and logs, needs LogProcessor beside it.
 //
 // A span that shows no key is sampled with nothing recorded, and left to the
-// collector, which may yet see its trace's key. A key that comes from baggage is
+// collector, which may yet see its trace's key. One that also begins a trace follows the
+// session of its first link, if a sampler like this has decided that. A key that comes from baggage is
 // added to the span's attributes, so that the collector sees it too.
 func New(cfg Config) (sdktrace.Sampler, error) {
 	threshold, err := sampler.NewThreshold(cfg.Percentage)
@@ -56,14 +64,18 @@ func New(cfg Config) (sdktrace.Sampler, error) {
 		return nil, err
 	}
 	s := &sessionSampler{
-		keys:      slices.Clone(cfg.Keys),
-		seed:      cfg.Seed,
-		threshold: threshold,
-		always:    map[sampler.Randomness]bool{},
-		base:      cmp.Or(cfg.Base, sdktrace.ParentBased(sdktrace.AlwaysSample())),
+		keys:         slices.Clone(cfg.Keys),
+		placeholders: slices.Clone(cfg.IgnoreKeys),
+		seed:         cfg.Seed,
+		threshold:    threshold,
+		always:       map[sampler.Randomness]bool{},
+		base:         cmp.Or(cfg.Base, sdktrace.ParentBased(sdktrace.AlwaysSample())),
 	}
 	if len(s.keys) == 0 {
 		s.keys = []string{"session.id"}
+	}
+	if cfg.IgnoreKeys == nil {
+		s.placeholders = sampler.DefaultPlaceholders()
 	}
 	for _, key := range cfg.AlwaysKeep {
 		s.always[s.seed.Hash(key)] = true
@@ -81,11 +93,11 @@ func (s *sessionSampler) ShouldSample(p sdktrace.SamplingParameters) sdktrace.Sa
 	if result.Decision != sdktrace.RecordAndSample {
 		return result
 	}
-	key := s.find(p)
+	key := s.find(&p)
 	old := tracestate.ParseMembers(result.Tracestate.Get(tracestate.OTelKey), result.Tracestate.Get(tracestate.MarkKey))
 	state, keep := s.decide(old, key, priorityOf(lookup(p.Attributes, tracestate.PriorityAttribute)))
 	if !keep {
-		if key.found && !old.Marked() {
+		if key.decides && !old.Marked() {
 			// For LogProcessor. Insert refuses only what is malformed.
 			result.Tracestate, _ = result.Tracestate.Insert(tracestate.MarkKey, tracestate.Dropped(key.randomness))
 		}
@@ -109,42 +121,55 @@ func (s *sessionSampler) decide(old tracestate.State, key sessionKey, priority t
 		return old, true
 	case old.Marked():
 		return old.ByMark(s.threshold)
-	case key.found:
+	case key.decides:
 		return old.BySession(key.randomness, s.threshold), s.threshold.Keeps(key.randomness)
 	}
 	return old, true
 }
 
 type sessionKey struct {
-	found       bool
-	randomness  sampler.Randomness
-	fromBaggage attribute.KeyValue
+	// decides is false for a key that a higher one may yet outrank.
+	found, decides bool
+	randomness     sampler.Randomness
+	fromBaggage    attribute.KeyValue
 }
 
-func (s *sessionSampler) find(p sdktrace.SamplingParameters) sessionKey {
-	for _, name := range s.keys {
-		if randomness, ok := s.hash(lookup(p.Attributes, name)); ok {
-			return sessionKey{found: true, randomness: randomness}
+func (s *sessionSampler) find(p *sdktrace.SamplingParameters) sessionKey {
+	for rank, name := range s.keys {
+		if text := textOf(lookup(p.Attributes, name)); s.isKey(text) {
+			return sessionKey{found: true, decides: rank == 0, randomness: s.seed.Hash(text)}
 		}
-		if text := baggage.FromContext(p.ParentContext).Member(name).Value(); text != "" {
-			return sessionKey{found: true, randomness: s.seed.Hash(text), fromBaggage: attribute.String(name, text)}
+		if text := baggage.FromContext(p.ParentContext).Member(name).Value(); s.isKey(text) {
+			return sessionKey{found: true, decides: rank == 0, randomness: s.seed.Hash(text), fromBaggage: attribute.String(name, text)}
 		}
 	}
-	return sessionKey{}
+	if len(p.Links) == 0 || trace.SpanContextFromContext(p.ParentContext).IsValid() {
+		return sessionKey{}
+	}
+	linked := p.Links[0].SpanContext.TraceState()
+	state, dropped := tracestate.ParseDropped(linked.Get(tracestate.MarkKey))
+	if !dropped {
+		state = tracestate.ParseMembers(linked.Get(tracestate.OTelKey), linked.Get(tracestate.MarkKey))
+	}
+	if !state.Marked() {
+		return sessionKey{}
+	}
+	return sessionKey{found: true, decides: true, randomness: state.Session()}
 }
 
-// hash reports false for a value that is no key: an empty one, or one of another type.
-func (s *sessionSampler) hash(value attribute.Value) (sampler.Randomness, bool) {
+func (s *sessionSampler) isKey(text string) bool { return text != "" && !s.placeholders.Has(text) }
+
+// textOf returns what is hashed of a key, or "" for a value whose type cannot be one.
+func textOf(value attribute.Value) string {
 	switch value.Type() {
 	case attribute.STRING:
-		return s.seed.Hash(value.AsString()), value.AsString() != ""
+		return value.AsString()
 	case attribute.INT64:
-		return s.seed.HashInt(value.AsInt64()), true
+		return strconv.FormatInt(value.AsInt64(), 10)
 	case attribute.BYTESLICE:
-		key := value.AsByteSlice()
-		return s.seed.HashBytes(key), len(key) > 0
+		return hex.EncodeToString(value.AsByteSlice())
 	default:
-		return 0, false
+		return ""
 	}
 }
 

@@ -9,12 +9,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/baggage"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
@@ -35,7 +37,13 @@ func newSampler(tb testing.TB, cfg sdksampler.Config) sdktrace.Sampler {
 func newCollector(t *testing.T, section map[string]any) *sampling.Sampler {
 	var cfg sampling.Config
 	require.NoError(t, confmap.NewFromStringMap(section).Unmarshal(&cfg))
-	return sampling.New(&cfg, sampling.DefaultLimits(), tenant.DefaultConfig(), time.Hour, zap.NewNop())
+	return sampling.New(sampling.Settings{Config: &cfg, Limits: sampling.DefaultLimits(), Tenants: tenant.DefaultConfig(), TenantTTL: time.Hour, Logger: zap.NewNop()})
+}
+
+func started[D any](t *testing.T, pipeline *sampling.Pipeline[D]) *sampling.Pipeline[D] {
+	require.NoError(t, pipeline.Start(t.Context(), componenttest.NewNopHost()))
+	t.Cleanup(func() { require.NoError(t, pipeline.Shutdown(context.Background())) })
+	return pipeline
 }
 
 func parent(tb testing.TB, flags trace.TraceFlags, header, bag string) context.Context {
@@ -48,17 +56,17 @@ func parent(tb testing.TB, flags trace.TraceFlags, header, bag string) context.C
 }
 
 func TestDecidesAndRecordsAsTheCollectorDoes(t *testing.T) {
-	adapter := newSampler(t, sdksampler.Config{Percentage: 25, Seed: 7, Keys: []string{"visit", "user"}, AlwaysKeep: []string{"3"}})
+	adapter := newSampler(t, sdksampler.Config{Percentage: 25, Seed: 7, Keys: []string{"visit"}, AlwaysKeep: []string{"3"}})
 	sink := new(consumertest.TracesSink)
-	collector := newCollector(t, map[string]any{
-		"percentage": 25, "hash_seed": 7, "keys": []string{"visit", "user"}, "always_keep": []string{"3"}, "wait": "0s", "missing_key": "keep",
-	}).Traces(sink)
+	collector := started(t, newCollector(t, map[string]any{
+		"percentage": 25, "hash_seed": 7, "keys": []string{"visit"}, "always_keep": []string{"3"}, "wait": "0s", "missing_key": "keep",
+	}).Traces(sink))
 
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
 		n := random.IntN(40)
 		headers := []string{"", "dd=s:1", "ot=th:8;p:1,dd=s:1", "ot=th:0;rv:0123456789abcd", "ot=th:zz", fmt.Sprintf("ot=th:8;rv:%x,otelsketch=8", 1<<55|random.Uint64()>>9)}
-		values := []attribute.Value{attribute.StringValue(fmt.Sprint(n)), attribute.IntValue(n), attribute.ByteSliceValue([]byte{byte(n)}), attribute.StringValue(""), attribute.Float64Value(float64(n % 2))}
+		values := []attribute.Value{attribute.StringValue(fmt.Sprint(n)), attribute.IntValue(n), attribute.ByteSliceValue([]byte{byte(n)}), attribute.StringValue(""), attribute.StringValue("Null"), attribute.Float64Value(float64(n % 2))}
 		header := headers[random.IntN(len(headers))]
 
 		data := ptrace.NewTraces()
@@ -80,6 +88,59 @@ func TestDecidesAndRecordsAsTheCollectorDoes(t *testing.T) {
 			require.Equal(t, span.TraceState().AsRaw(), got.Tracestate.String(), "%q %v", header, attributes)
 		}
 	}
+}
+
+// The same traces go through a collector, and through the adapter and then a collector.
+func TestAgreesWithTheCollectorOnTwoKeysLinksAndPlaceholders(t *testing.T) {
+	keys := []string{"session.id", "conversation"}
+	adapter := newSampler(t, sdksampler.Config{Percentage: 25, Keys: keys})
+	run := func(early sdktrace.Sampler) (exported int, kept map[string]string) {
+		recorder := tracetest.NewSpanRecorder()
+		tracer := sdktrace.NewTracerProvider(sdktrace.WithSampler(early), sdktrace.WithSpanProcessor(recorder)).Tracer("test")
+		span := func(ctx context.Context, name, key, value string, links ...trace.Link) context.Context {
+			ctx, span := tracer.Start(ctx, name, trace.WithAttributes(attribute.String(key, value)), trace.WithLinks(links...))
+			span.End()
+			return ctx
+		}
+		for i := range 200 {
+			n := fmt.Sprint(i)
+			root := span(t.Context(), "root "+n, "session.id", "s"+n)
+			span(root, "model call "+n, "conversation", "c"+n)
+			span(root, "other session "+n, "session.id", "other"+n)
+			job := span(t.Context(), "job "+n, "session.id", "undefined", trace.LinkFromContext(root))
+			span(job, "job's child "+n, "queue", "orders")
+			span(t.Context(), "own session "+n, "session.id", "own"+n, trace.LinkFromContext(root))
+			span(t.Context(), "conversation alone "+n, "conversation", "alone"+n, trace.LinkFromContext(root))
+		}
+
+		data, sink := ptrace.NewTraces(), new(consumertest.TracesSink)
+		spans := data.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans()
+		for _, ended := range recorder.Ended() {
+			span := spans.AppendEmpty()
+			span.SetName(ended.Name())
+			span.SetTraceID([16]byte(ended.SpanContext().TraceID()))
+			span.TraceState().FromRaw(ended.SpanContext().TraceState().String())
+			span.Attributes().PutStr(string(ended.Attributes()[0].Key), ended.Attributes()[0].Value.AsString())
+			for _, link := range ended.Links() {
+				span.Links().AppendEmpty().SetTraceID([16]byte(link.SpanContext.TraceID()))
+			}
+		}
+		collector := started(t, newCollector(t, map[string]any{"percentage": 25, "keys": keys}).Traces(sink))
+		require.NoError(t, collector.Consume(t.Context(), data))
+		require.NoError(t, collector.Shutdown(t.Context()))
+		kept = map[string]string{}
+		for _, out := range sink.AllTraces() {
+			for _, span := range out.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
+				kept[span.Name()] = span.TraceState().AsRaw()
+			}
+		}
+		return len(recorder.Ended()), kept
+	}
+	_, want := run(sdktrace.AlwaysSample())
+	exported, got := run(adapter)
+	assert.InDelta(t, 1400/4, len(want), 100)
+	assert.Equal(t, want, got)
+	assert.InDelta(t, 200+1200/4, exported, 100, "only a lower key is left to the collector")
 }
 
 func TestKeyFromBaggage(t *testing.T) {

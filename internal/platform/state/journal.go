@@ -57,10 +57,8 @@ func (j *Journal) Checkpoint(ctx context.Context, header []byte, sections []Sect
 		return err
 	}
 	// Entries that stay behind have another id, and are never read.
-	for number := j.entries - 1; number >= 0; number-- {
-		if j.client.Delete(ctx, entryKey(number)) != nil {
-			break
-		}
+	for j.entries > 0 && j.client.Delete(ctx, entryKey(j.entries-1)) == nil {
+		j.entries--
 	}
 	j.id, j.entries, j.bytes, j.checkpointBytes = id, 0, 0, j.parts*partBytes
 	return nil

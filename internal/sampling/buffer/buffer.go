@@ -3,7 +3,9 @@
 //
 //	        Add               Keep                Take, Free
 //	Group ──────► waiting ───────────► in a Queue ───────────► gone
-//	                 └────────────────────────────────────────► gone
+//	               │ │  Archive           ▲ Claim, Match, Fetch
+//	               │ └─────────────► look-back ────────────────► gone
+//	               └───────────────────────────────────────────► gone
 //	                                  Drop
 package buffer
 
@@ -61,10 +63,14 @@ type Buffer[N any] struct {
 
 	// groups has those with waiting items, oldest first.
 	groups list.List
+	// visited is the one that Oldest is in.
+	visited *Group[N]
 	// newest has the last item to wait for each trace, and peak is the greatest length that it has had.
 	newest map[TraceKey]*Item[N]
 	peak   int
 	queues []*Queue[N]
+
+	lookBack[N]
 
 	lastID      uint64
 	checkpoints int
@@ -128,18 +134,24 @@ func (b *Buffer[N]) WaitingFor(trace TraceKey) iter.Seq[*Item[N]] {
 	}
 }
 
-// Oldest yields the waiting items, oldest first. Each may be kept or dropped meanwhile.
+// Oldest yields the waiting items, oldest first. Any of them may be kept or dropped meanwhile. Calls must not nest.
 func (b *Buffer[N]) Oldest(yield func(*Item[N]) bool) {
 	for place := b.groups.Front(); place != nil; {
 		g, _ := place.Value.(*Group[N])
-		place = place.Next()
-		for g.Items[g.first].stage != waiting {
+		for g.first < len(g.Items) && g.Items[g.first].stage != waiting {
 			g.first++
 		}
-		for i := g.first; i < len(g.Items); i++ {
-			if it := &g.Items[i]; it.stage == waiting && !yield(it) {
-				return
-			}
+		// The group keeps its place meanwhile, since the next one may go.
+		b.visited = g
+		more := true
+		for i := g.first; more && i < len(g.Items); i++ {
+			more = g.Items[i].stage != waiting || yield(&g.Items[i])
+		}
+		if place, b.visited = place.Next(), nil; g.waiting == 0 {
+			b.groups.Remove(g.place)
+		}
+		if !more {
+			return
 		}
 	}
 }
@@ -188,7 +200,7 @@ func (b *Buffer[N]) endWait(it *Item[N]) {
 	g := it.scope.group
 	b.changed(g)
 	g.queue.counts().Waiting--
-	if g.waiting--; g.waiting == 0 {
+	if g.waiting--; g.waiting == 0 && g != b.visited {
 		b.groups.Remove(g.place)
 	}
 }

@@ -124,11 +124,12 @@ type Loader[N any] struct {
 	buffer *Buffer[N]
 	codec  Codec[N]
 	groups map[uint64]*Group[N]
+	blocks map[uint64]*Block[N]
 }
 
 // NewLoader returns a Loader for an empty buffer.
 func (b *Buffer[N]) NewLoader(codec Codec[N]) *Loader[N] {
-	return &Loader[N]{buffer: b, codec: codec, groups: map[uint64]*Group[N]{}}
+	return &Loader[N]{buffer: b, codec: codec, groups: map[uint64]*Group[N]{}, blocks: map[uint64]*Block[N]{}}
 }
 
 // ReadGroup reads what WriteGroup wrote.
@@ -176,8 +177,9 @@ func (l *Loader[N]) ReadGroup(r state.Record) bool {
 	return true
 }
 
-// Finish adds the groups that still have items.
+// Finish adds the groups and blocks that still have items.
 func (l *Loader[N]) Finish() {
+	l.finishBlocks()
 	byAge := func(a, b *Group[N]) int { return cmp.Or(cmp.Compare(a.arrived, b.arrived), cmp.Compare(a.id, b.id)) }
 	for _, g := range slices.SortedFunc(maps.Values(l.groups), byAge) {
 		l.buffer.Add(g, g.arrived)

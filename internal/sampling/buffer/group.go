@@ -47,6 +47,9 @@ type parent[N any] struct {
 	// resource is set in a scope.
 	resource *parent[N]
 	group    *Group[N]
+	// block is the last block of the look-back that it was written to, and index its number there.
+	block uint64
+	index int
 }
 
 // NewGroup splits a request that pdata has marshalled, of the given number of items, and keeps

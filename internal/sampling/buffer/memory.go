@@ -9,8 +9,8 @@ import (
 // What the buffer's structures cost in bytes, beside the bodies that they hold.
 const (
 	// itemCost is an Item, and its place in the index of traces or in a queue.
-	itemCost   = 200
-	parentCost = 48
+	itemCost   = 216
+	parentCost = 64
 	groupCost  = 192
 	// decodedFactor is how much larger a request is as pdata, which it is while the next consumer has it.
 	decodedFactor = 3

@@ -175,6 +175,12 @@ func (q *Queue[N]) Close() (lost int64) {
 	clear(q.ready)
 	q.counts().Lost += lost
 	q.closed = true
+	q.buffer.SealAll()
+	for k := range q.buffer.blocks {
+		if k.queue == q {
+			q.buffer.remove(k)
+		}
+	}
 	q.buffer.queues = slices.DeleteFunc(q.buffer.queues, func(other *Queue[N]) bool { return other == q })
 	return lost
 }

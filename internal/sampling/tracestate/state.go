@@ -37,6 +37,9 @@ func (s State) Foreign() bool { return s.hasRandomness && !s.Marked() }
 // ThresholdPrefix is the leading bits of a threshold: enough to order two, and small enough to keep for every trace.
 type ThresholdPrefix uint32
 
+// Fraction returns about the share that the threshold keeps.
+func (p ThresholdPrefix) Fraction() float64 { return (sampler.Threshold(p) << 24).Fraction() }
+
 // PassedThreshold returns that of the threshold which an item has passed: its mark, if it is Marked.
 func (s State) PassedThreshold() ThresholdPrefix {
 	passed := s.threshold
@@ -64,6 +67,10 @@ func (s State) BySession(r sampler.Randomness, t sampler.Threshold) State {
 	if t == sampler.KeepAll {
 		return s
 	}
+	return s.bySession(r, t)
+}
+
+func (s State) bySession(r sampler.Randomness, t sampler.Threshold) State {
 	if s.hasRandomness {
 		// A randomness may never be replaced, and no threshold is true of this one.
 		return State{randomness: s.randomness, hasRandomness: true}
@@ -84,6 +91,21 @@ func (s State) ByMark(t sampler.Threshold) (State, bool) {
 	}
 	s.threshold, s.mark = narrow(s.threshold, width(t), width(s.mark)), t
 	return s, s.threshold.Keeps(s.randomness)
+}
+
+// Thinned returns the state of an item that its session's threshold has kept, once a further
+// draw has kept one trace in 2^halvings of that session, whose randomness is r.
+func (s State) Thinned(r sampler.Randomness, halvings uint8) State {
+	if halvings == 0 {
+		return s
+	}
+	if !s.Marked() { // BySession records nothing at 100%.
+		s = s.bySession(r, sampler.KeepAll)
+	}
+	if s.Marked() {
+		s.threshold, s.randomness = narrow(s.threshold, whole>>halvings, whole), atDepth(depthOf(s.randomness)>>halvings)
+	}
+	return s
 }
 
 // ByTraceID applies OpenTelemetry's usual rule to an item that has no session.

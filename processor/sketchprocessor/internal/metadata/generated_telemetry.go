@@ -35,11 +35,20 @@ type TelemetryBuilder struct {
 	SketchLimitUsage                metric.Int64ObservableGauge
 	SketchOutputPoints              metric.Int64ObservableCounter
 	SketchRefusedPoints             metric.Int64ObservableCounter
+	SketchSamplingCutSessions       metric.Int64ObservableCounter
 	SketchSamplingDecisions         metric.Int64ObservableCounter
+	SketchSamplingFailedConditions  metric.Int64ObservableCounter
 	SketchSamplingForeignRandomness metric.Int64ObservableCounter
+	SketchSamplingHeaviestSession   metric.Int64ObservableGauge
 	SketchSamplingHeldItems         metric.Int64ObservableGauge
 	SketchSamplingHeldSize          metric.Int64ObservableGauge
+	SketchSamplingHistoryItems      metric.Int64ObservableCounter
+	SketchSamplingKeyConflicts      metric.Int64ObservableCounter
+	SketchSamplingLookBack          metric.Float64ObservableGauge
 	SketchSamplingLostItems         metric.Int64ObservableCounter
+	SketchSamplingPercentage        metric.Float64ObservableGauge
+	SketchSamplingRescues           metric.Int64ObservableCounter
+	SketchSamplingSessions          metric.Int64ObservableGauge
 	SketchStateSaves                metric.Int64ObservableCounter
 }
 
@@ -159,6 +168,21 @@ func (builder *TelemetryBuilder) RegisterSketchRefusedPointsCallback(cb metric.I
 	return nil
 }
 
+// RegisterSketchSamplingCutSessionsCallback sets callback for observable SketchSamplingCutSessions metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingCutSessionsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchSamplingCutSessions, obs: o})
+		return nil
+	}, builder.SketchSamplingCutSessions)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
 // RegisterSketchSamplingDecisionsCallback sets callback for observable SketchSamplingDecisions metric.
 func (builder *TelemetryBuilder) RegisterSketchSamplingDecisionsCallback(cb metric.Int64Callback) error {
 	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
@@ -174,12 +198,42 @@ func (builder *TelemetryBuilder) RegisterSketchSamplingDecisionsCallback(cb metr
 	return nil
 }
 
+// RegisterSketchSamplingFailedConditionsCallback sets callback for observable SketchSamplingFailedConditions metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingFailedConditionsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchSamplingFailedConditions, obs: o})
+		return nil
+	}, builder.SketchSamplingFailedConditions)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
 // RegisterSketchSamplingForeignRandomnessCallback sets callback for observable SketchSamplingForeignRandomness metric.
 func (builder *TelemetryBuilder) RegisterSketchSamplingForeignRandomnessCallback(cb metric.Int64Callback) error {
 	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
 		cb(ctx, &observerInt64{inst: builder.SketchSamplingForeignRandomness, obs: o})
 		return nil
 	}, builder.SketchSamplingForeignRandomness)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSketchSamplingHeaviestSessionCallback sets callback for observable SketchSamplingHeaviestSession metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingHeaviestSessionCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchSamplingHeaviestSession, obs: o})
+		return nil
+	}, builder.SketchSamplingHeaviestSession)
 	if err != nil {
 		return err
 	}
@@ -219,12 +273,102 @@ func (builder *TelemetryBuilder) RegisterSketchSamplingHeldSizeCallback(cb metri
 	return nil
 }
 
+// RegisterSketchSamplingHistoryItemsCallback sets callback for observable SketchSamplingHistoryItems metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingHistoryItemsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchSamplingHistoryItems, obs: o})
+		return nil
+	}, builder.SketchSamplingHistoryItems)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSketchSamplingKeyConflictsCallback sets callback for observable SketchSamplingKeyConflicts metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingKeyConflictsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchSamplingKeyConflicts, obs: o})
+		return nil
+	}, builder.SketchSamplingKeyConflicts)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSketchSamplingLookBackCallback sets callback for observable SketchSamplingLookBack metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingLookBackCallback(cb metric.Float64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerFloat64{inst: builder.SketchSamplingLookBack, obs: o})
+		return nil
+	}, builder.SketchSamplingLookBack)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
 // RegisterSketchSamplingLostItemsCallback sets callback for observable SketchSamplingLostItems metric.
 func (builder *TelemetryBuilder) RegisterSketchSamplingLostItemsCallback(cb metric.Int64Callback) error {
 	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
 		cb(ctx, &observerInt64{inst: builder.SketchSamplingLostItems, obs: o})
 		return nil
 	}, builder.SketchSamplingLostItems)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSketchSamplingPercentageCallback sets callback for observable SketchSamplingPercentage metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingPercentageCallback(cb metric.Float64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerFloat64{inst: builder.SketchSamplingPercentage, obs: o})
+		return nil
+	}, builder.SketchSamplingPercentage)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSketchSamplingRescuesCallback sets callback for observable SketchSamplingRescues metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingRescuesCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchSamplingRescues, obs: o})
+		return nil
+	}, builder.SketchSamplingRescues)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSketchSamplingSessionsCallback sets callback for observable SketchSamplingSessions metric.
+func (builder *TelemetryBuilder) RegisterSketchSamplingSessionsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchSamplingSessions, obs: o})
+		return nil
+	}, builder.SketchSamplingSessions)
 	if err != nil {
 		return err
 	}
@@ -257,6 +401,16 @@ type observerInt64 struct {
 
 func (oi *observerInt64) Observe(value int64, opts ...metric.ObserveOption) {
 	oi.obs.ObserveInt64(oi.inst, value, opts...)
+}
+
+type observerFloat64 struct {
+	embedded.Float64Observer
+	inst metric.Float64Observable
+	obs  metric.Observer
+}
+
+func (oi *observerFloat64) Observe(value float64, opts ...metric.ObserveOption) {
+	oi.obs.ObserveFloat64(oi.inst, value, opts...)
 }
 
 // Shutdown unregister all registered callbacks for async instruments.
@@ -319,10 +473,22 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		metric.WithUnit("{datapoint}"),
 	)
 	errs = errors.Join(errs, err)
+	builder.SketchSamplingCutSessions, err = builder.meter.Int64ObservableCounter(
+		"otelcol_sketch_sampling_cut_sessions",
+		metric.WithDescription("Running sessions that the budget stopped midway. [Alpha]"),
+		metric.WithUnit("{session}"),
+	)
+	errs = errors.Join(errs, err)
 	builder.SketchSamplingDecisions, err = builder.meter.Int64ObservableCounter(
 		"otelcol_sketch_sampling_decisions",
 		metric.WithDescription("Spans and records that sampling has decided, by outcome (kept, dropped). [Alpha]"),
 		metric.WithUnit("{item}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchSamplingFailedConditions, err = builder.meter.Int64ObservableCounter(
+		"otelcol_sketch_sampling_failed_conditions",
+		metric.WithDescription("Times that a condition of rescue could not be evaluated on an item. [Alpha]"),
+		metric.WithUnit("{error}"),
 	)
 	errs = errors.Join(errs, err)
 	builder.SketchSamplingForeignRandomness, err = builder.meter.Int64ObservableCounter(
@@ -331,22 +497,64 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		metric.WithUnit("{item}"),
 	)
 	errs = errors.Join(errs, err)
+	builder.SketchSamplingHeaviestSession, err = builder.meter.Int64ObservableGauge(
+		"otelcol_sketch_sampling_heaviest_session",
+		metric.WithDescription("The spans and records of the largest remembered session. The live view names it. [Alpha]"),
+		metric.WithUnit("{item}"),
+	)
+	errs = errors.Join(errs, err)
 	builder.SketchSamplingHeldItems, err = builder.meter.Int64ObservableGauge(
 		"otelcol_sketch_sampling_held_items",
-		metric.WithDescription("Spans and records in memory. [Alpha]"),
+		metric.WithDescription("Spans and records in memory, bar the look-back. [Alpha]"),
 		metric.WithUnit("{item}"),
 	)
 	errs = errors.Join(errs, err)
 	builder.SketchSamplingHeldSize, err = builder.meter.Int64ObservableGauge(
 		"otelcol_sketch_sampling_held_size",
-		metric.WithDescription("The memory that held spans and records take. [Alpha]"),
+		metric.WithDescription("The memory that held spans and records, the look-back and remembered sessions take. [Alpha]"),
 		metric.WithUnit("By"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchSamplingHistoryItems, err = builder.meter.Int64ObservableCounter(
+		"otelcol_sketch_sampling_history_items",
+		metric.WithDescription("Spans and records that came back from the look-back. [Alpha]"),
+		metric.WithUnit("{item}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchSamplingKeyConflicts, err = builder.meter.Int64ObservableCounter(
+		"otelcol_sketch_sampling_key_conflicts",
+		metric.WithDescription("Times that an item showed another session than an earlier item of its trace. [Alpha]"),
+		metric.WithUnit("{conflict}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchSamplingLookBack, err = builder.meter.Float64ObservableGauge(
+		"otelcol_sketch_sampling_look_back",
+		metric.WithDescription("How far back the look-back is complete. It is less than rescue::look_back when memory is short. [Alpha]"),
+		metric.WithUnit("s"),
 	)
 	errs = errors.Join(errs, err)
 	builder.SketchSamplingLostItems, err = builder.meter.Int64ObservableCounter(
 		"otelcol_sketch_sampling_lost_items",
 		metric.WithDescription("Spans and records that were held and kept, but that the next consumer never took. [Alpha]"),
 		metric.WithUnit("{item}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchSamplingPercentage, err = builder.meter.Float64ObservableGauge(
+		"otelcol_sketch_sampling_percentage",
+		metric.WithDescription("The percentage that a session which begins now gets, after the budget. [Alpha]"),
+		metric.WithUnit("%"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchSamplingRescues, err = builder.meter.Int64ObservableCounter(
+		"otelcol_sketch_sampling_rescues",
+		metric.WithDescription("Sessions that failed, and traces outside any, by outcome (whole, cut_short, over_budget). [Alpha]"),
+		metric.WithUnit("{session}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchSamplingSessions, err = builder.meter.Int64ObservableGauge(
+		"otelcol_sketch_sampling_sessions",
+		metric.WithDescription("Remembered sessions. [Alpha]"),
+		metric.WithUnit("{session}"),
 	)
 	errs = errors.Join(errs, err)
 	builder.SketchStateSaves, err = builder.meter.Int64ObservableCounter(

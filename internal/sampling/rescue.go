@@ -1,0 +1,217 @@
+package sampling
+
+import (
+	"math"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/otelsketch/otelsketch/internal/sampling/budget"
+	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
+	"github.com/otelsketch/otelsketch/sampler"
+)
+
+// fetchShare is the part of the limit, inverted, up to which a tenant's history is fetched ahead of its next consumer.
+const fetchShare = 16
+
+// rescueShare is a share in one byte, for a trace to remember: 1 is all, and each step is an eighth of a halving.
+type rescueShare uint8
+
+func rescueShareOf(share float64) rescueShare {
+	return rescueShare(min(1+math.Ceil(-8*math.Log2(min(share, 1))), math.MaxUint8))
+}
+
+func (s rescueShare) threshold() sampler.Threshold {
+	switch s {
+	case 1:
+		return sampler.KeepAll
+	case math.MaxUint8:
+		return sampler.KeepNone
+	}
+	return thresholdOfShare(math.Exp2(-float64(s-1) / 8))
+}
+
+// rescueOf returns the threshold that rescue gives the items of a trace, and why. r is its session's record, or nil.
+func rescueOf(trace *session, r *sessionRecord) (sampler.Threshold, trigger) {
+	switch {
+	case r != nil && r.trigger != noTrigger:
+		return r.rescue, r.trigger
+	case trace.rescue != 0:
+		return trace.rescue.threshold(), trace.trigger
+	}
+	return sampler.KeepNone, noTrigger
+}
+
+// rescue acts on a trace's trigger: it fixes the threshold from here on, and claims the history.
+func (s *Sampler) rescue(o *origin, d *decision, trace *session, r *sessionRecord) {
+	usual := trace.threshold
+	if r != nil {
+		usual = max(usual, r.floor)
+	}
+	// The hash's sessions are the highest, so they are among the chosen whatever the share.
+	share := s.budget.RescueShare()
+	if share < 1 {
+		share += min(s.budget.Share(), d.session.threshold.Fraction())
+	}
+	s.triggered++
+	trace.rescue, trace.halvings = rescueShareOf(share), 0
+	threshold := trace.rescue.threshold()
+	chosen, since := min(usual, threshold).Keeps(d.session.randomness), s.triggerTime(o)-s.policy.lookBack
+
+	switch {
+	case r == nil || !s.policy.rescuesSessions:
+		s.countRescue(trace.trigger, chosen, since)
+	case r.trigger == noTrigger:
+		r.trigger, r.rescue = trace.trigger, threshold
+		if r.archived == 0 {
+			s.countRescue(r.trigger, chosen, math.MaxInt64)
+			break
+		}
+		s.countRescue(r.trigger, chosen, max(since, r.archivedSince))
+		s.chargeHistory(r, chosen)
+		if chosen {
+			s.claim(r.id, max(since, r.archivedSince), r.trigger, r)
+		}
+	}
+
+	// A session cannot claim what was thinned out of it, or dropped before its key came.
+	own := r == nil || !s.policy.rescuesSessions || trace.late || s.policy.maxSessionItems > 0 && r.counted >= s.policy.maxSessionItems
+	if rescue, by := rescueOf(trace, r); own && o.trace != (buffer.TraceKey{}) && min(usual, rescue).Keeps(d.session.randomness) {
+		s.claim(ownerOf(o.trace), since, by, r)
+	}
+}
+
+// triggerTime is the earliest that a trace's trigger can have come, since it may have waited for its key.
+func (s *Sampler) triggerTime(o *origin) time.Duration {
+	for it := range s.buffer.WaitingFor(o.trace) {
+		return min(it.Arrived(), o.arrived)
+	}
+	return o.arrived
+}
+
+// countRescue counts a session or a trace that has failed, whose history begins at since.
+func (s *Sampler) countRescue(by trigger, chosen bool, since time.Duration) {
+	if !chosen {
+		s.rescues[by].OverBudget++
+		return
+	}
+	s.rescues[by].Rescued++
+	if s.buffer.CutItems > 0 && since <= s.buffer.CutAt {
+		s.rescues[by].CutShort++
+	}
+}
+
+// chargeHistory counts a failed session's history before it is fetched, so that the next session to fail sees it.
+func (s *Sampler) chargeHistory(r *sessionRecord, chosen bool) {
+	items := float64(r.archived)
+	if age := s.now - r.archivedSince; age > s.policy.lookBack {
+		items *= float64(s.policy.lookBack) / float64(age)
+	}
+	charge := budget.Charge{Failed: items}
+	if chosen {
+		charge.Kept, charge.Rescued = items, items
+	}
+	s.budget.Charge(charge, 1)
+}
+
+func (s *Sampler) claim(owner uint64, since time.Duration, by trigger, r *sessionRecord) {
+	if s.policy.lookBack == 0 {
+		return
+	}
+	claim := buffer.Claim[decision]{Since: since, Note: decision{history: true, verdict: verdict{keep: true, rescuedBy: by}}}
+	if r != nil && s.policy.addKey {
+		claim.Note.key = r.key
+	}
+	s.buffer.Claim(owner, claim)
+}
+
+// reunite gives a session the part of a trace that was dropped before its key came.
+func (s *Sampler) reunite(o *origin, trace *session, r *sessionRecord) {
+	owner := buffer.Owner{Session: r.id, Trace: ownerOf(o.trace)}
+	switch {
+	case s.policy.lookBack == 0 || !trace.always && thinnedOut(o.trace, trace.halvings):
+	case trace.always || r.keeps(trace.threshold):
+		s.claim(owner.Trace, 0, r.trigger, r)
+	default:
+		s.buffer.Adopt(owner)
+		r.noteArchived(1, max(s.now-s.policy.lookBack, 0))
+	}
+}
+
+// claimAgain is for an item that reaches the look-back only now, after its session may have been rescued.
+func (s *Sampler) claimAgain(o *origin, d *decision) {
+	owner := o.owner(d)
+	r, trace := s.sessions.byID[owner.Session], s.traces.find(o.trace)
+	if r != nil && r.trigger != noTrigger && r.rescue.Keeps(r.randomness) {
+		s.claim(owner.Session, s.now, r.trigger, r)
+	} else if trace != nil && trace.rescue != 0 && trace.rescue.threshold().Keeps(d.session.randomness) {
+		s.claim(owner.Trace, s.now, trace.trigger, r)
+	}
+}
+
+// fetchHistory puts claimed items in their queues, for each tenant until it has that many bytes
+// undelivered. It returns the blocks that it had to leave to the saver, because they are only in storage.
+func (s *Sampler) fetchHistory(ahead int64) (spilled []*buffer.Block[decision]) {
+	s.lock()
+	claimed := s.buffer.Claimed()
+	s.mu.Unlock()
+	for _, block := range claimed {
+		s.lock()
+		switch {
+		case s.buffer.Memory.Of(block.Tenant())[buffer.Undelivered] >= ahead:
+		case block.Spilled():
+			spilled = append(spilled, block)
+		default:
+			s.fetch(block, nil)
+		}
+		s.mu.Unlock()
+	}
+	return spilled
+}
+
+// historyHasRoom keeps a long history flowing as fast as the next consumer takes it, and not only at each tick.
+func (s *Sampler) historyHasRoom() {
+	if s.shed(0); s.buffer.HasClaimed() {
+		notify(s.fetchMore)
+	}
+}
+
+func notify(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Sampler) fetch(block *buffer.Block[decision], loaded []byte) {
+	s.buffer.Fetch(block, loaded, s.now)
+	s.shed(0)
+}
+
+// expireHistory keeps what a trigger that is still waiting for its key will need.
+func (s *Sampler) expireHistory() {
+	from := s.now
+	for it := range s.buffer.Oldest {
+		from = it.Arrived()
+		break
+	}
+	if s.policy.lookBack == 0 {
+		s.buffer.SealAll()
+		from = math.MaxInt64
+	}
+	s.buffer.ExpireHistory(from-s.policy.lookBack, s.now)
+
+	if cut := s.buffer.CutItems - s.warnedOfCut; cut > 0 && s.policy.lookBack > 0 {
+		s.warnedOfCut = s.buffer.CutItems
+		s.logger.Warn("The look-back is cut short, so rescued sessions may lack their beginning. Raise limits::max_held_mib, set storage, or shorten rescue::look_back.",
+			zap.Duration("length", s.lookBackLength().Round(time.Millisecond)), zap.Duration("look_back", s.policy.lookBack))
+	}
+}
+
+// lookBackLength returns how far back nothing is missing.
+func (s *Sampler) lookBackLength() time.Duration {
+	if s.buffer.CutItems == 0 {
+		return s.policy.lookBack
+	}
+	return min(s.policy.lookBack, s.now-s.buffer.CutAt)
+}

@@ -1,0 +1,197 @@
+package sampling
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
+	"github.com/otelsketch/otelsketch/sampler"
+)
+
+const (
+	// lockStride is the number of items that a request looks up each time it has the lock.
+	lockStride = 32
+	// maxLinks bounds a chain of traces that each have only a link to the next.
+	maxLinks = 8
+)
+
+// share remembers what the items of a request show of their traces, and then gives
+// the other items the sessions of theirs. It is harmless to repeat, so it need not
+// wait to see whether the next consumer takes the request.
+func (s *Sampler) share(r *request) {
+	now, items, forgotten := time.Since(s.origin), r.items, int64(0)
+	if r.triggered || len(r.keys)+len(r.links) > 0 {
+		s.noteDetails(r, now)
+	}
+	// visit calls f with the items that have a trace, and whose session is chosen.
+	visit := func(chosen func(*session) bool, f func(buffer.TraceKey, *item)) {
+		var (
+			traces [lockStride]buffer.TraceKey
+			batch  [lockStride]*item
+		)
+		for next := 0; next < len(items); {
+			n := 0
+			for ; next < len(items) && n < lockStride; next++ {
+				if it := &items[next]; chosen(&it.session) && !it.traceID.IsEmpty() {
+					traces[n], batch[n] = r.mask.keyOf(&it.traceID), it
+					n++
+				}
+			}
+			if n == 0 {
+				return
+			}
+			s.lockAt(now)
+			forgotten -= s.traces.forgotten
+			for i := range n {
+				f(traces[i], batch[i])
+			}
+			forgotten += s.traces.forgotten
+			s.mu.Unlock()
+		}
+	}
+	visit(func(shown *session) bool { return shown.known }, s.learn)
+	visit(func(shown *session) bool { return !shown.known || shown.rank > 0 }, s.recall)
+	if forgotten > 0 {
+		s.logger.Warn("Traces are forgotten before their wait is over, so their late items may be parted from their sessions. Raise limits::max_traces, or spread the traces over more collectors.")
+	}
+}
+
+// noteDetails comes first, so that the items which a key releases find their trace's trigger and their session's key.
+func (s *Sampler) noteDetails(r *request, now time.Duration) {
+	s.lockAt(now)
+	defer s.mu.Unlock()
+	for _, key := range r.keys {
+		s.name(r.tenant, r.mask, r.items[key.item].session.randomness, key)
+	}
+	for _, link := range r.links {
+		from := r.items[link.item].traceID
+		if from.IsEmpty() || link.to.IsEmpty() || link.to == from {
+			continue
+		}
+		trace := r.mask.keyOf(&from)
+		if known := s.traces.find(trace); known == nil || !known.known && !known.linked && !known.keyless {
+			s.traces.change(trace).setLink(r.mask.keyOf(&link.to))
+		}
+	}
+	for i := 0; r.triggered && i < len(r.items); i++ {
+		if it := &r.items[i]; it.session.trigger != noTrigger && !it.traceID.IsEmpty() {
+			trace := r.mask.keyOf(&it.traceID)
+			if known := s.traces.find(trace); known == nil || known.trigger == noTrigger {
+				s.traces.change(trace).trigger = it.session.trigger
+			}
+		}
+	}
+}
+
+// setLink keeps the linked trace in the two words that a trace without a session has no use for.
+func (s *session) setLink(to buffer.TraceKey) {
+	s.linked, s.randomness, s.threshold = true, sampler.Randomness(to.High), sampler.Threshold(to.Low)
+}
+
+func (s *session) link() buffer.TraceKey {
+	return buffer.TraceKey{High: uint64(s.randomness), Low: uint64(s.threshold)}
+}
+
+// learn gives a trace the session that one of its items shows, unless it has one of that rank or a higher.
+func (s *Sampler) learn(trace buffer.TraceKey, it *item) {
+	shown, first := &it.session, s.traces.find(trace)
+	shown.provisional = shown.rank > 0 && !shown.always && s.policy.wait > 0
+	switch {
+	case first == nil:
+		s.traces.add(trace, shown)
+	case first.known && first.rank <= shown.rank:
+		s.countConflict(first, shown)
+		if !shown.always || first.always {
+			it.adopt(first)
+			return
+		}
+		first = s.traces.change(trace)
+		first.always, first.provisional = true, false
+		it.adopt(first)
+	default:
+		decided := first.keyless || first.settled() && !first.always && !isSame(first.randomness, shown.randomness)
+		if first.known {
+			s.countConflict(first, shown)
+		}
+		shown.late, shown.always = first.late || decided, first.always || shown.always
+		shown.provisional = shown.provisional && !shown.always
+		shown.trigger = cmp.Or(first.trigger, shown.trigger)
+		*s.traces.change(trace) = *shown
+	}
+	if shown.settled() {
+		s.release(trace, *shown)
+	}
+}
+
+func (s *Sampler) countConflict(first, shown *session) {
+	switch {
+	case isSame(first.randomness, shown.randomness) || !first.named || !shown.named:
+	case first.rank == shown.rank:
+		s.conflicts.SameKey++
+	default:
+		s.conflicts.LowerKey++
+	}
+}
+
+// release decides the items that wait for a trace.
+func (s *Sampler) release(trace buffer.TraceKey, known session) {
+	for it := range s.buffer.WaitingFor(trace) {
+		it.Note.follow(&known)
+		s.endWait(it)
+	}
+}
+
+func (s *Sampler) recall(trace buffer.TraceKey, it *item) {
+	if first := s.traces.find(trace); first != nil && first.settled() {
+		it.adopt(first)
+	}
+}
+
+// adopt makes a trace's session the item's. A marked item stays in the session that its mark was made for.
+func (it *item) adopt(of *session) {
+	if it.state.Marked() && !isSame(it.session.randomness, of.randomness) {
+		it.session.threshold, it.session.always = of.threshold, of.always
+		return
+	}
+	it.ownKey = it.ownKey && isSame(it.session.randomness, of.randomness)
+	mark := it.session.mark
+	if it.session = *of; it.state.Marked() {
+		it.session.mark = mark
+	}
+}
+
+// bestKnown returns the session that a trace follows if no further key comes: that of a lower key, or
+// else that of its link. The result is not known if it has neither. own is what one of its items shows.
+func (s *Sampler) bestKnown(trace buffer.TraceKey, own *session) session {
+	best := *own
+	if entry := s.traces.find(trace); entry != nil && (entry.known || !own.known) {
+		best = *entry
+	}
+	if best.linked {
+		linked := &best
+		for range maxLinks {
+			if linked = s.traces.find(linked.link()); linked == nil || !linked.linked {
+				break
+			}
+		}
+		if linked != nil && linked.known {
+			return session{
+				randomness: linked.randomness, threshold: linked.threshold, rank: uint8(len(s.policy.keys)),
+				known: true, always: linked.always, trigger: best.trigger,
+			}
+		}
+	}
+	if best.provisional = false; !best.known && !best.keyless {
+		best.linked, best.keyless, best.randomness, best.threshold = false, true, own.randomness, own.threshold
+	}
+	return best
+}
+
+// stopExpecting settles a trace by what is known of it, and returns that.
+func (s *Sampler) stopExpecting(trace buffer.TraceKey, own *session) session {
+	best := s.bestKnown(trace, own)
+	if entry := s.traces.find(trace); entry == nil || *entry != best {
+		*s.traces.change(trace) = best
+	}
+	return best
+}
