@@ -3,7 +3,10 @@ package metrics
 import (
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/cumulative"
 )
 
 // commit counts a batch, and reports whether it had any acceptable point. mayReturn says that its sender may send it again.
@@ -21,15 +24,39 @@ func (e *Engine) commit(b *batch.Batch, mayReturn bool) (accepted bool) {
 
 	e.gate.RLock()
 	e.repeats.find(b, mayReturn, now)
-	e.streams.Subtract(b, now)
-	for _, a := range e.aggregates {
-		a.Add(b, now)
-	}
+	e.addVerdicts(e.streams.Subtract(b, now), now)
+	e.aggregate(b, now)
 	e.gate.RUnlock()
 	return e.count(b)
 }
 
-// settleStreams does what is due of the streams before a window closes.
+func (e *Engine) aggregate(b *batch.Batch, now time.Time) {
+	for _, a := range e.aggregates {
+		a.Add(b, now)
+	}
+}
+
+// addVerdicts counts the points that have waited.
+func (e *Engine) addVerdicts(verdicts cumulative.Verdicts, now time.Time) {
+	for _, b := range verdicts.Counted {
+		e.aggregate(b, now)
+		e.count(b)
+	}
+	if verdicts.Baselines > 0 {
+		e.counts.outcomes[batch.Baseline].Add(verdicts.Baselines)
+	}
+}
+
+// settleStreams ends the waits that have run out, so that the window about to close has their points.
 func (e *Engine) settleStreams(now time.Time) {
-	e.streams.Expire(now)
+	last := e.stopped.Load()
+	verdicts, waiting := e.streams.Settle(now, last)
+	e.addVerdicts(verdicts, now)
+	if last && waiting > 0 && e.storage == nil {
+		e.settings.Logger.Warn("Some points still wait for their sender's next export. They are lost, unless this is a reload. Set storage to keep them.",
+			zap.Int("points", waiting))
+	}
+	if !last {
+		e.streams.Expire(now)
+	}
 }

@@ -36,6 +36,7 @@ type Settings struct {
 	Config     *Config
 	Limits     Limits
 	FirstPoint cumulative.FirstPoint
+	Failover   bool
 	Events     ingest.Events
 	// ReplicaAttributes name a scraper of a redundant pair, and are no part of a stream's identity.
 	ReplicaAttributes option.Names
@@ -142,14 +143,15 @@ func (e *Engine) build(id identity, since time.Time) {
 		e.instance = cfg.InstanceID
 	}
 	e.streams = cumulative.New(cumulative.Settings{
-		FirstPoint: e.settings.FirstPoint, MaxStreams: int(limits.MaxStreams), TTL: limits.StreamTTL, Rules: len(e.rules.Selectors),
+		FirstPoint: e.settings.FirstPoint, Failover: e.settings.Failover, MaxStreams: int(limits.MaxStreams), TTL: limits.StreamTTL,
+		Rules: e.rules, Doubts: e.doubts,
 	}, since)
 	e.aggregates = newAggregates(aggregate.Settings{
 		Rules: e.rules, Seed: id.seed, Doubts: e.doubts, KeptTrace: e.settings.KeptTrace, Delta: cfg.Temporality != temporalityCumulative,
 		MaxSeries: int(limits.MaxSeries), MaxTenants: int(cfg.Tenants.MetadataCardinalityLimit), Interval: cfg.Interval, SeriesTTL: limits.SeriesTTL,
 	})
 
-	e.reading = &ingest.Settings{Rules: e.rules, Seed: id.seed, WatchSenders: e.settings.FirstPoint == cumulative.Auto, Events: e.settings.Events, ReplicaAttributes: e.settings.ReplicaAttributes}
+	e.reading = &ingest.Settings{Rules: e.rules, Seed: id.seed, Events: e.settings.Events, ReplicaAttributes: e.settings.ReplicaAttributes}
 	if cfg.Unmergeable == unmergeablePass {
 		e.reading.Reserve = e.streams.Reserve
 	}

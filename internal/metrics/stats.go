@@ -101,6 +101,8 @@ func (e *Engine) count(b *batch.Batch) (accepted bool) {
 			outcomes[batch.Counted] += uint64(report.Points)
 		}
 	}
+	// Those that wait are counted when their verdict comes.
+	outcomes[batch.Baseline], accepted = outcomes[batch.Baseline]-min(b.Waiting, outcomes[batch.Baseline]), b.Waiting > 0
 	for outcome, points := range outcomes {
 		if points > 0 {
 			e.counts.outcomes[outcome].Add(points)

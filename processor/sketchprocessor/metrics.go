@@ -35,6 +35,7 @@ func (m *mergers) createMetrics(ctx context.Context, set processor.Settings, con
 	p := &merger{
 		Engine: metrics.New(metrics.Settings{
 			Config: &cfg.Engine, Limits: cfg.Limits.Merge, ReplicaAttributes: cfg.ReplicaAttributes, DroppedByDefault: cfg.ReplicaAttributes,
+			Failover:   bool(cfg.Failover),
 			FirstPoint: map[option.Word]cumulative.FirstPoint{"baseline": cumulative.AlwaysBaseline, "count": cumulative.AlwaysCount}[cfg.FirstPoint],
 			Kind:       component.KindProcessor, ID: set.ID, Signal: pipeline.SignalMetrics.String(), Logger: set.Logger, Next: next,
 		}),

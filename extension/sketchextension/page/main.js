@@ -9,7 +9,7 @@ import {Refusal, link, place, reader, refresh, settle, watch} from "./state.js";
 const refreshEvery = 3000, tenantsListed = 200;
 const views = {overview: "Overview", series: "Series", rankings: "Rankings"};
 const flushing = "A flush is under way, so the last window cannot be read and anything shown of it may be old. " +
-  "Counts and limits are current. If this lasts, check whether an exporter is blocked.";
+  "Counts and limits are current.";
 
 const tab = (href, current, ...text) => el("a", {href, "aria-current": current && "page"}, text);
 

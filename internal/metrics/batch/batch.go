@@ -18,6 +18,8 @@ type Batch struct {
 	// Runs holds the runs of all senders, in order.
 	Runs     []Run
 	Rankings []Ranking
+	// Waiting counts the points that are baselines until a verdict comes.
+	Waiting uint64
 	// Refused counts the points that are lost, of which the sender is told.
 	Refused refusal.Tally
 	// Rejections counts every point that a rule could not use, lost or not.
@@ -59,9 +61,33 @@ type Sender struct {
 	Fingerprint attr.ID
 	// Unique says that only a repeat of the request can have the same fingerprint.
 	Unique bool
-	// Time is that of the first point, or zero if the sender is not to be watched.
-	Time int64
-	Runs []Run
+	// Start and Time are those of its first cumulative point, under a rule or not. Time is 0 if it has none.
+	Start, Time int64
+	// Instance covers the tenant, the service and service.instance.id. It is zero without the last.
+	Instance attr.ID
+	// Located says that the resource names a pod, a container or a process, if no instance.
+	Located bool
+	// Members is set if the sender has an Instance and cumulative points.
+	Members Members
+	Runs    []Run
+}
+
+// Members is a summary of a resource's attributes: a Bloom filter, and their number.
+type Members struct {
+	Bits  [2]uint64
+	Count uint16
+}
+
+// Add adds an attribute by its hash.
+func (m *Members) Add(hash uint64) {
+	m.Bits[0] |= 1 << (hash & 63)
+	m.Bits[1] |= 1 << (hash >> 6 & 63)
+	m.Count++
+}
+
+// IsRicher reports whether a resource seems to have every attribute of another, and more.
+func (m *Members) IsRicher(other *Members) bool {
+	return m.Count > other.Count && other.Bits[0]&^m.Bits[0]|other.Bits[1]&^m.Bits[1] == 0
 }
 
 // SetDuplicate marks the sender's deltas as duplicates. Its other points are safe to repeat.

@@ -10,61 +10,56 @@ import (
 )
 
 const (
-	// At the limit, a stream makes room once it has been idle this long, and for twice its period.
-	longIdle = 15 * time.Minute
-	// Walking the whole table is done no more often than this.
-	sweepGap = 10 * time.Second
+	// sweepGap is the most time between two walks over the whole table, windows permitting.
+	sweepGap = time.Minute
 	// A walk lets go of the lock after this many entries.
 	stride = 1024
 )
 
-// Expire forgets what has been idle for the TTL.
+// Expire forgets what has been idle for the TTL. Only one goroutine may call it.
 func (t *Tracker) Expire(now time.Time) {
-	t.sweepMu.Lock()
-	defer t.sweepMu.Unlock()
-	if now.Sub(t.swept) >= min(t.settings.TTL/4, time.Minute) {
+	if now.Sub(t.swept) >= min(t.settings.TTL/4, sweepGap)*9/10 {
 		t.swept = now
-		t.sweep(secondsOf(now), false)
+		t.sweep(secondsOf(now))
 	}
 }
 
-// MakeRoom forgets long-idle streams if that many new ones would not fit.
-func (t *Tracker) MakeRoom(streams int, now time.Time) {
-	if streams == 0 || t.Len()+streams <= t.settings.MaxStreams || !t.sweepMu.TryLock() {
-		return
-	}
-	defer t.sweepMu.Unlock()
-	if now.Sub(t.evicted) >= sweepGap {
-		t.evicted = now
-		t.sweep(secondsOf(now), true)
-	}
-}
-
-func (t *Tracker) sweep(now seconds, crowded bool) {
+func (t *Tracker) sweep(now seconds) {
 	ttl := t.settings.TTL
+	t.finished.clear()
 	for i := range t.shards {
 		s := &t.shards[i]
 		walk(s, &s.incarnations, bySlot, func(key attr.ID, l *incarnation) {
-			idle := l.seen.until(now)
-			if idle <= ttl && (!crowded || idle <= max(longIdle, 2*seconds(0).until(l.period))) {
-				return
-			}
-			s.preserve(key, l)
-			s.incarnations.Delete(key)
-			t.streams.Add(-1)
-			t.setOwner(l, 0)
-			if l.other {
-				t.forget(key, now)
-			} else if l.begun {
-				t.forget(tombstone(key, l.start, l.known), now)
+			if l.seen.until(now) > ttl && !l.isWaiting() {
+				t.remove(s, key, l, now)
+			} else {
+				t.schedule(s, key, l)
 			}
 		}, func() {})
 		expireNotes(t, s, &s.watches, func(w *watch) bool { return w.seen.until(now) > ttl })
 		expireNotes(t, s, &s.paces, func(p *pace) bool { return p.seen.until(now) > ttl })
+		expireNotes(t, s, &s.instances, func(n *instance) bool { return n.seen.until(now) > ttl })
 	}
 }
 
-func expireNotes[T watch | pace](t *Tracker, s *shard, notes *attr.Table[T], expired func(*T) bool) {
+// remove leaves a tombstone in the place of an incarnation.
+func (t *Tracker) remove(s *shard, key attr.ID, l *incarnation, now seconds) {
+	s.preserve(key, l)
+	s.incarnations.Delete(key)
+	t.uncount(l)
+	if l.other {
+		t.forget(key, now)
+	} else if l.begun {
+		t.forget(tombstone(key, l.start, l.dated), now)
+	}
+}
+
+func (t *Tracker) uncount(l *incarnation) {
+	t.streams.Add(-1)
+	t.setOwner(l, 0)
+}
+
+func expireNotes[T watch | pace | instance](t *Tracker, s *shard, notes *attr.Table[T], expired func(*T) bool) {
 	walk(s, notes, bySlot, func(key attr.ID, n *T) {
 		if expired(n) {
 			notes.Delete(key)
@@ -83,7 +78,7 @@ const (
 
 // walk visits a table of s under its lock, but calls pause and gives way after
 // each stride, so that ingest never waits for the whole table.
-func walk[T incarnation | watch | pace](s *shard, table *attr.Table[T], by order, visit func(attr.ID, *T), pause func()) {
+func walk[T incarnation | watch | pace | instance](s *shard, table *attr.Table[T], by order, visit func(attr.ID, *T), pause func()) {
 	s.mu.Lock()
 	keys := table.IDs()
 	s.mu.Unlock()
@@ -103,10 +98,10 @@ func walk[T incarnation | watch | pace](s *shard, table *attr.Table[T], by order
 	}
 }
 
-// tombstone is what stays of a life that expired or was refused: should it come
+// tombstone is what stays of an incarnation that expired or was refused: should it come
 // back, its total must not count as new.
-func tombstone(stream attr.ID, start int64, known bool) attr.ID {
-	if !known {
+func tombstone(stream attr.ID, start int64, dated bool) attr.ID {
+	if !dated {
 		start = 0
 	}
 	return incarnationKey(stream, start)

@@ -1,127 +1,138 @@
 package cumulative
 
 import (
+	"cmp"
 	"time"
 
-	"github.com/otelsketch/otelsketch/internal/metrics/batch"
-	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
+	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 )
 
 const (
-	// A life that began this shortly before its first point has had no time to be counted
-	// elsewhere. A shorter TTL takes its place, or the life could be one that we have forgotten.
-	youth = int64(5 * time.Minute)
-	// Points of one source that are this far apart belong to different exports,
-	// even if no stream has been seen in both.
-	exportGap = int64(5 * time.Second)
-	// After this many exports we have seen every stream that a source had.
-	watchedExports = 3
-	// New streams are real if they add up to no more than this allowance, plus
-	// this multiple of the metric's largest increase.
-	newcomerAllowance = 100
-	newcomerMultiple  = 10
+	// A stream that began this shortly before its first point is new to every collector.
+	youth = 5 * time.Minute
+	// defaultPeriod is the SDKs', in seconds.
+	defaultPeriod = 60
+	// A service exports far more often than a job that is this many of its periods old.
+	periodsOfAJob = 3
 )
 
-// watch counts the exports of a source.
-type watch struct {
-	// time is when the current export began.
-	time    int64
-	exports uint32
-	seen    seconds
+// policy is the settings that verdicts depend on.
+type policy struct {
+	firstPoint FirstPoint
+	failover   bool
+	// since is the time from which we have seen every new stream, in Unix nanoseconds.
+	since int64
+	// ttl takes the place of youth if it is shorter, or a young stream could be one that we have forgotten.
+	ttl time.Duration
 }
 
-// pace is how fast one metric of one source grows.
-type pace struct {
-	export uint32
-	seen   seconds
-	// increase and newcomers are those of the current export, which may come in several requests.
-	increase, newcomers float64
-	largest             float64
+func (p *policy) beganAfterUs(o *observation) bool {
+	return o.dated() && o.start > p.since && o.time > o.start
 }
 
-func (v *senderUpdate) watchSource(sender *batch.Sender) {
-	if sender.Time == 0 {
-		return
-	}
-	w := note(v.Tracker, &v.watches, sender.ID)
-	if w == nil {
-		return
-	}
-	if apart(sender.Time, w.time) || v.now.setRight(w.time, sender.Time) || sender.Time-w.time >= exportGap {
-		w.next(sender.Time)
-	}
-	w.seen, v.watch = v.now, w
+func (p *policy) isYoung(o *observation) bool {
+	return p.beganAfterUs(o) && o.time-o.start <= int64(min(youth, p.ttl))
 }
 
-func (w *watch) next(time int64) { w.time, w.exports = time, w.exports+1 }
-
-// moved notes that a stream has gone from one time to another. If the first was
-// in the current export, the second is in the next.
-func (w *watch) moved(from, to int64) {
-	if w != nil && from >= w.time && to > from {
-		w.next(to)
-	}
+// arrival is the circumstances of a first point.
+type arrival struct {
+	// restart says that it follows an earlier incarnation, and forgotten that it expired or was refused before.
+	restart, forgotten bool
+	// knownSender says that we have seen its sender's last two exports, and it was in neither.
+	knownSender bool
+	// afterLastExport says that it began since the last of them, and complete that all their streams have come again.
+	afterLastExport, complete bool
+	// small says that it is too small to be a spike, together with the export's other new streams.
+	small bool
+	// startingUp says that the collector has only just started, when every old stream is new to it.
+	startingUp bool
 }
 
-// note returns the watch or pace under key, making it unless there are twice as many as streams may be.
-func note[T watch | pace](t *Tracker, notes *attr.Table[T], key attr.ID) *T {
-	n := notes.Get(key)
-	if n == nil && t.notes.Load() < 2*int64(t.settings.MaxStreams) {
-		t.notes.Add(1)
-		n = new(T)
-		notes.Put(key, n)
+// first judges the point that the track began with. It may count in full, or be a
+// lifetime's total, of which we cannot know what was counted before.
+func (t *track) first(o *observation, a arrival, e *evidence) verdict {
+	young := e.isYoung(o)
+	if young {
+		// A first export comes about one period after the start.
+		t.lastGap = o.age()
 	}
-	return n
-}
-
-// judgeFirst decides whether the first point of a life counts in full. The
-// alternative is a lifetime's total, of which we cannot know what was counted before.
-func (v *senderUpdate) judgeFirst(p *batch.Point, restart bool) {
-	known := startIsKnown(p)
 	switch {
-	case v.settings.FirstPoint == AlwaysBaseline:
-		p.Outcome = batch.Baseline
-	case v.settings.FirstPoint == AlwaysCount:
-	case v.wasForgotten(tombstone(p.Stream, p.Start, known)):
-		p.Outcome = batch.Baseline
-	case restart:
-	case known && p.Start > v.since && p.Time > p.Start && p.Time-p.Start <= min(youth, int64(v.settings.TTL)):
-	default:
-		p.Outcome = batch.Baseline
-		v.newcomers = append(v.newcomers, p)
-	}
-}
-
-// judgeNewcomers lets the run's undecided first points count, if they are too
-// small to be the lifetime totals of a source that we have been watching.
-func (v *senderUpdate) judgeNewcomers(metric attr.ID, increase float64) {
-	if v.watch == nil {
-		return
-	}
-	m := note(v.Tracker, &v.paces, metric)
-	if m == nil {
-		return
-	}
-	if m.export != v.watch.exports {
-		m.export, m.increase, m.newcomers = v.watch.exports, 0, 0
-	}
-	m.seen = v.now
-	m.grow(increase)
-
-	var total float64
-	for _, p := range v.newcomers {
-		total += v.run.Amount(p)
-	}
-	m.newcomers += total
-	if v.watch.exports > watchedExports && m.newcomers <= newcomerAllowance+newcomerMultiple*m.largest {
-		for _, p := range v.newcomers {
-			p.Outcome = batch.Counted
+	case e.firstPoint == AlwaysBaseline:
+		return verdict{}
+	case e.firstPoint == AlwaysCount:
+		return verdict{counts: whole}
+	case a.forgotten:
+		return unproven(o, doubt.FirstPoint)
+	case a.knownSender && !a.restart:
+		if a.small || young && (a.afterLastExport || a.complete) {
+			return verdict{counts: whole}
 		}
-		m.grow(total)
+		t.trial = &trial{phase: newcomer, amount: o.total, strict: !young}
+	case (a.restart || young) && (!e.failover || isOneExport(o.age(), cmp.Or(t.period, e.servicePeriod))):
+		return verdict{counts: whole}
+	case a.restart && t.period > 0:
+		return unproven(o, doubt.Failover)
+	case o.total > 0 && (a.restart || e.beganAfterUs(o)):
+		t.trial = &trial{phase: oneExport, span: o.age(), strict: e.failover}
+	case a.startingUp:
+		return verdict{}
+	default:
+		return unproven(o, doubt.FirstPoint)
+	}
+	return verdict{counts: whole, waits: true}
+}
+
+// unproven makes a point a baseline. If its total is zero, nothing is lost.
+func unproven(o *observation, reason doubt.Reason) verdict {
+	if o.total == 0 {
+		return verdict{}
+	}
+	return verdict{doubt: reason}
+}
+
+// endWait answers a question about an earlier point, now that the next has come.
+func (t *track) endWait(o *observation, gap float32, e *evidence) verdict {
+	tr := t.trial
+	t.trial = nil
+	if tr.phase == oneExport {
+		return tr.answer(o.step == histogram.Rose && isOneExport(tr.span, gap))
+	}
+	rise := o.total - o.baseline
+	// With no start time, any pace could have made the total.
+	explained := rise > 0 && (!t.dated || tr.amount*float64(gap) <= paceFactor*rise*float64(o.age()))
+	isLifetime := tr.strict && explained && tr.amount > paceFactor*rise
+	return tr.answer(o.step == histogram.Rose && !e.vanished && !isLifetime)
+}
+
+// timeOut answers the open question when no next point has come.
+func (t *track) timeOut(e *evidence) verdict {
+	tr := t.trial
+	if tr.phase == fallen && tr.rises == 0 {
+		// The next point may still undo the fall.
+		return verdict{earlier: discarded, doubt: doubt.Fall}
+	}
+	t.trial = nil
+	switch {
+	case tr.phase == fallen:
+		return verdict{earlier: released}
+	case tr.phase == newcomer:
+		return tr.answer(!e.vanished)
+	case tr.strict:
+		return tr.answer(isOneExport(tr.span, cmp.Or(e.servicePeriod, defaultPeriod)))
+	default:
+		// It was a job, unless its service would have exported long before.
+		return tr.answer(e.servicePeriod == 0 || tr.span <= periodsOfAJob*e.servicePeriod)
 	}
 }
 
-func (m *pace) grow(amount float64) {
-	m.increase += amount
-	m.largest = max(m.largest, m.increase)
+func (tr *trial) answer(counts bool) verdict {
+	switch {
+	case counts:
+		return verdict{earlier: released}
+	case tr.phase == oneExport && tr.strict:
+		return verdict{earlier: discarded, doubt: doubt.Failover}
+	default:
+		return verdict{earlier: discarded, doubt: doubt.FirstPoint}
+	}
 }

@@ -1,11 +1,22 @@
 package cumulative
 
 import (
+	"math"
+	"math/bits"
+
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
-// holdRun gives the sources of a level their places in the table, which bounds their number.
+const (
+	// One sender's gaps seldom differ by this factor, and never this often in 16 points.
+	unevenFactor, unevenGaps = 3, 3
+	// longestEcho is the most senders whose steady values are noticed taking turns.
+	longestEcho = 4
+)
+
+// holdRun gives the streams of a gauge their places in the table, which bounds their number.
 func (v *senderUpdate) holdRun() {
 	for i := range v.run.Points {
 		p := &v.run.Points[i]
@@ -15,39 +26,71 @@ func (v *senderUpdate) holdRun() {
 		}
 		l := v.hold(p.Stream)
 		// A gauge's start time says nothing of its sender.
-		if l != nil && v.run.Kind == batch.UpDown && startIsKnown(p) && !v.follows(l, p) {
+		dated := v.run.Kind == batch.UpDown && isDated(p)
+		if l != nil && dated && !v.follows(l, p) {
 			p.Stream = incarnationKey(p.Stream, p.Start)
 			l = v.hold(p.Stream)
 		}
-		if l == nil {
+		switch {
+		case l == nil:
 			v.refuse(p)
+		case p.Outcome == batch.NoValue:
+		case v.seemsShared(l, p) || !dated && v.watch.hasTwins(v.now):
+			v.report(doubt.SharedGauge)
 		}
 	}
 }
 
 // follows reports whether p is from the sender that l stands for, before or after
-// a restart. If their lives overlap, it is from another with the same attributes.
+// a restart. If their incarnations overlap, it is from another with the same attributes.
 func (v *senderUpdate) follows(l *incarnation, p *batch.Point) bool {
-	switch {
+	switch other := v.incarnations.Get(incarnationKey(p.Stream, p.Start)); {
 	case l.continuedBy(p):
-	case v.incarnations.Get(incarnationKey(p.Stream, p.Start)) != nil:
+	case other != nil && l.begun:
 		return false
+	case l.begun && l.isNearStart(p.Start) && l.isAnotherExport(&observation{time: p.Time}):
 	case l.begun && p.Start < l.time:
 		return p.Time <= l.start
 	}
-	v.preserve(p.Stream, l)
-	l.start, l.time, l.begun, l.known = p.Start, p.Time, true, true
+	l.start, l.begun, l.dated = p.Start, true, true
 	return true
 }
 
-// hold returns the entry of a stream that has no totals to remember, or nil at the limit.
-func (v *senderUpdate) hold(stream attr.ID) *incarnation {
-	l := v.incarnations.Get(stream)
-	if l == nil {
-		l = v.add(stream)
+// seemsShared takes a gauge's next reading, and reports whether its readings look like those of several senders.
+// A gauge has no totals, so its value holds a byte for each of the last eight readings.
+func (v *senderUpdate) seemsShared(l *incarnation, p *batch.Point) bool {
+	const odd = 0x9e3779b97f4a7c15
+	reading := uint8(bits.RotateLeft64(math.Float64bits(p.Number.Value()), 20) * odd >> 56)
+	changed, isFirst := reading != uint8(l.value), l.points == 0
+	if p.Time == 0 || p.Time < l.time && !apart(p.Time, l.time) || p.Time == l.time && !changed && !isFirst {
+		return false
 	}
-	if l != nil {
-		v.see(l)
+	l.value = l.value<<8 | uint64(reading)
+	if isFirst {
+		l.time, l.points = p.Time, 1
+		return false
 	}
-	return l
+	if p.Time == l.time {
+		return true
+	}
+
+	before, dated := l.lastGap, l.dated
+	gap := l.tick(&observation{time: p.Time})
+	if l.dated = dated; v.sender.Instance != (attr.ID{}) || v.sender.Located {
+		return false
+	}
+	if changed && before > 0 && (gap > unevenFactor*before || before > unevenFactor*gap) {
+		l.falls |= 1
+	}
+	return l.falls&1 != 0 && bits.OnesCount16(l.falls) >= unevenGaps || changed && l.points >= 8 && echoes(l.value)
+}
+
+// echoes reports whether eight bytes go round a short cycle.
+func echoes(readings uint64) bool {
+	for cycle := 2; cycle <= longestEcho; cycle++ {
+		if shift := 8 * cycle; readings>>shift == readings<<shift>>shift {
+			return true
+		}
+	}
+	return false
 }

@@ -1,231 +1,218 @@
 package cumulative
 
 import (
-	"cmp"
-	"slices"
-	"time"
-
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
-const (
-	// leap is the distance at which one of two timestamps must be wrong, so that
-	// neither can be called the later.
-	leap = uint64(24 * time.Hour)
-	// skew is how far a sound clock may be ahead of ours.
-	skew = int64(time.Minute)
-)
-
-// incarnation is a stream from one start to the next. A stream's latest life is kept
-// under the stream's ID, and its others under lifeKey.
+// incarnation is a stream from one start to the next. A stream's latest is kept
+// under the stream's ID, and its others under incarnationKey.
 type incarnation struct {
-	start, time int64
-	// seen is when its last point arrived, and period how long after the one before.
-	seen, period seconds
-	epoch        uint32
-	// owner is one more than the view of its rule, or 0 while that is not known.
+	track
+	totals
+	// seen is when its last point arrived.
+	seen  seconds
+	epoch uint32
+	// owner is one more than the index of its rule, or 0 while that is not known.
 	owner uint32
 	// begun is false while the entry only holds a place.
 	begun bool
-	// known says that start is a real start time.
-	known bool
-	// other says that the life is kept under its lifeKey.
-	other     bool
-	number    batch.Number
-	histogram histogram.Baseline
+	// other says that it is kept under its incarnationKey, and ended that a restart has followed it.
+	other, ended bool
+	// mayBeJob says that it is of a new process, which may have exported only as it ended.
+	mayBeJob bool
 }
 
 func incarnationKey(stream attr.ID, start int64) attr.ID { return stream.Bind(uint64(start), 0) }
 
-func startIsKnown(p *batch.Point) bool { return p.Start != 0 && p.Start != p.Time }
+// key returns the key under which l is kept.
+func (l *incarnation) key(stream attr.ID) attr.ID {
+	if l.other {
+		return incarnationKey(stream, l.start)
+	}
+	return stream
+}
 
-// continuedBy reports whether p is of the life l, which may be nil.
+func isDated(p *batch.Point) bool { return p.Start != 0 && p.Start != p.Time }
+
+// continuedBy reports whether p is of the incarnation l, which may be nil.
 func (l *incarnation) continuedBy(p *batch.Point) bool {
 	return l != nil && l.begun && l.start == p.Start
 }
 
-func (l *incarnation) begin(p *batch.Point, kind batch.Kind) {
-	l.start, l.time, l.begun, l.known = p.Start, p.Time, true, startIsKnown(p)
-	if kind == batch.Histogram {
-		l.histogram.Set(p.Histogram)
-	} else {
-		l.number = p.Number
-	}
-}
-
-// compare orders a point's total against the life's.
-func (l *incarnation) compare(p *batch.Point, kind batch.Kind) int {
-	if kind == batch.Histogram {
-		return cmp.Compare(p.Histogram.Count, l.histogram.Count())
-	}
-	return cmp.Compare(p.Number.Minus(l.number).Value(), 0)
-}
-
-// place finds or begins the life of a point that does not simply continue its stream's latest.
-func (v *senderUpdate) place(p *batch.Point) {
+// place finds or begins the incarnation of a point that does not simply continue its stream's latest.
+func (v *senderUpdate) place(index int) {
+	p := &v.run.Points[index]
 	latest := v.incarnations.Get(p.Stream)
+	if latest == nil || !latest.begun {
+		latest = v.adopt(p)
+	}
 	if latest.continuedBy(p) {
-		v.advance(p.Stream, latest, p)
+		v.advance(p.Stream, latest, index)
 		return
 	}
 	key := incarnationKey(p.Stream, p.Start)
-	if other := v.incarnations.Get(key); other != nil {
-		v.advance(key, other, p)
+	if other := v.incarnations.Get(key); other.continuedBy(p) {
+		if latest != nil && p.Time > latest.start && latest.begun {
+			v.watch.noteTwins(v.now)
+		}
+		v.advance(key, other, index)
 		return
 	}
 
-	switch known := startIsKnown(p); {
+	switch dated := isDated(p); {
 	case latest == nil || !latest.begun:
-		v.beginStream(latest, p)
-	case known && (latest.known || p.Start >= latest.time):
-		v.beginIncarnation(latest, p)
-	case p.Time <= latest.time && !apart(p.Time, latest.time) && (known || latest.known):
+		v.begin(v.hold(p.Stream), index, false)
+	case dated && (latest.dated || p.Start >= latest.time):
+		v.changeStart(latest, index)
+	case p.Time <= latest.time && !apart(p.Time, latest.time) && (dated || latest.dated):
 		p.Outcome = batch.Stale
-	case latest.known:
-		v.loseStart(latest, p)
 	default:
-		// Without a start time to tell lives apart, this is the same one, or its restart.
-		if v.advance(p.Stream, latest, p); p.Outcome != batch.Stale {
-			latest.start = p.Start
-		}
+		// Without a start time to tell incarnations apart, the totals must.
+		v.carryOn(latest, index, latest.dated)
 	}
 }
 
-func (v *senderUpdate) beginStream(reserved *incarnation, p *batch.Point) {
-	if reserved == nil {
-		if reserved = v.add(p.Stream); reserved == nil {
-			v.refuseIncarnation(p)
-			return
-		}
-	}
-	v.preserve(p.Stream, reserved)
-	v.see(reserved)
-	reserved.begin(p, v.run.Kind)
-	v.judgeFirst(p, false)
-}
-
-// beginIncarnation begins another life of a stream: a restart, or a second sender with the same attributes.
-func (v *senderUpdate) beginIncarnation(latest *incarnation, p *batch.Point) {
-	restart := p.Start >= latest.time
-	if v.addIncarnation(latest, p, p.Start > latest.start) {
-		v.judgeFirst(p, restart)
-	}
-}
-
-// loseStart follows a stream whose points no longer say when it started. Its
-// known life stays on, for points of it that are still under way.
-func (v *senderUpdate) loseStart(latest *incarnation, p *batch.Point) {
-	fell := latest.compare(p, v.run.Kind) < 0
-	if !v.addIncarnation(latest, p, true) {
+// carryOn takes a point with another start time as the incarnation's next. If retire is
+// set, a late point with the old start time will not count.
+func (v *senderUpdate) carryOn(l *incarnation, index int, retire bool) {
+	p, old := &v.run.Points[index], tombstone(v.run.Points[index].Stream, l.start, l.dated)
+	if v.advance(p.Stream, l, index); p.Outcome == batch.Stale {
 		return
 	}
-	if fell {
-		v.judgeFirst(p, true)
-	} else {
-		v.advance(incarnationKey(p.Stream, latest.start), latest, p)
+	if l.start = p.Start; retire {
+		v.forget(old, v.now)
 	}
 }
 
-// addIncarnation begins a life at p beside the stream's latest, or in its place.
-func (v *senderUpdate) addIncarnation(latest *incarnation, p *batch.Point, replace bool) bool {
-	key := incarnationKey(p.Stream, p.Start)
-	if replace {
-		key = incarnationKey(p.Stream, latest.start)
-	}
-	v.preserve(p.Stream, latest)
-	var l *incarnation
-	switch {
-	case replace && (!latest.known || v.incarnations.Get(key) != nil):
-		// No later point could be told to belong to the old life.
-		l = latest
-	case replace:
-		if l = v.add(key); l != nil {
-			v.incarnations.Put(p.Stream, l)
-			v.incarnations.Put(key, latest)
-			latest.other = true
+// changeStart takes a point with a start time that none of its stream's incarnations has.
+func (v *senderUpdate) changeStart(latest *incarnation, index int) {
+	p := &v.run.Points[index]
+	o := v.observe(latest, p)
+	o.step = latest.compare(p, v.run.Kind)
+	switch kin := latest.relate(&o, &v.policy, v.companyOfExport); kin {
+	case jittered:
+		if v.carryOn(latest, index, false); p.Outcome != batch.Stale {
+			latest.jitters = min(latest.jitters+1, jittersToTrust)
 		}
+	case restamped:
+		v.carryOn(latest, index, true)
+		v.report(doubt.NewStart)
+	case restarted:
+		v.restart(latest, index)
 	default:
-		if l = v.add(key); l != nil {
-			l.other = true
+		if kin != former {
+			v.watch.noteTwins(v.now)
+		}
+		if kin == mistakenTwin {
+			// The two have been counted as one, so neither's total is new.
+			v.forgetPoint(p)
+		}
+		if kin != former && latest.jitters > 0 {
+			v.preserve(p.Stream, latest)
+			latest.jitters, latest.firstStart = 0, uint32(latest.start)
+		}
+		v.begin(v.addIncarnation(latest, p, p.Start > latest.start), index, false)
+	}
+}
+
+// companyOfExport looks at the points that have a new start time, before any of them is judged.
+func (v *senderUpdate) companyOfExport() company {
+	if v.company != nil {
+		return *v.company
+	}
+	v.company = &company{}
+	for i := range v.sender.Runs {
+		run := &v.sender.Runs[i]
+		for j := 0; j < len(run.Points) && run.Cumulative && !v.company.someFell; j++ {
+			p := &run.Points[j]
+			l := v.incarnations.Get(p.Stream)
+			if l == nil || !l.begun || p.Outcome != batch.Counted || !isDated(p) || p.Start < l.time {
+				continue
+			}
+			o := observation{start: p.Start, time: p.Time, total: run.Amount(p), baseline: l.amount(), step: l.compare(p, run.Kind)}
+			v.company.someFell = o.step != histogram.Rose && !o.isDip()
+			v.company.someContinue = v.company.someContinue || l.continues(&o, &v.policy)
 		}
 	}
+	return *v.company
+}
+
+// restart keeps the old incarnation for its late points, if there is room.
+func (v *senderUpdate) restart(old *incarnation, index int) {
+	p := &v.run.Points[index]
+	isAlone, pace, period := !v.watch.hasTwins(v.now), old.pace, old.period
+	l := v.addIncarnation(old, p, true)
 	if l == nil {
-		v.refuseIncarnation(p)
-		return false
+		l = v.overwrite(p.Stream, old)
+	} else if l != old {
+		old.ended = isAlone
+		v.schedule(v.shard, incarnationKey(p.Stream, old.start), old)
 	}
+	l.pace, l.period = pace, period
+	v.begin(l, index, isAlone)
+}
+
+// overwrite makes a stream's latest entry free for its next incarnation.
+func (v *senderUpdate) overwrite(stream attr.ID, l *incarnation) *incarnation {
+	v.preserve(stream, l)
 	v.see(l)
-	l.begin(p, v.run.Kind)
-	return true
+	v.abandon(v.shard, l, &v.decided)
+	if l.dated {
+		v.forget(tombstone(stream, l.start, true), v.now)
+	}
+	return l
 }
 
-func (v *senderUpdate) refuseIncarnation(p *batch.Point) {
-	v.refuse(p)
-	v.forgetIncarnation(p)
+// addIncarnation returns an entry for p beside its stream's latest, or in its place. It returns nil at the limit.
+func (v *senderUpdate) addIncarnation(latest *incarnation, p *batch.Point, replace bool) *incarnation {
+	key, formerKey := incarnationKey(p.Stream, p.Start), incarnationKey(p.Stream, latest.start)
+	if replace && (!latest.dated || v.incarnations.Get(formerKey) != nil) {
+		// No later point could be told to belong to the old one.
+		return v.overwrite(p.Stream, latest)
+	}
+	l := v.hold(key)
+	if l == nil {
+		return nil
+	}
+	if l.other = !replace; replace {
+		v.preserve(p.Stream, latest)
+		v.incarnations.Delete(key)
+		v.incarnations.Put(p.Stream, l)
+		latest.other = true
+		v.move(formerKey, latest)
+		v.schedule(v.shard, formerKey, latest)
+	}
+	return l
 }
 
-func (v *senderUpdate) forgetIncarnation(p *batch.Point) {
-	v.forget(tombstone(p.Stream, p.Start, startIsKnown(p)), v.now)
+// move puts an incarnation under another key.
+func (s *shard) move(key attr.ID, l *incarnation) {
+	if s.incarnations.Put(key, l); l.trial != nil {
+		s.waiting[l] = key
+	}
 }
 
-// advance takes the next point of a life.
-func (v *senderUpdate) advance(key attr.ID, l *incarnation, p *batch.Point) {
-	v.preserve(key, l)
-	v.see(l)
-	previous, known := l.time, startIsKnown(p)
-	if !l.accepts(p, l.compare(p, v.run.Kind), known, v.now) {
-		p.Outcome = batch.Stale
+// begin starts an incarnation in an entry, or refuses the point if that is nil.
+func (v *senderUpdate) begin(l *incarnation, index int, restart bool) {
+	p := &v.run.Points[index]
+	if l == nil {
+		v.refuse(p)
+		v.forgetPoint(p)
 		return
 	}
-	l.known = known
-	v.watch.moved(previous, p.Time)
-
-	var step histogram.Step
-	if v.run.Kind == batch.Histogram {
-		count := l.histogram.Count()
-		if step = l.histogram.Advance(p.Histogram); step == histogram.Reshaped && p.Histogram.Count < count {
-			step = histogram.Fell
-		}
-	} else {
-		increase := p.Number.Minus(l.number)
-		if l.number, step = p.Number, histogram.Fell; increase.Value() >= 0 {
-			p.Number, step = increase, histogram.Rose
-		}
-	}
-
-	switch {
-	case step == histogram.Rose && len(p.Exemplars) > 0:
-		// A cumulative point repeats the exemplars of earlier exports.
-		p.Exemplars = slices.DeleteFunc(p.Exemplars, func(e batch.Exemplar) bool { return e.Time != 0 && e.Time <= previous })
-	case step == histogram.Rose:
-	case step == histogram.Fell && !known && v.settings.FirstPoint != AlwaysBaseline:
-		// A restart: the point counts in full.
-	default:
-		p.Outcome = batch.Baseline
-	}
+	o := v.observe(l, p)
+	l.track.begin(&o)
+	l.set(p, v.run.Kind)
+	l.begun, l.ended, l.mayBeJob = true, false, v.policy.beganAfterUs(&o) && (v.watch.hasTwins(v.now) || v.sender.Service != "" && v.watch.isFirstExport())
+	v.schedule(v.shard, l.key(p.Stream), l)
+	p.Outcome = batch.Baseline
+	v.watch.begins(restart)
+	v.beginners = append(v.beginners, beginner{l, v.run, index, o, restart, v.isWatched(p)})
 }
 
-// accepts reports whether p is newer than the life's last point, and takes its time if so.
-func (l *incarnation) accepts(p *batch.Point, order int, known bool, now seconds) bool {
-	switch {
-	case apart(p.Time, l.time):
-		l.time = p.Time
-		return order >= 0
-	case p.Time > l.time:
-		l.time = p.Time
-		return true
-	default:
-		// Within one life a greater total is a later one, whatever the clock says. With no start
-		// time it could be from before a restart, unless the last point was dated in our future.
-		return order > 0 && (known || p.Time == l.time || now.setRight(l.time, p.Time))
-	}
+func (v *senderUpdate) forgetPoint(p *batch.Point) {
+	v.forget(tombstone(p.Stream, p.Start, isDated(p)), v.now)
 }
-
-// setRight reports whether a sender's clock was in our future and no longer is.
-func (s seconds) setRight(before, after int64) bool {
-	future := int64(s)*int64(time.Second) + skew
-	return before > future && after <= future
-}
-
-func apart(a, b int64) bool { return uint64(max(a, b))-uint64(min(a, b)) > leap }

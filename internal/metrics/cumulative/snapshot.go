@@ -1,6 +1,7 @@
 package cumulative
 
 import (
+	"slices"
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
@@ -11,9 +12,9 @@ import (
 )
 
 // snapshot lets a shard be saved as it was at one instant while ingest goes on:
-// a life that is about to change is encoded first.
+// an incarnation that is about to change is encoded first.
 type snapshot struct {
-	// epoch counts freezes. A life with an earlier one has yet to be encoded.
+	// epoch counts freezes. An incarnation with an earlier one has yet to be encoded.
 	epoch   uint32
 	frozen  seconds
 	number  int
@@ -29,8 +30,9 @@ const (
 	watchRecord
 	paceRecord
 	tombstoneRecord
-	// slotRecord is a life that has not begun, as that of a gauge never does.
+	// slotRecord is an entry that has not begun, as that of a gauge never does.
 	slotRecord
+	instanceRecord
 )
 
 // Freeze marks the instant that the next Save records. No Subtract may be under way.
@@ -38,7 +40,7 @@ func (t *Tracker) Freeze(now time.Time) {
 	for i := range t.shards {
 		s := &t.shards[i]
 		s.mu.Lock()
-		s.epoch, s.frozen, s.number = s.epoch+1, secondsOf(now), i
+		s.epoch, s.frozen = s.epoch+1, secondsOf(now)
 		s.mu.Unlock()
 	}
 }
@@ -58,10 +60,12 @@ func (s *snapshot) encodeIncarnation(key attr.ID, l *incarnation) {
 		w.Uint(uint64(l.period))
 		w.Fixed(uint64(l.start))
 		w.Fixed(uint64(l.time))
-		w.Bool(l.known)
+		w.Bool(l.dated)
 		w.Bool(l.other)
-		l.number.Encode(w)
-		l.histogram.Encode(w)
+		l.totals.encode(w)
+		w.Bool(l.ended)
+		w.Bool(l.mayBeJob)
+		l.encodeEvidence(w, s.frozen)
 	})
 }
 
@@ -81,7 +85,7 @@ func (s *snapshot) record(kind uint64, key attr.ID, seen seconds, fields func(*w
 // Section saves the tracker as of the last Freeze, and restores it before it is in use.
 func (t *Tracker) Section() state.Section {
 	var shared histogram.Decoder
-	return state.Section{Name: SectionName, Version: 2, Save: t.save, Restore: func(r state.Record) bool { return t.restore(r.Reader, &shared) }}
+	return state.Section{Name: SectionName, Version: 2, Save: t.save, Restore: func(r state.Record) bool { return t.restore(r, &shared) }}
 }
 
 // save hands whole records of the frozen state to write, which is called without any lock.
@@ -97,11 +101,9 @@ func (t *Tracker) save(write func([]byte)) {
 		}
 		walk(s, &s.incarnations, shuffled, s.preserve, drain)
 		walk(s, &s.watches, shuffled, func(key attr.ID, n *watch) {
-			s.record(watchRecord, key, n.seen, func(w *wire.Writer) {
-				w.Fixed(uint64(n.time))
-				w.Uint(uint64(n.exports))
-			})
+			s.record(watchRecord, key, n.seen, func(w *wire.Writer) { n.encode(w, s.frozen) })
 		}, drain)
+		walk(s, &s.instances, shuffled, func(key attr.ID, n *instance) { s.record(instanceRecord, key, n.seen, n.encode) }, drain)
 		walk(s, &s.paces, shuffled, func(key attr.ID, n *pace) {
 			s.record(paceRecord, key, n.seen, func(w *wire.Writer) { w.Float(n.largest) })
 		}, drain)
@@ -126,19 +128,21 @@ func (t *Tracker) save(write func([]byte)) {
 	}
 }
 
-func (t *Tracker) restore(r *wire.Reader, shared *histogram.Decoder) bool {
+func (t *Tracker) restore(r state.Record, shared *histogram.Decoder) bool {
 	kind, now := r.Uint(), secondsOf(time.Now())
 	v := senderUpdate{Tracker: t, shard: &t.shards[r.Uint()%shardCount]}
-	key := attr.DecodeID(r)
+	key := attr.DecodeID(r.Reader)
 	v.now = now - seconds(min(r.Uint(), uint64(now)))
 
 	switch kind {
 	case incarnationRecord:
-		return v.restoreIncarnation(r, key, shared)
+		return v.restoreIncarnation(r, key, now, shared)
 	case slotRecord:
-		return v.restore(r, key, incarnation{seen: v.now, period: seconds(r.Uint())})
+		return v.restore(r, key, incarnation{seen: v.now, track: track{rhythm: rhythm{period: float32(r.Uint())}}})
 	case watchRecord:
-		restoreNote(t, &v.watches, key, watch{seen: v.now, time: int64(r.Fixed()), exports: uint32(r.Uint())})
+		restoreNote(t, &v.watches, key, decodeWatch(r, v.now, now))
+	case instanceRecord:
+		restoreNote(t, &v.instances, key, decodeInstance(r.Reader, v.now))
 	case paceRecord:
 		restoreNote(t, &v.paces, key, pace{seen: v.now, largest: r.Float()})
 	case tombstoneRecord:
@@ -149,40 +153,51 @@ func (t *Tracker) restore(r *wire.Reader, shared *histogram.Decoder) bool {
 	return true
 }
 
-func (v *senderUpdate) restoreIncarnation(r *wire.Reader, key attr.ID, shared *histogram.Decoder) bool {
-	l := incarnation{
-		seen: v.now, begun: true, period: seconds(r.Uint()), start: int64(r.Fixed()), time: int64(r.Fixed()),
-		known: r.Bool(), other: r.Bool(), number: batch.DecodeNumber(r),
+func (v *senderUpdate) restoreIncarnation(r state.Record, key attr.ID, now seconds, shared *histogram.Decoder) bool {
+	l := incarnation{seen: v.now, begun: true}
+	l.period, l.start, l.time, l.dated, l.other = float32(r.Uint()), int64(r.Fixed()), int64(r.Fixed()), r.Bool(), r.Bool()
+	l.totals.decode(r.Reader, shared)
+	if r.HasMore() {
+		l.ended, l.mayBeJob = r.Bool(), r.Bool()
+		l.decodeEvidence(r.Reader, now, shared)
+	} else {
+		// Format version 1 has no evidence but the period, which is 0 after one point.
+		dated, points := l.dated, uint8(1+min(l.period, 1))
+		l.track.begin(&observation{start: l.start, time: l.time, total: l.amount()})
+		l.dated, l.points = dated, points
 	}
-	l.histogram.Decode(r, shared)
+	if l.trial != nil && slices.ContainsFunc(l.trial.held, func(held batch.Held) bool { return v.holder.Batch(held, shared) == nil }) {
+		r.Fail()
+	}
 	return v.restore(r, key, l)
 }
 
-// restore adds a life that was read from r, and reports whether it could.
-func (v *senderUpdate) restore(r *wire.Reader, key attr.ID, l incarnation) bool {
+// restore adds an incarnation that was read from r, and reports whether it could.
+func (v *senderUpdate) restore(r state.Record, key attr.ID, l incarnation) bool {
 	if r.Err() != nil || v.incarnations.Get(key) != nil {
 		return false
 	}
 	entry := v.add(key)
 	if entry != nil {
 		*entry = l
+		v.move(key, entry)
 	}
 	return entry != nil
 }
 
-func restoreNote[T watch | pace](t *Tracker, notes *attr.Table[T], key attr.ID, stored T) {
+func restoreNote[T watch | pace | instance](t *Tracker, notes *attr.Table[T], key attr.ID, stored T) {
 	if n := note(t, notes, key); n != nil {
 		*n = stored
 	}
 }
 
 // Since returns the time from which the tracker has seen every new stream.
-func (t *Tracker) Since() time.Time { return time.Unix(0, t.since) }
+func (t *Tracker) Since() time.Time { return time.Unix(0, t.policy.since) }
 
 // Distrust is for a tracker that was restored only in part. A stream that it
 // lacks may have been counted, so it starts watching afresh.
 func (t *Tracker) Distrust(now time.Time) {
-	t.since = now.UnixNano()
+	t.policy.since = now.UnixNano()
 	for i := range t.shards {
 		t.notes.Add(-int64(t.shards[i].watches.Len()))
 		t.shards[i].watches = attr.Table[watch]{}

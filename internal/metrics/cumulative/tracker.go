@@ -1,5 +1,7 @@
 // Package cumulative turns the totals of cumulative streams, histograms and counters
 // alike, into increases that count each observation once.
+//
+// A track judges each point. The Tracker finds the track, gathers the evidence, and carries out the verdict.
 package cumulative
 
 import (
@@ -8,14 +10,15 @@ import (
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
-	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
+	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
 const (
 	shardCount = 64
-	// The tracker knows this many expired or refused streams again, for this long.
+	// How many expired or refused streams are remembered, and for how long, so that their totals are not counted again.
 	forgottenCapacity = 1 << 17
 	forgottenSpan     = 24 * time.Hour
 )
@@ -33,48 +36,60 @@ const (
 // Settings configures a Tracker.
 type Settings struct {
 	FirstPoint FirstPoint
+	// Failover says that another collector may have counted the exports that did not come here.
+	Failover   bool
 	MaxStreams int
-	// Rules is the number of rules.
-	Rules int
-	TTL   time.Duration
+	TTL        time.Duration
+	Rules      *rule.Set
+	Doubts     *doubt.Log
 }
 
 // Tracker remembers the last point of each stream. It is safe for concurrent use.
+// No goroutine holds the locks of two shards, and the tracker's other locks come after a shard's.
 type Tracker struct {
 	settings Settings
-	// since is the time from which we have seen every new stream, in Unix nanoseconds.
-	since  int64
-	shards [shardCount]shard
+	policy   policy
+	holder   *batch.Holder
+	shards   [shardCount]shard
 
 	streams, notes atomic.Int64
-	// owned counts the lives of each owner.
-	owned []atomic.Int64
+	// owned counts the incarnations of each owner.
+	owned    []atomic.Int64
+	services servicePeriods
+	finished finishQueue
 
 	forgottenMu sync.Mutex
 	forgotten   *attr.RecentSet
 
-	sweepMu sync.Mutex
-	swept   time.Time
-	evicted time.Time
+	// swept is for the goroutine that calls Expire.
+	swept time.Time
 }
 
-// shard holds all that is known of some sources, so a source takes one lock.
+// shard holds all that is known of some senders, so a sender takes one lock.
 type shard struct {
 	mu           sync.Mutex
 	incarnations attr.Table[incarnation]
 	watches      attr.Table[watch]
 	paces        attr.Table[pace]
+	instances    attr.Table[instance]
+	// waiting has the key of each incarnation that may hold points back.
+	waiting map[*incarnation]attr.ID
 
-	// newcomers is scratch space for one run.
-	newcomers []*batch.Point
-	warm      histogram.Prefetcher
+	warm histogram.Prefetcher
 	snapshot
 }
 
 // New returns an empty Tracker that has been watching since the given time.
 func New(settings Settings, since time.Time) *Tracker {
-	t := &Tracker{settings: settings, since: since.UnixNano(), forgotten: attr.NewRecentSet(forgottenCapacity, forgottenSpan)}
-	t.owned = make([]atomic.Int64, 1+settings.Rules)
+	t := &Tracker{
+		settings: settings, holder: batch.NewHolder(settings.Rules),
+		policy:    policy{firstPoint: settings.FirstPoint, failover: settings.Failover, since: since.UnixNano(), ttl: settings.TTL},
+		owned:     make([]atomic.Int64, 1+len(settings.Rules.Selectors)),
+		forgotten: attr.NewRecentSet(forgottenCapacity, forgottenSpan),
+	}
+	for i := range t.shards {
+		t.shards[i].number, t.shards[i].waiting = i, map[*incarnation]attr.ID{}
+	}
 	return t
 }
 
@@ -82,7 +97,7 @@ func New(settings Settings, since time.Time) *Tracker {
 func (t *Tracker) Len() int { return int(t.streams.Load()) }
 
 // LenOf returns the number of streams that one rule has had points of.
-func (t *Tracker) LenOf(view int) int { return int(t.owned[1+view].Load()) }
+func (t *Tracker) LenOf(ruleIndex int) int { return int(t.owned[1+ruleIndex].Load()) }
 
 func (t *Tracker) setOwner(l *incarnation, owner uint32) {
 	t.owned[l.owner].Add(-1)
@@ -92,43 +107,42 @@ func (t *Tracker) setOwner(l *incarnation, owner uint32) {
 
 func (t *Tracker) shardOf(sender attr.ID) *shard { return &t.shards[sender.Hi%shardCount] }
 
-// Reserve takes a place for a point's stream, unless it has one. If there is none it
+// Reserve takes the place that a point needs, unless it has one. If there is none it
 // reports false, and the point's total will not count as new once there is.
-func (t *Tracker) Reserve(sender attr.ID, p *batch.Point) bool {
+func (t *Tracker) Reserve(sender attr.ID, p *batch.Point, kind batch.Kind) bool {
 	now := time.Now()
 	t.MakeRoom(1, now)
 	v := senderUpdate{Tracker: t, shard: t.shardOf(sender), now: secondsOf(now)}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	held := v.hold(p.Stream) != nil
-	if !held {
-		v.forgetIncarnation(p)
+	l := v.hold(p.Stream)
+	switch {
+	case l == nil || kind == batch.Gauge || !isDated(p):
+	case !l.begun && l.start == 0:
+		l.start, l.time, l.dated = p.Start, p.Time, true
+	case l.dated && l.start != p.Start && (p.Start < l.time || !l.begun) && (l.jitters < jittersToTrust || !l.isNearStart(p.Start)):
+		l = v.hold(incarnationKey(p.Stream, p.Start))
 	}
-	return held
+	if l == nil {
+		v.forgetPoint(p)
+	}
+	return l != nil
 }
 
-// Subtract rewrites the cumulative points of b as increases, and sets the
-// outcome of those that add nothing. Levels only take their place in the table.
-func (t *Tracker) Subtract(b *batch.Batch, now time.Time) {
+// Subtract rewrites the cumulative points of b as increases, and sets the outcome of those that add nothing.
+// Gauges only take their place in the table. It returns what the points have decided of earlier ones.
+func (t *Tracker) Subtract(b *batch.Batch, now time.Time) Verdicts {
+	var decided decisions
 	for i := range b.Senders {
-		sender := &b.Senders[i]
-		if sender.Time == 0 && !hasStreams(sender) {
-			continue
+		if sender := &b.Senders[i]; sender.Time != 0 || hasStreams(sender) {
+			v := senderUpdate{Tracker: t, shard: t.shardOf(sender.ID), now: secondsOf(now), batch: b, sender: sender, decided: decided}
+			v.mu.Lock()
+			v.update()
+			v.mu.Unlock()
+			decided = v.decided
 		}
-		v := senderUpdate{Tracker: t, shard: t.shardOf(sender.ID), now: secondsOf(now), batch: b}
-		v.mu.Lock()
-		v.watchSource(sender)
-		for j := range sender.Runs {
-			v.run = &sender.Runs[j]
-			v.owner = uint32(1 + v.run.RuleIndex())
-			if v.run.Cumulative {
-				v.subtractRun(sender.ID)
-			} else if v.run.Kind.IsGauge() {
-				v.holdRun()
-			}
-		}
-		v.mu.Unlock()
 	}
+	return t.announce(decided)
 }
 
 func hasStreams(sender *batch.Sender) bool {
@@ -140,100 +154,28 @@ func hasStreams(sender *batch.Sender) bool {
 	return false
 }
 
-// senderUpdate is the work on one source, under its shard's lock.
-type senderUpdate struct {
-	*Tracker
-	*shard
-	now   seconds
-	batch *batch.Batch
-	run   *batch.Run
-	owner uint32
-	// watch is nil if the source is not watched.
-	watch *watch
-}
-
-func (v *senderUpdate) subtractRun(sender attr.ID) {
-	var (
-		increase float64
-		latest   [histogram.PrefetchPoints]*incarnation
-	)
-	for points := v.run.Points; len(points) > 0; points = points[min(histogram.PrefetchPoints, len(points)):] {
-		group := points[:min(histogram.PrefetchPoints, len(points))]
-		for i := range group {
-			v.warm.Word(v.incarnations.Home(group[i].Stream))
-		}
-		for i := range group {
-			latest[i] = v.incarnations.Get(group[i].Stream)
-		}
-		v.prefetch(latest[:len(group)])
-		for i := range group {
-			p, l := &group[i], latest[i]
-			if p.Outcome == batch.NoValue {
-				continue
-			}
-			if l.continuedBy(p) {
-				v.advance(p.Stream, l, p)
-			} else {
-				v.place(p)
-				// It may have moved a life that was looked up.
-				clear(latest[i:])
-			}
-			if p.Outcome == batch.Counted {
-				increase += v.run.Amount(p)
-			}
-		}
-	}
-	v.judgeNewcomers(sender.Plus(v.run.Input), increase)
-	// The points would keep their whole batch alive.
-	clear(v.newcomers)
-	v.newcomers = v.newcomers[:0]
-}
-
-func (s *shard) prefetch(lives []*incarnation) {
-	for _, l := range lives {
-		if l != nil {
-			s.warm.Word(l.start + int64(l.histogram.Count()))
-		}
-	}
-	for _, l := range lives {
-		if l != nil {
-			s.warm.Baseline(&l.histogram)
-		}
-	}
-}
-
-// see notes that a point of l has come.
-func (v *senderUpdate) see(l *incarnation) {
-	if v.now > l.seen {
-		l.seen, l.period = v.now, v.now-l.seen
-	}
-	if l.owner != v.owner && v.owner != 0 {
-		v.setOwner(l, v.owner)
-	}
-}
-
-// add makes an entry for a life, or returns nil at the limit.
-func (v *senderUpdate) add(key attr.ID) *incarnation {
-	if v.streams.Add(1) > int64(v.settings.MaxStreams) {
-		v.streams.Add(-1)
-		return nil
-	}
-	l := &incarnation{seen: v.now, epoch: v.epoch}
-	v.incarnations.Put(key, l)
-	return l
-}
-
-func (v *senderUpdate) refuse(p *batch.Point) {
-	p.Outcome = batch.Refused
-	v.batch.Reject(&v.run.Metric, refusal.MaxStreams, !v.run.Consumed())
-}
-
 // seconds is our own clock, in Unix seconds.
 type seconds uint32
+
+// skew is how far a sound clock may be ahead of ours.
+const skew = int64(time.Minute)
 
 func secondsOf(t time.Time) seconds { return seconds(t.Unix()) }
 
 // until returns the time from s to now, or 0 if the clock has gone back.
 func (s seconds) until(now seconds) time.Duration {
 	return time.Duration(max(now, s)-s) * time.Second
+}
+
+func (s seconds) plus(d time.Duration) seconds { return s + seconds(d/time.Second) }
+
+// setRight reports whether a sender's clock was in our future and no longer is.
+func (s seconds) setRight(before, after int64) bool {
+	future := int64(s)*int64(time.Second) + skew
+	return before > future && after <= future
+}
+
+// silenceOf returns how long a sender of that period may be silent before it has gone.
+func silenceOf(period float32) time.Duration {
+	return max(patience, time.Duration(2.5*min(period, float32(forgottenSpan.Seconds())))*time.Second)
 }

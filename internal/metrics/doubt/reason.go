@@ -8,6 +8,7 @@ const (
 	None Reason = iota
 	FirstPoint
 	Fall
+	NewStart
 	SeveralWriters
 	MissingExports
 	Failover
@@ -26,7 +27,11 @@ var descriptions = [Reasons]struct{ label, cause, remedy string }{
 	},
 	Fall: {
 		"fall", "A total fell with no clear sign of a restart, so what was observed since the last point may be missing",
-		"Never lower a counter, and send a new start time after a restart",
+		"Never lower a counter, send a new start time after a restart, and give each process its own service.instance.id",
+	},
+	NewStart: {
+		"new_start", "A stream got a new start time while its total carried on, so only its increase counts",
+		"Keep the start time while the process runs; have a scraper take it from the target, or send none",
 	},
 	SeveralWriters: {
 		"several_writers", "Several processes write one stream, so only the increases of the highest count",

@@ -16,7 +16,7 @@ const (
 	Rose Step = iota
 	// Fell means that the count, or some bucket, is lower.
 	Fell
-	// Reshaped means that the bounds, or the kind of histogram, have changed.
+	// Reshaped means that the kind of histogram has changed, or that neither's bounds include the other's.
 	Reshaped
 )
 
@@ -83,23 +83,37 @@ func (b *Baseline) unpack(scratch []uint64) Point {
 	}}
 }
 
-// Advance makes p the previous point. If the stream Rose, it rewrites p as the
-// increase, whose Min and Max are exact only if they moved; otherwise p keeps its values.
-// It may use the Reader that p came from.
+// Point returns a copy of the previous point.
+func (b *Baseline) Point() *Point {
+	p := b.unpack(nil)
+	p.cumulative, p.reader = true, &Reader{}
+	return &p
+}
+
+// Compare says how p relates to the previous point, and changes neither. It may use the Reader that p came from.
+func (b *Baseline) Compare(p *Point) Step {
+	if b.stats.Count == 0 {
+		return Rose
+	}
+	_, step := b.increaseTo(p)
+	return step
+}
+
+// Advance is Compare, but if the stream Rose it makes p the previous point, and rewrites p as
+// the increase, whose Min and Max are exact only if they moved.
 func (b *Baseline) Advance(p *Point) Step {
 	before := b.stats
-	switch {
-	case before.Count == 0:
+	if before.Count == 0 {
 		b.Set(p)
 		return Rose
-	case p.Count < before.Count:
+	}
+	if !b.layout.same(p.layout) || !b.swapInPlace(p) {
+		increase, step := b.increaseTo(p)
+		if step != Rose {
+			return step
+		}
 		b.Set(p)
-		return Fell
-	case !b.layout.same(p.layout):
-		b.Set(p)
-		return Reshaped
-	case !b.swapInPlace(p) && !b.swapAligned(p):
-		return Fell
+		p.layout, p.Scale, p.Zero, p.Positive, p.Negative = increase.layout, increase.Scale, increase.Zero, increase.Positive, increase.Negative
 	}
 	if p.Count == before.Count && !math.IsNaN(before.Sum) {
 		// A scrape can see an observation's sum before its count. Keep it for the next.
@@ -135,26 +149,55 @@ func (b *Baseline) swapInPlace(p *Point) bool {
 	return true
 }
 
-// swapAligned stores p, and if no bucket is lower leaves their increase in it,
-// at the coarser scale and the wider zero threshold of the two.
-func (b *Baseline) swapAligned(p *Point) bool {
-	before := b.unpack(p.reader.take(len(b.words))[:0])
-	b.Set(p)
-	now := b.unpack(p.reader.take(len(b.words))[:0])
+// increaseTo returns the buckets that p has gained: at the bounds that both
+// have, or at the coarser scale and the wider zero threshold of the two.
+func (b *Baseline) increaseTo(p *Point) (Point, Step) {
+	before, now := b.unpack(p.reader.take(len(b.words))[:0]), *p
+	for _, side := range [...]*ddsketch.Buckets{&now.Positive, &now.Negative} {
+		side.Counts = append(p.reader.take(len(side.Counts))[:0], side.Counts...)
+	}
 
-	now.Downscale(before.Scale)
-	before.Downscale(now.Scale)
+	switch {
+	case before.layout.same(now.layout):
+		now.Downscale(before.Scale)
+		before.Downscale(now.Scale)
+	case now.layout.includes(before.layout):
+		now.coarsen(before.layout)
+	case before.layout.includes(now.layout):
+		before.coarsen(now.layout)
+	default:
+		return now, Reshaped
+	}
 	switch {
 	case before.zeroThreshold < now.zeroThreshold:
 		widenLike(&before, &now)
 	case before.zeroThreshold > now.zeroThreshold:
-		return false // only a new histogram can narrow its zero bucket
+		return now, Fell // only a new histogram can narrow its zero bucket
 	}
 	if now.Zero < before.Zero || !subtract(&now.Positive, &before.Positive) || !subtract(&now.Negative, &before.Negative) {
-		return false
+		return now, Fell
 	}
-	p.Scale, p.Zero, p.Positive, p.Negative = now.Scale, now.Zero-before.Zero, now.Positive, now.Negative
-	return true
+	now.Zero -= before.Zero
+	return now, Rose
+}
+
+// coarsen moves an explicit point's counts, in place, to a layout that its own includes.
+func (p *Point) coarsen(to *layout) {
+	counts, first := p.Positive.Counts, int(p.Positive.Offset)
+	p.Positive.Counts = counts[:0]
+	for i, n := range counts {
+		_, upper := explicitBucket(p.layout.bounds, first+i)
+		index, _ := slices.BinarySearch(to.bounds, upper)
+		if i == 0 {
+			p.Positive.Offset = int32(index)
+		}
+		if at := index - int(p.Positive.Offset); at < len(p.Positive.Counts) {
+			p.Positive.Counts[at] += n
+		} else {
+			p.Positive.Counts = append(p.Positive.Counts, n)
+		}
+	}
+	p.layout = to
 }
 
 // widenLike moves to before's zero bucket what now's wider one has swallowed: the

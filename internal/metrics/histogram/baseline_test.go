@@ -19,15 +19,15 @@ func advance(before, p *Point) Step {
 	return b.Advance(p)
 }
 
-func TestAFallLeavesThePointAloneAndBecomesTheBaseline(t *testing.T) {
+func TestAFallLeavesThePointAndTheBaselineAlone(t *testing.T) {
 	for name, counts := range map[string][]uint64{"same range": {9, 4, 9}, "other range": {0, 9, 9, 9}, "lower count": {1, 1, 1}} {
 		var b Baseline
 		b.Set(read(t, exponential(3, 0, 5, 5, 5)))
 		p := read(t, exponential(3, 0, counts...))
 		require.Equal(t, Fell, b.Advance(p), name)
 		assert.Equal(t, read(t, exponential(3, 0, counts...)).Positive, p.Positive, name)
-		require.Equal(t, Rose, b.Advance(p), name)
-		assert.Zero(t, p.Count, name)
+		assert.Equal(t, Fell, b.Compare(p), name)
+		assert.Equal(t, ddsketch.Buckets{Counts: []uint64{5, 5, 5}}, b.Point().Positive, name)
 	}
 }
 
@@ -42,6 +42,7 @@ func TestAWiderZeroThresholdIsNoReset(t *testing.T) {
 		dp := exponential(0, 1, counts...)
 		dp.SetZeroThreshold(threshold)
 		dp.SetZeroCount(7 - counts[0])
+		dp.SetCount(13)
 		p := read(t, dp)
 		require.Equal(t, Rose, advance(read(t, exponential(0, 0, 2, 3, 5)), p))
 		assert.Equal(t, []Bin{{Count: 2}, {Lower: 4, Upper: 8, Count: 1}}, slices.Collect(p.Bins()))
@@ -52,6 +53,20 @@ func TestOtherBoundsAreNeverSubtracted(t *testing.T) {
 	before := read(t, explicit([]float64{1, 2}, 1, 1, 1))
 	assert.Equal(t, Reshaped, advance(before, read(t, explicit([]float64{1, 3}, 2, 2, 2))))
 	assert.Equal(t, Reshaped, advance(before, read(t, exponential(0, 0, 2, 2, 2))))
+}
+
+func TestBoundsThatIncludeTheOthersAreSubtractedWhereBothHaveOne(t *testing.T) {
+	few, many := []float64{2, 8}, []float64{1, 2, 4, 8, 16}
+	for name, points := range map[string][2]*Point{
+		"more bounds":  {read(t, explicit(few, 1, 2, 3)), read(t, explicit(many, 0, 2, 1, 3, 5, 1))},
+		"fewer bounds": {read(t, explicit(many, 1, 0, 1, 1, 0, 3)), read(t, explicit(few, 2, 4, 6))},
+	} {
+		p := points[1]
+		require.Equal(t, Rose, advance(points[0], p), name)
+		assert.Equal(t, few, p.Bounds(1), name)
+		assert.Equal(t, ddsketch.Buckets{Counts: []uint64{1, 2, 3}}, p.Positive, name)
+	}
+	assert.Equal(t, Fell, advance(read(t, explicit(few, 3, 0, 0)), read(t, explicit(many, 1, 1, 9, 9, 9, 9))))
 }
 
 func TestLifetimeLimitsAreAWindowsOnlyIfTheyMoved(t *testing.T) {
@@ -68,6 +83,7 @@ func TestCountsOutgrowEachWidth(t *testing.T) {
 	for _, n := range []uint64{1, 1<<16 - 1, 1 << 16, 1<<17 + 5, 1<<32 - 1, 1 << 32, 1 << 40, 1<<48 + 1, 1 << 51} {
 		dp := exponential(0, 0, n, 0, n)
 		dp.Negative().BucketCounts().FromRaw([]uint64{n})
+		dp.SetCount(3 * n)
 		p := read(t, dp)
 		require.Equal(t, Rose, b.Advance(p), n)
 		assert.Equal(t, []uint64{n - before, 0, n - before, n - before}, slices.Concat(p.Positive.Counts, p.Negative.Counts))

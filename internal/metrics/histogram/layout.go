@@ -3,6 +3,7 @@ package histogram
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"unique"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
@@ -23,6 +24,14 @@ type layout struct {
 // same reports whether two layouts, either of which may be nil, have equal bounds.
 func (l *layout) same(other *layout) bool {
 	return l == other || l != nil && other != nil && l.id == other.id
+}
+
+// includes reports whether both layouts are explicit, and l has every bound of the other.
+func (l *layout) includes(other *layout) bool {
+	return l != nil && other != nil && !slices.ContainsFunc(other.bounds, func(bound float64) bool {
+		_, found := slices.BinarySearch(l.bounds, bound)
+		return !found
+	})
 }
 
 // explicitBucket returns the edges of bucket i, which holds its upper one.

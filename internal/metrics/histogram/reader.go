@@ -3,6 +3,7 @@ package histogram
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
@@ -18,6 +19,8 @@ const (
 	// maxPointCount is where a float64 stops counting. A greater count is a
 	// sender's underflow, and would leave its series no room for real ones.
 	maxPointCount = 1 << 53
+	// countSlack is how far the count may always be from the buckets' total.
+	countSlack = 4
 	// maxKeptArena is the most counts that a Reader keeps room for between requests.
 	maxKeptArena = 1 << 21
 )
@@ -69,8 +72,11 @@ func (r *Reader) Explicit(dst *Point, dp pmetric.HistogramDataPoint) refusal.Rea
 			own[1] += own[0]
 		}
 		dst.Positive.Counts, dst.Count = own[first:end+1], total
+		if total > dp.Count() && total <= maxPointCount && areRunning(counts, dp.Count()) {
+			return refusal.RunningCounts
+		}
 	}
-	return finish(dst, optional(dp.Sum(), dp.HasSum()), optional(dp.Min(), dp.HasMin()), optional(dp.Max(), dp.HasMax()))
+	return finish(dst, dp.Count(), optional(dp.Sum(), dp.HasSum()), optional(dp.Min(), dp.HasMin()), optional(dp.Max(), dp.HasMax()))
 }
 
 // Exponential reads dp into dst, which is meaningless if dp is refused.
@@ -97,7 +103,7 @@ func (r *Reader) Exponential(dst *Point, dp pmetric.ExponentialHistogramDataPoin
 		first := ddsketch.Index(threshold, dst.Scale)
 		dst.Zero += dst.Positive.CutBelow(first) + dst.Negative.CutBelow(first)
 	}
-	return finish(dst, optional(dp.Sum(), dp.HasSum()), optional(dp.Min(), dp.HasMin()), optional(dp.Max(), dp.HasMax()))
+	return finish(dst, dp.Count(), optional(dp.Sum(), dp.HasSum()), optional(dp.Min(), dp.HasMin()), optional(dp.Max(), dp.HasMax()))
 }
 
 // side reads one sign's buckets at p's scale, and reports whether they are in range.
@@ -129,9 +135,23 @@ func (r *Reader) withoutBuckets(p *Point, count uint64) {
 	p.Positive.Counts[0] = count
 }
 
-func finish(p *Point, sum, least, greatest float64) refusal.Reason {
+// areRunning reports whether each bucket includes those before it, as in Prometheus's text format.
+func areRunning(counts pcommon.UInt64Slice, count uint64) bool {
+	return counts.At(counts.Len()-1) == count && count > 0 && slices.IsSorted(counts.AsRaw())
+}
+
+// disagree allows for a scrape that reads the count and the buckets moments apart. A count of 0 was left out.
+func disagree(count, inBuckets uint64) bool {
+	difference := max(count, inBuckets) - min(count, inBuckets)
+	return count > 0 && difference > countSlack && difference > max(count, inBuckets)/4
+}
+
+func finish(p *Point, count uint64, sum, least, greatest float64) refusal.Reason {
 	if p.Count > maxPointCount {
 		return refusal.OutOfRange
+	}
+	if disagree(count, p.Count) {
+		return refusal.CountMismatch
 	}
 	if math.IsInf(sum, 0) {
 		sum = math.NaN()

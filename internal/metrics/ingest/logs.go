@@ -1,6 +1,8 @@
 package ingest
 
 import (
+	"encoding/binary"
+
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
@@ -32,8 +34,8 @@ func (s *Reader) readRecord(e *event, record plog.LogRecord) {
 	e.weight = wholeWeight(s.settings.RecordWeight(record))
 	e.own = batch.Number{Int: int64(e.weight)}
 
-	// Records have no ids. They are known by their times, if those are finer than a
-	// millisecond, and by all of the first, for a clock that gives several the same.
+	// Records have no ids. They are known by their times and spans, and by all of the first,
+	// for a clock that gives several the same time. While that proves nothing, their bodies count too.
 	var content attr.ID
 	scanner := s.scanners[attr.Point]
 	if len(s.fingerprint.words) == 0 {
@@ -41,11 +43,16 @@ func (s *Reader) readRecord(e *event, record plog.LogRecord) {
 		scanner.Begin()
 		scanner.Map(record.Attributes())
 		content, _ = scanner.End()
-		content = content.Plus(s.settings.Seed.Text(attr.Body, record.Body().Str()))
 		scanner.Use(s.run.selections, false)
 	}
-	s.fingerprint.ambiguous = s.fingerprint.ambiguous || made%1e6 == 0 && observed%1e6 == 0
-	s.fingerprint.add(content, uint64(made), uint64(observed))
+	f, span := &s.fingerprint, binary.LittleEndian.Uint64(e.spanID[:])
+	if f.marks < enoughMarks {
+		content = content.Plus(s.settings.Seed.Text(attr.Body, record.Body().Str()))
+		f.noteTime(uint64(made))
+		f.noteTime(uint64(observed))
+		f.mark(span, markOfID)
+	}
+	f.add(content.Plus(attr.ID{Lo: span}), uint64(made), uint64(observed))
 
 	scanner.Begin()
 	scanner.Map(record.Attributes())

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
@@ -36,8 +37,8 @@ func (s *Reader) takeScope(sm pmetric.ScopeMetrics) bool {
 
 func (s *Reader) takeMetric(m pmetric.Metric) bool {
 	kind, temporality, mergeable := classify(m)
-	if s.exportTime == 0 && s.settings.WatchSenders && s.admitted && temporality == pmetric.AggregationTemporalityCumulative {
-		s.exportTime = firstTime(m)
+	if s.exportTime == 0 && s.admitted && temporality == pmetric.AggregationTemporalityCumulative {
+		s.exportStart, s.exportTime = firstTimes(m)
 	}
 	if kind == batch.Gauge {
 		if part := output.PartOf(m); part != "" {
@@ -118,12 +119,12 @@ func takePoints[P any, S pointSlice[P]](s *Reader, points S, read func(*Reader, 
 func (s *Reader) admit(p *batch.Point) refusal.Reason {
 	r := &s.run
 	if r.HasStreams() {
-		if reserve := s.settings.Reserve; reserve != nil && p.Outcome != batch.NoValue && !reserve(s.senderID(), p) {
+		if reserve := s.settings.Reserve; reserve != nil && p.Outcome != batch.NoValue && !reserve(s.senderID(), p, r.Kind) {
 			return refusal.MaxStreams
 		}
 		return refusal.None
 	}
-	s.fingerprint.ambiguous = s.fingerprint.ambiguous || p.Time == 0
+	s.fingerprint.noteDelta(p.Start, p.Time)
 	s.fingerprint.add(p.Stream, uint64(p.Time), p.Content())
 	return refusal.None
 }
@@ -151,16 +152,26 @@ func classify(m pmetric.Metric) (kind batch.Kind, temporality pmetric.Aggregatio
 	}
 }
 
-// firstTime returns the time of the first point of a histogram or a sum, or 0.
-func firstTime(m pmetric.Metric) int64 {
-	switch t := m.Type(); {
-	case t == pmetric.MetricTypeHistogram && m.Histogram().DataPoints().Len() > 0:
-		return int64(m.Histogram().DataPoints().At(0).Timestamp())
-	case t == pmetric.MetricTypeExponentialHistogram && m.ExponentialHistogram().DataPoints().Len() > 0:
-		return int64(m.ExponentialHistogram().DataPoints().At(0).Timestamp())
-	case t == pmetric.MetricTypeSum && m.Sum().DataPoints().Len() > 0:
-		return int64(m.Sum().DataPoints().At(0).Timestamp())
+// firstTimes returns the times of the first point of a histogram or a sum, or zeros.
+func firstTimes(m pmetric.Metric) (start, end int64) {
+	switch m.Type() {
+	case pmetric.MetricTypeHistogram:
+		return timesOfFirst(m.Histogram().DataPoints())
+	case pmetric.MetricTypeExponentialHistogram:
+		return timesOfFirst(m.ExponentialHistogram().DataPoints())
 	default:
-		return 0
+		return timesOfFirst(m.Sum().DataPoints())
 	}
+}
+
+type timedPoint interface {
+	StartTimestamp() pcommon.Timestamp
+	Timestamp() pcommon.Timestamp
+}
+
+func timesOfFirst[P timedPoint, S pointSlice[P]](points S) (start, end int64) {
+	if points.Len() == 0 {
+		return 0, 0
+	}
+	return int64(points.At(0).StartTimestamp()), int64(points.At(0).Timestamp())
 }

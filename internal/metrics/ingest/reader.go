@@ -1,5 +1,4 @@
-// Package ingest reads a request into a batch. It counts nothing, so a request
-// that fails downstream can be sent again.
+// Package ingest reads a request into a batch. It counts nothing.
 package ingest
 
 import (
@@ -20,11 +19,9 @@ import (
 type Settings struct {
 	Rules *rule.Set
 	Seed  attr.Seed
-	// WatchSenders also notes the exports of resources that have no point for any rule.
-	WatchSenders bool
 	// Reserve is set where points that cannot be merged are passed on. It takes
 	// a place for a point's stream ahead of the commit, or reports that there is none.
-	Reserve func(sender attr.ID, p *batch.Point) bool
+	Reserve func(sender attr.ID, p *batch.Point, kind batch.Kind) bool
 	// ReplicaAttributes are no part of a stream's identity.
 	ReplicaAttributes option.Names
 	Events
@@ -58,7 +55,8 @@ type Reader struct {
 	// The resource being read.
 	fingerprint fingerprint
 	firstRun    int
-	exportTime  int64
+	// exportStart and exportTime are those of its first cumulative point.
+	exportStart, exportTime int64
 
 	histogramReader histogram.Reader
 	histograms      []histogram.Point

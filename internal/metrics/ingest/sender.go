@@ -1,11 +1,14 @@
 package ingest
 
 import (
+	"slices"
+
+	"github.com/zeebo/xxh3"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
-	"github.com/otelsketch/otelsketch/internal/platform/wire"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
 )
 
 // attributeSet is the resource or the scope being read. It is scanned when first needed.
@@ -19,7 +22,8 @@ type attributeSet struct {
 
 func (s *Reader) enterResource(resource pcommon.Resource) {
 	s.parents[attr.Resource] = attributeSet{number: s.parents[attr.Resource].number + 1, attributes: resource.Attributes()}
-	s.fingerprint, s.firstRun, s.exportTime = fingerprint{words: s.fingerprint.words[:0]}, len(s.batch.Runs), 0
+	s.fingerprint.reset()
+	s.firstRun, s.exportTime = len(s.batch.Runs), 0
 }
 
 func (s *Reader) enterScope(scope pcommon.InstrumentationScope) {
@@ -56,41 +60,50 @@ func (s *Reader) scan(level attr.Level, rules []*ruleSelection) *attributeSet {
 
 func (s *Reader) senderID() attr.ID { return s.scan(attr.Resource, nil).id.Plus(s.batch.TenantID) }
 
-// namesInstance reports whether no other sender has the same resource.
-func (s *Reader) namesInstance() bool {
-	id, ok := s.parents[attr.Resource].attributes.Get(attr.InstanceKey)
-	return ok && (id.Str() != "" || id.Type() != pcommon.ValueTypeStr)
-}
-
-// leaveResource makes a sender of the resource. Unless its items have ids of their
-// own, only its instance id tells a repeat from the same data of another sender.
+// leaveResource makes a sender of the resource.
 func (s *Reader) leaveResource() {
 	runs := s.batch.Runs[s.firstRun:]
 	if len(runs) == 0 && s.exportTime == 0 {
 		return
 	}
-	sender := batch.Sender{ID: s.senderID(), Time: s.exportTime, Runs: runs}
-	if name, ok := s.parents[attr.Resource].attributes.Get("service.name"); ok {
-		sender.Service = name.Str()
+	sender := batch.Sender{ID: s.senderID(), Start: s.exportStart, Time: s.exportTime, Runs: runs}
+	if s.hasIDs {
+		sender.Unique = s.fingerprint.isUnique(false)
+	} else {
+		s.describeSender(&sender)
+		sender.Unique = s.fingerprint.isUnique(sender.Instance != attr.ID{})
 	}
-	if f := &s.fingerprint; len(f.words) > 0 {
-		sender.Fingerprint = sender.ID.Plus(s.settings.Seed.Bytes(attr.Fingerprint, f.words))
-		sender.Unique = !f.ambiguous && (s.hasIDs || s.namesInstance())
+	if words := s.fingerprint.words; len(words) > 0 {
+		sender.Fingerprint = sender.ID.Plus(s.settings.Seed.Bytes(attr.Fingerprint, words))
 	}
 	s.batch.Senders = append(s.batch.Senders, sender)
 }
 
-// fingerprint gathers what tells the deltas of a resource from any others that it sends.
-type fingerprint struct {
-	words wire.Writer
-	// ambiguous says that different data could look the same.
-	ambiguous bool
-}
-
-func (f *fingerprint) add(id attr.ID, a, b uint64) {
-	words := f.words
-	id.Encode(&words)
-	words.Fixed(a)
-	words.Fixed(b)
-	f.words = words
+// describeSender reads what the resource says of the process behind it.
+func (s *Reader) describeSender(sender *batch.Sender) {
+	var instance string
+	attributes := s.parents[attr.Resource].attributes
+	for name, value := range attributes.All() {
+		switch name {
+		case "service.name":
+			sender.Service = value.Str()
+		case attr.InstanceKey:
+			instance = value.AsString()
+		case "k8s.pod.name", "k8s.pod.uid", "container.id", "process.pid":
+			sender.Located = true
+		}
+	}
+	if instance == "" {
+		return
+	}
+	id := s.settings.Seed.Text(attr.Writer, instance)
+	sender.Instance = s.batch.TenantID.Plus(id).Bind(xxh3.HashString(sender.Service), 0)
+	if sender.Time == 0 {
+		return
+	}
+	for name, value := range attributes.All() {
+		if !slices.Contains(s.settings.ReplicaAttributes, option.Name(name)) {
+			sender.Members.Add(xxh3.HashString(name) + 31*xxh3.HashString(value.Str()))
+		}
+	}
 }

@@ -42,7 +42,11 @@ func (s *Reader) readSpan(e *event, span ptrace.Span) {
 
 	trace := attr.ID{Hi: binary.LittleEndian.Uint64(e.traceID[:8]), Lo: binary.LittleEndian.Uint64(e.traceID[8:])}
 	id := binary.LittleEndian.Uint64(e.spanID[:])
-	s.fingerprint.ambiguous = s.fingerprint.ambiguous || id == 0
+	if id != 0 {
+		// Unlike a log record, a span has an id of its own.
+		s.fingerprint.marks = enoughMarks
+	}
+	s.fingerprint.noteTime(uint64(e.time))
 	s.fingerprint.add(trace, id, uint64(e.time))
 
 	scanner := s.scanners[attr.Point]

@@ -17,6 +17,8 @@ type Reason uint8
 const (
 	None Reason = iota
 	BucketCount
+	RunningCounts
+	CountMismatch
 	Bounds
 	OutOfRange
 	TooManyBuckets
@@ -33,6 +35,8 @@ const (
 
 var descriptions = [Reasons]struct{ label, cause string }{
 	BucketCount:    {"bucket_count", "the number of bucket counts does not fit the bounds; fix the sender"},
+	RunningCounts:  {"running_counts", "each bucket's count includes those before it; OTLP wants each bucket's own, so fix the sender"},
+	CountMismatch:  {"count_mismatch", "a histogram's count and the total of its buckets differ by more than a quarter; fix the sender"},
 	Bounds:         {"bounds", "bucket bounds are unsorted or NaN; fix the sender"},
 	OutOfRange:     {"out_of_range", "a scale, offset, zero threshold or count lies outside what can be represented; fix the sender"},
 	TooManyBuckets: {"too_many_buckets", "a point has more than 65536 buckets; lower the sender's bucket limit"},

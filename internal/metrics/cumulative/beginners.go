@@ -1,0 +1,133 @@
+package cumulative
+
+import (
+	"time"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+)
+
+// pace is how fast one metric of one sender grows.
+type pace struct {
+	export uint32
+	seen   seconds
+	// increase and newcomers are those of the current export, which may come in several requests.
+	increase, newcomers float64
+	largest             float64
+}
+
+func (m *pace) grow(amount float64) {
+	m.increase += amount
+	m.largest = max(m.largest, m.increase)
+}
+
+// paceOfRun returns nil if the sender is not watched, or there is no room.
+func (v *senderUpdate) paceOfRun() *pace {
+	if v.watch == nil {
+		return nil
+	}
+	m := note(v.Tracker, &v.paces, v.sender.ID.Plus(v.run.Input))
+	if m == nil {
+		return nil
+	}
+	if m.seen = v.now; m.export != v.watch.exports {
+		m.export, m.increase, m.newcomers = v.watch.exports, 0, 0
+	}
+	return m
+}
+
+// beginner is the first point of an incarnation.
+type beginner struct {
+	*incarnation
+	run     *batch.Run
+	index   int
+	first   observation
+	restart bool
+	// watched is what isWatched said when it came.
+	watched bool
+}
+
+// judgeBeginners judges the sender's first points, a run at a time.
+func (v *senderUpdate) judgeBeginners() {
+	for rest := v.beginners; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].run == rest[0].run {
+			n++
+		}
+		v.enterRun(rest[0].run)
+		v.judgeBeginnersOfRun(rest[:n])
+		rest = rest[n:]
+	}
+}
+
+func (v *senderUpdate) judgeBeginnersOfRun(beginners []beginner) {
+	m, allowance := v.paceOfRun(), float64(smallAmount)
+	if m == nil {
+		m = &pace{}
+	}
+	for i := range beginners {
+		if b := &beginners[i]; !b.restart {
+			m.newcomers += b.first.total
+		}
+	}
+	allSmall, complete := m.newcomers <= smallAmount+paceFactor*m.largest, v.watch.isComplete()
+
+	for i := range beginners {
+		b := &beginners[i]
+		p := &b.run.Points[b.index]
+		a := arrival{
+			restart: b.restart, forgotten: v.wasForgotten(tombstone(p.Stream, p.Start, isDated(p))),
+			knownSender: (b.watched || v.hasContinuing) && !v.mayHaveMoved(), afterLastExport: v.watch != nil && p.Start >= v.watch.previousTime, complete: complete,
+			// A first error counts at once beside a burst, but not beside streams that may have been renamed.
+			small:      allSmall || complete && b.first.total <= allowance,
+			startingUp: seconds(v.policy.since/int64(time.Second)).until(v.now) <= patience,
+		}
+		if v.judgeBeginner(b, a); p.Outcome == batch.Counted {
+			allowance -= b.first.total
+			m.grow(b.first.total)
+		}
+	}
+}
+
+func (v *senderUpdate) judgeBeginner(b *beginner, a arrival) {
+	p := &b.run.Points[b.index]
+	if b.points == 1 && b.continuedBy(p) {
+		result := b.track.first(&b.first, a, &v.evidence)
+		v.carryOut(b.key(p.Stream), b.incarnation, b.index, &result)
+		return
+	}
+
+	// Later points of the same request have moved the track on, so there is nothing to wait for.
+	var replay track
+	replay.begin(&b.first)
+	result := replay.first(&b.first, a, &v.evidence)
+	if result.waits {
+		if b.continuedBy(p) {
+			v.evidence.vanished = !a.complete
+			gap := secondsBetween(b.first.time, b.time) / float32(b.points-1)
+			rise := (b.amount() - b.first.total) / float64(b.points-1)
+			result = replay.endWait(&observation{start: b.start, time: b.time, total: rise}, gap, &v.evidence)
+		} else {
+			result = replay.timeOut(&v.evidence)
+		}
+		if result.earlier == released {
+			result.counts = whole
+		}
+	}
+	v.carryOut(attr.ID{}, nil, b.index, &result)
+}
+
+// isWatched reports whether a first point is from a process whose last two exports we have
+// seen, going by its instance id or its start time. Continuing streams are the other proof.
+func (v *senderUpdate) isWatched(p *batch.Point) bool {
+	w := v.watch
+	if w == nil || w.exports <= watchedExports || p.Time <= w.previousTime || w.hasTwins(v.now) {
+		return false
+	}
+	return v.sender.Instance != attr.ID{} || isDated(p) && p.Start == w.start && w.exportsWithStart > watchedExports
+}
+
+// mayHaveMoved reports whether the sender's last export may have gone to another collector.
+func (v *senderUpdate) mayHaveMoved() bool {
+	return v.policy.failover && (v.watch == nil || !isOneExport(v.watch.lastGap, v.watch.period))
+}

@@ -1,0 +1,117 @@
+package cumulative
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/state"
+	"github.com/otelsketch/otelsketch/internal/platform/wire"
+)
+
+func writeUints(w *wire.Writer, values ...uint32) {
+	for _, v := range values {
+		w.Uint(uint64(v))
+	}
+}
+
+func writeFloat32(w *wire.Writer, v float32) { w.Uint(uint64(math.Float32bits(v))) }
+
+func readFloat32(r *wire.Reader) float32 { return math.Float32frombits(uint32(r.Uint())) }
+
+func (h *rhythm) encode(w *wire.Writer) {
+	writeFloat32(w, h.period)
+	writeFloat32(w, h.lastGap)
+	writeUints(w, uint32(h.onTime), uint32(h.missed), uint32(h.equalGaps))
+}
+
+func decodeRhythm(r *wire.Reader) rhythm {
+	return rhythm{period: readFloat32(r), lastGap: readFloat32(r), onTime: uint16(r.Uint()), missed: uint16(r.Uint()), equalGaps: uint8(r.Uint())}
+}
+
+// encodeEvidence writes all of a track but its times. A deadline is written as
+// the time that is left, so that time spent down does not count.
+func (t *track) encodeEvidence(w *wire.Writer, now seconds) {
+	t.rhythm.encode(w)
+	writeFloat32(w, t.pace)
+	writeUints(w, t.firstStart, uint32(t.falls), uint32(t.points), uint32(t.jitters))
+	tr := t.trial
+	if w.Bool(tr != nil); tr == nil {
+		return
+	}
+	writeUints(w, uint32(tr.phase), uint32(tr.rises), uint32(tr.below), tr.export, uint32(max(tr.deadline, now)-now))
+	writeFloat32(w, tr.span)
+	for _, total := range [...]float64{tr.amount, tr.lowest, tr.previous} {
+		w.Float(total)
+	}
+	w.Bool(tr.strict)
+	tr.sender.Encode(w)
+	w.Fixed(tr.service)
+	tr.before.encode(w)
+	w.Len(len(tr.held))
+	for _, held := range tr.held {
+		w.Bytes(held)
+	}
+}
+
+func (t *track) decodeEvidence(r *wire.Reader, now seconds, shared *histogram.Decoder) {
+	t.rhythm, t.pace = decodeRhythm(r), readFloat32(r)
+	t.firstStart, t.falls, t.points, t.jitters = uint32(r.Uint()), uint16(r.Uint()), uint8(r.Uint()), uint8(r.Uint())
+	if !r.Bool() {
+		return
+	}
+	tr := &trial{phase: phase(r.Uint()), rises: uint8(r.Uint()), below: uint8(r.Uint())}
+	tr.export, tr.deadline, tr.span = uint32(r.Uint()), now+seconds(r.Uint()), readFloat32(r)
+	tr.amount, tr.lowest, tr.previous, tr.strict = r.Float(), r.Float(), r.Float(), r.Bool()
+	tr.sender, tr.service = attr.DecodeID(r), r.Fixed()
+	tr.before.decode(r, shared)
+	for range r.Len() {
+		tr.held = append(tr.held, bytes.Clone(r.Bytes()))
+	}
+	if t.trial = tr; tr.phase == 0 || tr.phase >= phases {
+		r.Fail()
+	}
+}
+
+func (n *watch) encode(w *wire.Writer, now seconds) {
+	w.Fixed(uint64(n.time))
+	writeUints(w, n.exports, n.exportsWithStart, n.streams, n.continued, n.expected, n.lostAt)
+	w.Fixed(uint64(n.previousTime))
+	w.Fixed(uint64(n.start))
+	w.Bool(n.hasTwins(now))
+	n.rhythm.encode(w)
+}
+
+func decodeWatch(r state.Record, seen, now seconds) watch {
+	n := watch{seen: seen, time: int64(r.Fixed()), exports: uint32(r.Uint())}
+	if !r.HasMore() {
+		return n
+	}
+	for _, count := range [...]*uint32{&n.exportsWithStart, &n.streams, &n.continued, &n.expected, &n.lostAt} {
+		*count = uint32(r.Uint())
+	}
+	if n.previousTime, n.start = int64(r.Fixed()), int64(r.Fixed()); r.Bool() {
+		n.twinsSeen = now
+	}
+	n.rhythm = decodeRhythm(r.Reader)
+	return n
+}
+
+func (n *instance) encode(w *wire.Writer) {
+	for _, each := range n.resources {
+		each.id.Encode(w)
+		w.Fixed(each.members.Bits[0])
+		w.Fixed(each.members.Bits[1])
+		w.Uint(uint64(each.members.Count))
+	}
+}
+
+func decodeInstance(r *wire.Reader, seen seconds) instance {
+	n := instance{seen: seen}
+	for i := range n.resources {
+		each := &n.resources[i]
+		each.id, each.members.Bits, each.members.Count = attr.DecodeID(r), [2]uint64{r.Fixed(), r.Fixed()}, uint16(r.Uint())
+	}
+	return n
+}

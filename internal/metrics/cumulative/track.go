@@ -1,0 +1,225 @@
+package cumulative
+
+import (
+	"time"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
+	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
+)
+
+const (
+	// An amount fits a stream if it is within this many times its pace.
+	paceFactor = 10
+	// An amount this small is no spike, so it never waits.
+	smallAmount = 100
+	// leap is the distance at which one of two timestamps must be wrong, so that neither can be called the later.
+	leap = uint64(24 * time.Hour)
+	// patience is how long a point waits for its sender's next export: two and a half times the SDKs' default period.
+	patience = 150 * time.Second
+)
+
+// track is the state machine that judges the points of one incarnation of a stream. It sees only
+// times and totals, and says in a verdict what to do with the point. docs/architecture.md draws its states.
+//
+// first.go judges a first point, start.go a new start time, and fall.go a total that falls.
+type track struct {
+	start, time int64
+	// trial is nil while the stream is steady.
+	trial *trial
+	rhythm
+	// pace is the largest increase in a second. At first it is the total over the age.
+	pace float32
+	// firstStart has the low bits of the start time before any jitter.
+	firstStart uint32
+	// falls has a bit for each of the last 16 points.
+	falls uint16
+	// points and jitters stop counting at their maximum.
+	points, jitters uint8
+	// dated says that start is a real start time.
+	dated bool
+}
+
+// phase is the question that a trial is to answer. Stored state depends on the values.
+type phase uint8
+
+const (
+	// oneExport asks whether an amount is from a single export, so that no other collector has counted it.
+	oneExport phase = iota + 1
+	// newcomer asks whether a known sender's large new stream is a burst, or a lifetime's total.
+	newcomer
+	// fallen asks whether a fall was a restart.
+	fallen
+	// writers asks when several processes will stop writing the stream.
+	writers
+	phases
+)
+
+// trial is what a track knows while a question is open.
+type trial struct {
+	phase phase
+	// span is the seconds that the amount covers, or that have passed since a fall.
+	span float32
+	// amount is the first total of a newcomer, or the total before a fall.
+	amount float64
+	// lowest and previous are totals since the first fall.
+	lowest, previous float64
+	// rises counts the points since a fall, and below those since the highest total.
+	rises, below uint8
+	// strict says that an amount which nothing bears out does not count at once, nor when the wait runs out.
+	strict bool
+
+	// The machine never reads what the tracker keeps for it.
+	kept
+}
+
+// observation is a point as the machine sees it.
+type observation struct {
+	start, time int64
+	// total is the point's, and baseline the one that it is measured from.
+	total, baseline float64
+	step            histogram.Step
+}
+
+func (o *observation) dated() bool { return o.start != 0 && o.start != o.time }
+
+func (o *observation) age() float32 { return secondsBetween(o.start, o.time) }
+
+// evidence is what is known beyond the stream itself.
+type evidence struct {
+	*policy
+	// servicePeriod is how often the other senders of its service export, or 0.
+	servicePeriod float32
+	// vanished says that known streams stopped in the export that brought a newcomer.
+	vanished bool
+}
+
+// share is how much of a point counts.
+type share uint8
+
+const (
+	nothing share = iota
+	increase
+	whole
+)
+
+// fate is what becomes of the amounts that wait.
+type fate uint8
+
+const (
+	undecided fate = iota
+	released
+	discarded
+)
+
+// verdict says what to do with a point. Unless it says otherwise, the point becomes the baseline.
+type verdict struct {
+	counts share
+	// waits holds what counts until a later verdict releases it.
+	waits   bool
+	earlier fate
+	// setAside keeps a copy of the baseline, and goBack returns to that copy before all else.
+	setAside, goBack bool
+	keepBaseline     bool
+	doubt            doubt.Reason
+}
+
+// begin starts the track at its first point. It keeps the pace and period of an earlier incarnation.
+func (t *track) begin(o *observation) {
+	*t = track{start: o.start, time: o.time, firstStart: uint32(o.start), points: 1, dated: o.dated(), pace: t.pace, rhythm: rhythm{period: t.period}}
+	if age := o.age(); t.dated && age > 0 {
+		t.learnPace(o.total, age)
+	}
+}
+
+// fits reports whether the stream could have made an amount in that many seconds.
+func (t *track) fits(amount float64, span float32) bool {
+	return amount <= paceFactor*float64(t.pace)*float64(t.stretch(span))
+}
+
+func (t *track) isPlausible(amount float64, span float32) bool {
+	return amount <= smallAmount || t.fits(amount, span)
+}
+
+func (t *track) learnPace(amount float64, span float32) {
+	t.pace = max(t.pace, float32(amount)/t.stretch(span))
+}
+
+// stretch keeps two points that are moments apart from passing for a great pace.
+func (t *track) stretch(span float32) float32 { return max(span, t.period, 1) }
+
+// accepts reports whether a point is newer than the last. setRight says that the sender's clock has left our future.
+func (t *track) accepts(o *observation, setRight bool) bool {
+	switch {
+	case apart(o.time, t.time):
+		return o.total >= o.baseline
+	case o.time > t.time:
+		return true
+	default:
+		// Under one start time a greater total is a later one, whatever the clock says.
+		// With none, it could be from before a restart.
+		return o.total > o.baseline && (o.dated() || o.time == t.time || setRight)
+	}
+}
+
+func distance(a, b int64) uint64 { return uint64(max(a, b)) - uint64(min(a, b)) }
+
+func apart(a, b int64) bool { return distance(a, b) > leap }
+
+// tick moves on to an accepted point. It returns the seconds since the last, or 0 if the clock cannot tell.
+func (t *track) tick(o *observation) (gap float32) {
+	t.points, t.falls, t.dated = max(t.points, t.points+1), t.falls<<1, o.dated()
+	switch {
+	case apart(o.time, t.time):
+		t.time = o.time
+	case o.time > t.time:
+		gap, t.time = secondsBetween(t.time, o.time), o.time
+		t.observe(gap)
+	}
+	return gap
+}
+
+// next judges a point that the track accepts.
+func (t *track) next(o *observation, e *evidence) verdict {
+	gap := t.tick(o)
+	switch {
+	case t.trial == nil:
+		return t.steady(o, gap, e)
+	case t.trial.phase == fallen:
+		return t.afterFall(o, gap, e)
+	case t.trial.phase == writers:
+		return t.amongWriters(o, gap, e)
+	}
+	answer := t.endWait(o, gap, e)
+	v := t.steady(o, gap, e)
+	if v.earlier = answer.earlier; v.doubt == doubt.None {
+		v.doubt = answer.doubt
+	}
+	return v
+}
+
+func (t *track) steady(o *observation, gap float32, e *evidence) verdict {
+	if o.step != histogram.Rose {
+		return t.fall(o, gap, e)
+	}
+	t.learnPace(o.total-o.baseline, gap)
+	if e.failover && o.total > o.baseline {
+		return t.riseUnderFailover(gap, e)
+	}
+	if t.missesAtRandom() && !e.failover {
+		return verdict{counts: increase, doubt: doubt.MissingExports}
+	}
+	return verdict{counts: increase}
+}
+
+// riseUnderFailover counts only an increase that no other collector can have seen a part of.
+func (t *track) riseUnderFailover(gap float32, e *evidence) verdict {
+	switch {
+	case t.confirmed() && !isOneExport(gap, t.period):
+		return verdict{doubt: doubt.Failover}
+	case t.confirmed(), isOneExport(gap, e.servicePeriod):
+		return verdict{counts: increase}
+	default:
+		t.trial = &trial{phase: oneExport, span: gap, strict: true}
+		return verdict{counts: increase, waits: true}
+	}
+}

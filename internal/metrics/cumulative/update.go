@@ -1,0 +1,233 @@
+package cumulative
+
+import (
+	"slices"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
+	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
+	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+)
+
+// senderUpdate is the work on one sender of a request, under its shard's lock.
+type senderUpdate struct {
+	*Tracker
+	*shard
+	now    seconds
+	batch  *batch.Batch
+	sender *batch.Sender
+	// watch is nil if the sender has no cumulative point, or there is no room for one.
+	watch    *watch
+	evidence evidence
+	decided  decisions
+
+	// The run under way.
+	run    *batch.Run
+	owner  uint32
+	doubts [doubt.Reasons]uint32
+	// hasDoubts spares a look at doubts after each run.
+	hasDoubts bool
+
+	// hasContinuing says that some stream has come that was in two earlier exports.
+	hasContinuing bool
+	// beginners are judged last, when all their company is known.
+	beginners []beginner
+	// company and relatives are worked out when first needed.
+	company   *company
+	relatives *instance
+}
+
+func (v *senderUpdate) update() {
+	v.watchSender()
+	for i := range v.sender.Runs {
+		if v.enterRun(&v.sender.Runs[i]); v.run.Cumulative {
+			v.subtractRun()
+		} else if v.run.Kind.IsGauge() {
+			v.holdRun()
+		}
+	}
+	v.judgeBeginners()
+	v.enterRun(nil)
+}
+
+// enterRun reports the doubts of the run before.
+func (v *senderUpdate) enterRun(run *batch.Run) {
+	if v.hasDoubts {
+		for reason, points := range v.doubts {
+			if points > 0 {
+				v.settings.Doubts.Add(doubt.Case{Reason: doubt.Reason(reason), Tenant: v.batch.Tenant, Service: v.sender.Service, Metric: v.run.Name}, uint64(points))
+			}
+		}
+		v.doubts, v.hasDoubts = [doubt.Reasons]uint32{}, false
+	}
+	if v.run = run; run != nil {
+		v.owner = uint32(1 + run.RuleIndex())
+	}
+}
+
+func (v *senderUpdate) report(reason doubt.Reason) {
+	if reason != doubt.None {
+		v.doubts[reason]++
+		v.hasDoubts = true
+	}
+}
+
+func (v *senderUpdate) subtractRun() {
+	var (
+		rise   float64
+		latest [histogram.PrefetchPoints]*incarnation
+	)
+	for first := 0; first < len(v.run.Points); first += histogram.PrefetchPoints {
+		group := v.run.Points[first:min(first+histogram.PrefetchPoints, len(v.run.Points))]
+		for i := range group {
+			v.warm.Word(v.incarnations.Home(group[i].Stream))
+		}
+		for i := range group {
+			latest[i] = v.incarnations.Get(group[i].Stream)
+		}
+		v.prefetch(latest[:len(group)])
+		for i := range group {
+			p, l := &group[i], latest[i]
+			if p.Outcome == batch.NoValue {
+				continue
+			}
+			if l.continuedBy(p) {
+				v.advance(p.Stream, l, first+i)
+			} else {
+				v.place(first + i)
+				// It may have moved an incarnation that was looked up.
+				clear(latest[i:])
+			}
+			if p.Outcome == batch.Counted {
+				rise += v.run.Amount(p)
+			}
+		}
+	}
+	if m := v.paceOfRun(); m != nil {
+		m.grow(rise)
+	}
+}
+
+func (s *shard) prefetch(incarnations []*incarnation) {
+	for _, l := range incarnations {
+		if l != nil {
+			s.warm.Word(l.start + int64(l.histogram.Count()) + int64(l.seen))
+		}
+	}
+	for _, l := range incarnations {
+		if l != nil {
+			s.warm.Baseline(&l.histogram)
+		}
+	}
+}
+
+// observe returns a point as l's track sees it, except for its step.
+func (v *senderUpdate) observe(l *incarnation, p *batch.Point) observation {
+	return observation{start: p.Start, time: p.Time, total: v.run.Amount(p), baseline: l.amount()}
+}
+
+// advance takes the next point of an incarnation.
+func (v *senderUpdate) advance(key attr.ID, l *incarnation, index int) {
+	v.preserve(key, l)
+	v.see(l)
+	p, kind, previous, open := &v.run.Points[index], v.run.Kind, l.time, l.trial
+	o := v.observe(l, p)
+	if !l.accepts(&o, v.now.setRight(l.time, p.Time)) {
+		if p.Outcome = batch.Stale; p.Time == l.time && o.total < o.baseline {
+			v.report(doubt.SeveralWriters)
+		}
+		return
+	}
+	v.watch.continues(previous, p.Time)
+	v.hasContinuing = v.hasContinuing || l.points >= watchedExports && previous < v.sender.Time
+
+	// A steady stream that rose needs no second look at its buckets.
+	if open == nil {
+		o.step = l.advance(p, kind)
+	} else {
+		o.step, v.evidence.vanished = l.compare(p, kind), v.watch.lostStreamsSince(open.export)
+	}
+	result := l.next(&o, &v.evidence)
+	if open != nil || o.step != histogram.Rose {
+		v.moveBaseline(l, p, open, &result)
+	}
+	if result.counts == increase && len(p.Exemplars) > 0 {
+		// A cumulative point repeats the exemplars of earlier exports.
+		p.Exemplars = slices.DeleteFunc(p.Exemplars, func(e batch.Exemplar) bool { return e.Time != 0 && e.Time <= previous })
+	}
+	if result != (verdict{counts: increase}) {
+		v.carryOut(key, l, index, &result)
+	}
+}
+
+// moveBaseline does to the totals, and to what waits under the trial that was open, as a verdict says.
+func (v *senderUpdate) moveBaseline(l *incarnation, p *batch.Point, open *trial, result *verdict) {
+	if open != nil {
+		v.decided.take(open, result)
+	}
+	if result.goBack {
+		l.totals, open.before = open.before, totals{}
+	}
+	if result.setAside {
+		l.trial.before, l.totals = l.totals, totals{}
+	}
+	switch {
+	case result.keepBaseline:
+	case result.counts != increase:
+		l.set(p, v.run.Kind)
+	case l.advance(p, v.run.Kind) != histogram.Rose:
+		// The total is above the one that was set aside, but some bucket is not.
+		l.set(p, v.run.Kind)
+		result.counts, result.doubt = nothing, doubt.SeveralWriters
+	}
+}
+
+// carryOut sets a point's outcome, and holds it back if it must wait.
+func (v *senderUpdate) carryOut(key attr.ID, l *incarnation, index int, result *verdict) {
+	p := &v.run.Points[index]
+	v.report(result.doubt)
+	if result.waits {
+		v.wait(key, l, index)
+	}
+	if p.Outcome = batch.Counted; result.counts == nothing || result.waits {
+		p.Outcome = batch.Baseline
+	}
+}
+
+// see notes that a point of l has come.
+func (v *senderUpdate) see(l *incarnation) {
+	l.seen = max(l.seen, v.now)
+	if l.owner != v.owner && v.owner != 0 {
+		v.setOwner(l, v.owner)
+	}
+}
+
+// add makes an entry, or returns nil at the limit.
+func (v *senderUpdate) add(key attr.ID) *incarnation {
+	if v.streams.Add(1) > int64(v.settings.MaxStreams) {
+		v.streams.Add(-1)
+		return nil
+	}
+	l := &incarnation{seen: v.now, epoch: v.epoch}
+	v.incarnations.Put(key, l)
+	return l
+}
+
+// hold returns the entry under key, making it if need be, or nil at the limit.
+func (v *senderUpdate) hold(key attr.ID) *incarnation {
+	l := v.incarnations.Get(key)
+	if l == nil {
+		l = v.add(key)
+	}
+	if l != nil {
+		v.preserve(key, l)
+		v.see(l)
+	}
+	return l
+}
+
+func (v *senderUpdate) refuse(p *batch.Point) {
+	p.Outcome = batch.Refused
+	v.batch.Reject(&v.run.Metric, refusal.MaxStreams, !v.run.Consumed())
+}

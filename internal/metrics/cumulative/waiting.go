@@ -1,0 +1,126 @@
+package cumulative
+
+import (
+	"time"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
+	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+)
+
+// kept is what the tracker keeps for a trial.
+type kept struct {
+	// held lists the points that wait.
+	held []batch.Held
+	// before is the baseline that was set aside at a fall.
+	before   totals
+	deadline seconds
+	// The sender, the number of its export and its service, as of the first point that waits.
+	sender  attr.ID
+	export  uint32
+	service uint64
+}
+
+// wait holds a point back until its trial ends.
+func (v *senderUpdate) wait(key attr.ID, l *incarnation, index int) {
+	tr, period := l.trial, l.period
+	if v.watch != nil && !v.watch.hasTwins(v.now) {
+		period = max(period, v.watch.period)
+	}
+	if len(tr.held) == 0 {
+		tr.deadline, tr.sender, tr.service = v.now.plus(min(silenceOf(period), v.settings.TTL)), v.sender.ID, v.service()
+		if v.watch != nil {
+			tr.export = v.watch.exports
+		}
+	}
+	tr.held = append(tr.held, v.holder.Hold(v.batch, v.sender, v.run, index))
+	v.waiting[l] = key
+	v.batch.Waiting++
+}
+
+// decisions gathers the points whose wait is over.
+type decisions []decision
+
+type decision struct {
+	held []batch.Held
+	// doubt is None if they count.
+	doubt doubt.Reason
+}
+
+// take moves a trial's points into d, if the verdict decides their fate.
+func (d *decisions) take(tr *trial, result *verdict) {
+	if result.earlier == undecided || len(tr.held) == 0 {
+		return
+	}
+	made := decision{held: tr.held}
+	if result.earlier == discarded {
+		made.doubt, result.doubt = result.doubt, doubt.None
+	}
+	*d, tr.held = append(*d, made), nil
+}
+
+// Verdicts is what has become of points that waited.
+type Verdicts struct {
+	// Counted has a batch for each point that counts after all.
+	Counted []*batch.Batch
+	// Baselines is the number of the others.
+	Baselines uint64
+}
+
+// announce reports the doubts of some decisions.
+func (t *Tracker) announce(decided decisions) (verdicts Verdicts) {
+	var shared histogram.Decoder
+	for _, d := range decided {
+		for _, held := range d.held {
+			b := t.holder.Batch(held, &shared)
+			if d.doubt == doubt.None && len(b.Runs[0].Routes) > 0 {
+				verdicts.Counted = append(verdicts.Counted, b)
+				continue
+			}
+			verdicts.Baselines++
+			t.settings.Doubts.Add(doubt.Case{Reason: max(d.doubt, doubt.FirstPoint), Tenant: b.Tenant, Service: b.Senders[0].Service, Metric: b.Runs[0].Name}, 1)
+		}
+	}
+	return verdicts
+}
+
+// Settle decides for the points whose next export is overdue. At shutdown it also lets a restart
+// count that some point has confirmed. It returns how many points still wait.
+func (t *Tracker) Settle(now time.Time, shutdown bool) (verdicts Verdicts, waiting int) {
+	var decided decisions
+	for i := range t.shards {
+		s := &t.shards[i]
+		s.mu.Lock()
+		for l, key := range s.waiting {
+			switch tr := l.trial; {
+			case tr == nil || len(tr.held) == 0:
+				delete(s.waiting, l)
+			case secondsOf(now) >= tr.deadline, shutdown && tr.phase == fallen && tr.rises > 0:
+				s.preserve(key, l)
+				t.timeOut(s, l, &decided)
+			default:
+				waiting += len(tr.held)
+			}
+		}
+		s.mu.Unlock()
+	}
+	return t.announce(decided), waiting
+}
+
+func (t *Tracker) timeOut(s *shard, l *incarnation, decided *decisions) {
+	tr := l.trial
+	e := evidence{policy: &t.policy, servicePeriod: t.services.get(tr.service), vanished: s.watches.Get(tr.sender).lostStreamsSince(tr.export)}
+	result := l.timeOut(&e)
+	decided.take(tr, &result)
+	delete(s.waiting, l)
+}
+
+// abandon ends the wait of an incarnation that can have no next point.
+func (t *Tracker) abandon(s *shard, l *incarnation, decided *decisions) {
+	if l.isWaiting() {
+		t.timeOut(s, l, decided)
+	}
+}
+
+func (l *incarnation) isWaiting() bool { return l.trial != nil && len(l.trial.held) > 0 }

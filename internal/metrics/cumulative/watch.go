@@ -1,0 +1,160 @@
+package cumulative
+
+import (
+	"sync"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+)
+
+const (
+	// Points of one sender that are this far apart belong to different exports, even if no stream has been seen in both.
+	exportGap = int64(5 * time.Second)
+	// After this many exports we have seen every stream that a sender had. We may have joined in the middle of the first.
+	watchedExports = 2
+	// maxServices caps the services whose period is remembered.
+	maxServices = 1 << 14
+)
+
+// watch follows the exports of a sender. Its methods accept a nil watch.
+type watch struct {
+	// time and previousTime are when the current export and the one before began.
+	time, previousTime int64
+	// start is that of the first point of the last few exports.
+	start                     int64
+	exports, exportsWithStart uint32
+	// Of the current export's streams, continued were known. expected is how many the export before had.
+	streams, continued, expected uint32
+	// lostAt is the last export in which fewer continued than were expected.
+	lostAt uint32
+	// twinsSeen is when two senders last had this resource at the same time, and listed when it was put in its instance.
+	seen, twinsSeen, listed seconds
+	rhythm
+}
+
+func (v *senderUpdate) watchSender() {
+	v.evidence = evidence{policy: &v.policy}
+	sender := v.sender
+	if sender.Time == 0 {
+		v.watch = v.watches.Get(sender.ID)
+		return
+	}
+	if v.policy.failover {
+		v.evidence.servicePeriod = v.services.get(v.service())
+	}
+	w := note(v.Tracker, &v.watches, sender.ID)
+	if v.watch = w; w == nil {
+		return
+	}
+	if w.seen = v.now; w.start != sender.Start {
+		w.start, w.exportsWithStart = sender.Start, 0
+	}
+	if apart(sender.Time, w.time) || v.now.setRight(w.time, sender.Time) || sender.Time-w.time >= exportGap {
+		w.next(sender.Time)
+	}
+	if w.confirmed() && !w.hasTwins(v.now) {
+		v.services.set(v.service(), w.period)
+	}
+	if w.listed.until(v.now) > v.settings.TTL/4 {
+		w.listed = v.now
+		v.relativesOfSender()
+	}
+}
+
+func (w *watch) next(time int64) {
+	if w.exports > 0 && time > w.time && !apart(time, w.time) {
+		w.observe(secondsBetween(w.time, time))
+	}
+	if !w.isComplete() {
+		w.lostAt = w.exports
+	}
+	w.previousTime, w.time, w.exports, w.exportsWithStart = w.time, time, w.exports+1, w.exportsWithStart+1
+	w.expected, w.streams, w.continued = w.streams, 0, 0
+}
+
+// continues notes that a stream has gone from one time to another. If the first was
+// in the current export, the second is in the next.
+func (w *watch) continues(from, to int64) {
+	if w == nil {
+		return
+	}
+	if from >= w.time && to > from {
+		w.next(to)
+	}
+	w.streams, w.continued = w.streams+1, w.continued+1
+}
+
+// begins notes a stream's first point.
+func (w *watch) begins(restart bool) {
+	if w == nil {
+		return
+	}
+	if w.streams++; restart {
+		w.continued++
+	}
+}
+
+func (w *watch) isFirstExport() bool { return w == nil || w.exports == 1 }
+
+// isComplete reports whether the current export has continued as many streams as the one before had.
+func (w *watch) isComplete() bool { return w != nil && w.continued >= w.expected }
+
+// lostStreamsSince reports whether streams have vanished in the given export or a later one that is over.
+func (w *watch) lostStreamsSince(export uint32) bool {
+	return w != nil && w.twinsSeen == 0 && (w.lostAt >= export && export > 0 || w.exports == export && !w.isComplete())
+}
+
+func (w *watch) noteTwins(now seconds) {
+	if w != nil {
+		w.twinsSeen = now
+	}
+}
+
+func (w *watch) hasTwins(now seconds) bool {
+	return w != nil && w.twinsSeen != 0 && w.twinsSeen.until(now) <= patience
+}
+
+// note returns what a table has under key, making it unless there are three times as many notes as streams may be.
+func note[T watch | pace | instance](t *Tracker, notes *attr.Table[T], key attr.ID) *T {
+	n := notes.Get(key)
+	if n == nil && t.notes.Load() < 3*int64(t.settings.MaxStreams) {
+		t.notes.Add(1)
+		n = new(T)
+		notes.Put(key, n)
+	}
+	return n
+}
+
+// service identifies the sender's service and tenant. It is 0 for a sender that names none.
+func (v *senderUpdate) service() uint64 {
+	if v.sender.Service == "" {
+		return 0
+	}
+	return xxh3.HashStringSeed(v.sender.Service, v.batch.TenantID.Lo)
+}
+
+// servicePeriods has the period of each service's last sender that showed one.
+type servicePeriods struct {
+	mu      sync.Mutex
+	periods map[uint64]float32
+}
+
+func (s *servicePeriods) get(service uint64) float32 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.periods[service]
+}
+
+func (s *servicePeriods) set(service uint64, period float32) {
+	if service == 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.periods == nil || len(s.periods) >= maxServices {
+		s.periods = map[uint64]float32{}
+	}
+	s.periods[service] = period
+}
