@@ -122,7 +122,7 @@ func (t *track) undoFall(o *observation) verdict {
 	if v.doubt = doubt.SeveralWriters; !t.isRiseOfHighest(o.total-tr.amount, o.total, 2*tr.span) {
 		v.counts = nothing
 	}
-	tr.phase, tr.previous, tr.rises, tr.below = writers, o.total, 0, 0
+	tr.phase, tr.previous, tr.rises, tr.below, tr.span = writers, o.total, 0, 0, 0
 	return v
 }
 
@@ -141,6 +141,7 @@ func (t *track) amongWriters(o *observation, gap float32, e *evidence) verdict {
 		tr.strict = true
 		return v
 	}
+	tr.span += gap
 	if tr.rises++; o.total < tr.previous {
 		tr.rises = 0
 	}
@@ -152,8 +153,8 @@ func (t *track) amongWriters(o *observation, gap float32, e *evidence) verdict {
 		tr.below = (tr.below + 1) % pointsWithoutHighest
 		return verdict{keepBaseline: t.trial != nil && tr.below > 0, doubt: doubt.SeveralWriters}
 	}
-	rise, span := o.total-o.baseline, gap*float32(tr.below+1)
-	tr.below = 0
+	rise, span := o.total-o.baseline, tr.span
+	tr.below, tr.span = 0, 0
 	switch {
 	case e.failover && !isOneExport(gap, t.period):
 		return verdict{doubt: doubt.Failover}

@@ -123,7 +123,10 @@ func (v *senderUpdate) companyOfExport() company {
 	if v.company != nil {
 		return *v.company
 	}
-	v.company = &company{}
+	// The export may come in several requests.
+	if v.company = new(company); v.watch != nil {
+		v.company = &v.watch.company
+	}
 	for i := range v.sender.Runs {
 		run := &v.sender.Runs[i]
 		for j := 0; j < len(run.Points) && run.Cumulative && !v.company.someFell; j++ {
@@ -206,7 +209,7 @@ func (v *senderUpdate) begin(l *incarnation, index int, restart bool) {
 	o := v.observe(l, p)
 	l.track.begin(&o)
 	l.set(p, v.run.Kind)
-	l.begun, l.ended, l.mayBeJob = true, false, v.policy.beganAfterUs(&o) && (v.watch.hasTwins(v.now) || v.sender.Service != "" && v.watch.isFirstExport())
+	l.begun, l.ended, l.mayBeJob = true, false, v.policy.beganAfterUs(&o) && (v.watch.hasTwins(v.now) || v.watch != nil && v.watch.exports == 1 && v.watch.mayBeJob)
 	v.schedule(v.shard, l.key(p.Stream), l)
 	p.Outcome = batch.Baseline
 	v.watch.begins(restart)

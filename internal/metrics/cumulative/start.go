@@ -90,9 +90,11 @@ func (t *track) couldBeOwn(o *observation, p *policy) bool {
 
 // continues reports whether a point's total carries on from the baseline, and is far too much for a new start.
 func (t *track) continues(o *observation, p *policy) bool {
-	rise := o.total - o.baseline
 	// Each run of a job may well end at the same total.
 	isJob := t.points == 1 && t.dated && t.start > p.since
-	return o.step == histogram.Rose && !isJob && o.total > chanceTotal && !t.fits(o.total, o.age()) &&
-		(t.fits(rise, secondsBetween(t.time, o.time)) || rise < slight*o.baseline)
+	// Small totals vary the most, so they are evidence only where they took long to make.
+	isChance := o.total <= chanceTotal || o.total <= smallAmount && t.time-t.start <= int64(youth)
+	rise := o.total - o.baseline
+	return o.step == histogram.Rose && !isJob && !isChance && !t.fits(o.total, o.age()) &&
+		(rise < slight*o.baseline || rise < o.baseline && t.fits(rise, secondsBetween(t.time, o.time)))
 }

@@ -57,7 +57,7 @@ const (
 // trial is what a track knows while a question is open.
 type trial struct {
 	phase phase
-	// span is the seconds that the amount covers, or that have passed since a fall.
+	// span is the seconds that the amount covers, or that have passed since a fall or since the highest total.
 	span float32
 	// amount is the first total of a newcomer, or the total before a fall.
 	amount float64
@@ -87,7 +87,7 @@ func (o *observation) age() float32 { return secondsBetween(o.start, o.time) }
 // evidence is what is known beyond the stream itself.
 type evidence struct {
 	*policy
-	// servicePeriod is how often the other senders of its service export, or 0.
+	// servicePeriod is how often its sender, or else its service, exports, or 0.
 	servicePeriod float32
 	// vanished says that known streams stopped in the export that brought a newcomer.
 	vanished bool
@@ -150,8 +150,12 @@ func (t *track) stretch(span float32) float32 { return max(span, t.period, 1) }
 // accepts reports whether a point is newer than the last. setRight says that the sender's clock has left our future.
 func (t *track) accepts(o *observation, setRight bool) bool {
 	switch {
+	case apart(o.time, t.time) && o.total < o.baseline:
+		// The next point will tell whether this one was late.
+		t.time = o.time
+		return false
 	case apart(o.time, t.time):
-		return o.total >= o.baseline
+		return true
 	case o.time > t.time:
 		return true
 	default:

@@ -55,7 +55,7 @@ type Tracker struct {
 	streams, notes atomic.Int64
 	// owned counts the incarnations of each owner.
 	owned    []atomic.Int64
-	services servicePeriods
+	services services
 	finished finishQueue
 
 	forgottenMu sync.Mutex

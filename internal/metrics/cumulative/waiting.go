@@ -110,7 +110,7 @@ func (t *Tracker) Settle(now time.Time, shutdown bool) (verdicts Verdicts, waiti
 
 func (t *Tracker) timeOut(s *shard, l *incarnation, decided *decisions) {
 	tr := l.trial
-	e := evidence{policy: &t.policy, servicePeriod: t.services.get(tr.service), vanished: s.watches.Get(tr.sender).lostStreamsSince(tr.export)}
+	e := evidence{policy: &t.policy, servicePeriod: t.services.periodOf(tr.service), vanished: s.watches.Get(tr.sender).lostStreamsSince(tr.export)}
 	result := l.timeOut(&e)
 	decided.take(tr, &result)
 	delete(s.waiting, l)

@@ -1,10 +1,7 @@
 package cumulative
 
 import (
-	"sync"
 	"time"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
@@ -14,8 +11,6 @@ const (
 	exportGap = int64(5 * time.Second)
 	// After this many exports we have seen every stream that a sender had. We may have joined in the middle of the first.
 	watchedExports = 2
-	// maxServices caps the services whose period is remembered.
-	maxServices = 1 << 14
 )
 
 // watch follows the exports of a sender. Its methods accept a nil watch.
@@ -32,6 +27,9 @@ type watch struct {
 	// twinsSeen is when two senders last had this resource at the same time, and listed when it was put in its instance.
 	seen, twinsSeen, listed seconds
 	rhythm
+	company company
+	// mayBeJob says that its service gives reason to think that it will export only once.
+	mayBeJob bool
 }
 
 func (v *senderUpdate) watchSender() {
@@ -42,11 +40,14 @@ func (v *senderUpdate) watchSender() {
 		return
 	}
 	if v.policy.failover {
-		v.evidence.servicePeriod = v.services.get(v.service())
+		v.evidence.servicePeriod = v.services.periodOf(v.service())
 	}
 	w := note(v.Tracker, &v.watches, sender.ID)
 	if v.watch = w; w == nil {
 		return
+	}
+	if w.exports == 0 {
+		w.mayBeJob = v.services.addSender(v.service())
 	}
 	if w.seen = v.now; w.start != sender.Start {
 		w.start, w.exportsWithStart = sender.Start, 0
@@ -55,7 +56,8 @@ func (v *senderUpdate) watchSender() {
 		w.next(sender.Time)
 	}
 	if w.confirmed() && !w.hasTwins(v.now) {
-		v.services.set(v.service(), w.period)
+		v.services.setPeriod(v.service(), w.period)
+		v.evidence.servicePeriod = w.period
 	}
 	if w.listed.until(v.now) > v.settings.TTL/4 {
 		w.listed = v.now
@@ -71,7 +73,7 @@ func (w *watch) next(time int64) {
 		w.lostAt = w.exports
 	}
 	w.previousTime, w.time, w.exports, w.exportsWithStart = w.time, time, w.exports+1, w.exportsWithStart+1
-	w.expected, w.streams, w.continued = w.streams, 0, 0
+	w.expected, w.streams, w.continued, w.company = w.streams, 0, 0, company{}
 }
 
 // continues notes that a stream has gone from one time to another. If the first was
@@ -95,8 +97,6 @@ func (w *watch) begins(restart bool) {
 		w.continued++
 	}
 }
-
-func (w *watch) isFirstExport() bool { return w == nil || w.exports == 1 }
 
 // isComplete reports whether the current export has continued as many streams as the one before had.
 func (w *watch) isComplete() bool { return w != nil && w.continued >= w.expected }
@@ -125,36 +125,4 @@ func note[T watch | pace | instance](t *Tracker, notes *attr.Table[T], key attr.
 		notes.Put(key, n)
 	}
 	return n
-}
-
-// service identifies the sender's service and tenant. It is 0 for a sender that names none.
-func (v *senderUpdate) service() uint64 {
-	if v.sender.Service == "" {
-		return 0
-	}
-	return xxh3.HashStringSeed(v.sender.Service, v.batch.TenantID.Lo)
-}
-
-// servicePeriods has the period of each service's last sender that showed one.
-type servicePeriods struct {
-	mu      sync.Mutex
-	periods map[uint64]float32
-}
-
-func (s *servicePeriods) get(service uint64) float32 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.periods[service]
-}
-
-func (s *servicePeriods) set(service uint64, period float32) {
-	if service == 0 {
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.periods == nil || len(s.periods) >= maxServices {
-		s.periods = map[uint64]float32{}
-	}
-	s.periods[service] = period
 }

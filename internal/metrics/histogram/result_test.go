@@ -52,6 +52,8 @@ func TestTheWidestZeroThresholdWins(t *testing.T) {
 	wide, narrow := exponential(3, 40, 1), exponential(3, 7, 1, 2, 4)
 	wide.SetZeroThreshold(2.1)
 	wide.SetZeroCount(10)
+	wide.SetCount(11)
+	narrow.SetCount(27)
 	narrow.Negative().BucketCounts().FromRaw([]uint64{20})
 	dp := written(merged(read(t, wide), read(t, narrow)))
 	assert.InEpsilon(t, math.Exp2(9.0/8), dp.ZeroThreshold(), 1e-15)
