@@ -23,6 +23,9 @@ func (a *api) status(r *request) (status, error) {
 	}
 	census, err := engine.Summary(r.ctx)
 	s := status{Status: engine.Status(), Flushing: errors.Is(err, inspect.ErrFlushing), WindowEnd: census.WindowEnd}
+	for i := range s.Doubts {
+		s.Doubts[i].TenantLabel = a.tenants.label(s.Doubts[i].Tenant)
+	}
 	if s.Flushing {
 		return s, nil
 	}

@@ -50,13 +50,19 @@ func (in inspector) Status() inspect.Status {
 	stats := e.Stats()
 	status := inspect.Status{
 		IntervalSeconds: e.settings.Config.Interval.Seconds(), Points: map[string]uint64{}, Sent: stats.Output.Sent, Dropped: stats.Output.Dropped,
-		Limits: stats.Limits,
+		Limits: stats.Limits, Doubts: []inspect.Doubt{},
 	}
 	for outcome := range batch.Refused {
 		status.Points[outcome.String()] = stats.Outcomes[outcome]
 	}
 	for _, selector := range e.rules.Selectors {
 		status.Rules = append(status.Rules, e.describeRule(selector, &stats))
+	}
+	for _, d := range e.doubts.Entries() {
+		status.Doubts = append(status.Doubts, inspect.Doubt{
+			Reason: d.Reason.String(), Cause: d.Reason.Cause(), Remedy: d.Reason.Remedy(),
+			Tenant: d.Tenant, Service: d.Service, Metric: d.Metric, Points: d.Points, Last: d.Last.UTC(),
+		})
 	}
 	return status
 }

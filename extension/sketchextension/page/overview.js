@@ -34,6 +34,13 @@ export function showOverview(status) {
       ["Cause and remedy", "", refusal => refusal.cause],
       ["Points", "number", refusal => alarming(refusal.points)],
     ], refusals)),
+    status.doubts.length > 0 && card("Doubts", table([
+      ["Service", "", doubt => [el("bdi", {}, doubt.service), doubt.tenant && quiet(` ${doubt.tenant}`)]],
+      ["Metric", "", doubt => el("bdi", {}, doubt.metric)],
+      ["Cause and remedy", "", doubt => `${doubt.cause}. ${doubt.remedy}.`],
+      ["Last seen", "", doubt => new Date(doubt.last).toLocaleString()],
+      ["Points", "number", doubt => alarming(doubt.points)],
+    ], status.doubts)),
     limits(status.limits));
 }
 

@@ -67,6 +67,8 @@ type Sender struct {
 	Instance attr.ID
 	// Located says that the resource names a pod, a container or a process, if no instance.
 	Located bool
+	// Paired says that it has a replica attribute, so another scraper sends the same streams.
+	Paired bool
 	// Members is set if the sender has an Instance and cumulative points.
 	Members Members
 	Runs    []Run

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
@@ -14,6 +15,8 @@ type pace struct {
 	// increase and newcomers are those of the current export, which may come in several requests.
 	increase, newcomers float64
 	largest             float64
+	// guessed says that new streams have counted at once, though they began before the export before.
+	guessed bool
 }
 
 func (m *pace) grow(amount float64) {
@@ -26,12 +29,16 @@ func (v *senderUpdate) paceOfRun() *pace {
 	if v.watch == nil {
 		return nil
 	}
-	m := note(v.Tracker, &v.paces, v.sender.ID.Plus(v.run.Input))
+	m := note(v.Tracker, &v.paces, v.watchKey.Plus(v.run.Input))
 	if m == nil {
 		return nil
 	}
 	if m.seen = v.now; m.export != v.watch.exports {
-		m.export, m.increase, m.newcomers = v.watch.exports, 0, 0
+		if m.guessed && v.watch.lostAt == m.export {
+			// They may have been old streams under new names.
+			v.report(doubt.Renamed)
+		}
+		m.export, m.increase, m.newcomers, m.guessed = v.watch.exports, 0, 0, false
 	}
 	return m
 }
@@ -77,13 +84,13 @@ func (v *senderUpdate) judgeBeginnersOfRun(beginners []beginner) {
 		p := &b.run.Points[b.index]
 		a := arrival{
 			restart: b.restart, forgotten: v.wasForgotten(tombstone(p.Stream, p.Start, isDated(p))),
-			knownSender: (b.watched || v.hasContinuing) && !v.mayHaveMoved(), afterLastExport: v.watch != nil && p.Start >= v.watch.previousTime, complete: complete,
+			knownSender: (b.watched || v.hasContinuing) && !v.mayHaveMoved(), afterLastExport: v.watch != nil && isDated(p) && p.Start >= v.watch.previousTime, complete: complete,
 			// A first error counts at once beside a burst, but not beside streams that may have been renamed.
 			small:      allSmall || complete && b.first.total <= allowance,
 			startingUp: seconds(v.policy.since/int64(time.Second)).until(v.now) <= patience,
 		}
 		if v.judgeBeginner(b, a); p.Outcome == batch.Counted {
-			allowance -= b.first.total
+			allowance, m.guessed = allowance-b.first.total, m.guessed || !a.restart && !a.afterLastExport && b.first.total > 0
 			m.grow(b.first.total)
 		}
 	}
@@ -121,10 +128,10 @@ func (v *senderUpdate) judgeBeginner(b *beginner, a arrival) {
 // seen, going by its instance id or its start time. Continuing streams are the other proof.
 func (v *senderUpdate) isWatched(p *batch.Point) bool {
 	w := v.watch
-	if w == nil || w.exports <= watchedExports || p.Time <= w.previousTime || w.hasTwins(v.now) {
+	if w == nil || w.exports <= watchedExports || p.Time <= w.previousTime {
 		return false
 	}
-	return v.sender.Instance != attr.ID{} || isDated(p) && p.Start == w.start && w.exportsWithStart > watchedExports
+	return v.sender.Instance != attr.ID{} && !v.hasTwins() || isDated(p) && distance(p.Start, w.start) <= maxJitter && w.exportsWithStart > watchedExports
 }
 
 // mayHaveMoved reports whether the sender's last export may have gone to another collector.

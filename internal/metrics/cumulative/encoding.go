@@ -115,3 +115,16 @@ func decodeInstance(r *wire.Reader, seen seconds) instance {
 	}
 	return n
 }
+
+func (n *siblings) encode(w *wire.Writer) {
+	for _, start := range *n {
+		w.Fixed(uint64(start))
+	}
+}
+
+func decodeSiblings(r *wire.Reader) (n siblings) {
+	for r.More() {
+		n = append(n, int64(r.Fixed()))
+	}
+	return n
+}

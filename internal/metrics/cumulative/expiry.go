@@ -36,9 +36,10 @@ func (t *Tracker) sweep(now seconds) {
 				t.schedule(s, key, l)
 			}
 		}, func() {})
-		expireNotes(t, s, &s.watches, func(w *watch) bool { return w.seen.until(now) > ttl })
-		expireNotes(t, s, &s.paces, func(p *pace) bool { return p.seen.until(now) > ttl })
-		expireNotes(t, s, &s.instances, func(n *instance) bool { return n.seen.until(now) > ttl })
+		expireNotes(t, s, &s.watches, func(_ attr.ID, w *watch) bool { return w.seen.until(now) > ttl })
+		expireNotes(t, s, &s.paces, func(_ attr.ID, p *pace) bool { return p.seen.until(now) > ttl })
+		expireNotes(t, s, &s.instances, func(_ attr.ID, n *instance) bool { return n.seen.until(now) > ttl })
+		expireNotes(t, s, &s.siblings, s.pruneSiblings)
 	}
 }
 
@@ -59,9 +60,9 @@ func (t *Tracker) uncount(l *incarnation) {
 	t.setOwner(l, 0)
 }
 
-func expireNotes[T watch | pace | instance](t *Tracker, s *shard, notes *attr.Table[T], expired func(*T) bool) {
+func expireNotes[T notation](t *Tracker, s *shard, notes *attr.Table[T], expired func(attr.ID, *T) bool) {
 	walk(s, notes, bySlot, func(key attr.ID, n *T) {
-		if expired(n) {
+		if expired(key, n) {
 			notes.Delete(key)
 			t.notes.Add(-1)
 		}
@@ -78,7 +79,7 @@ const (
 
 // walk visits a table of s under its lock, but calls pause and gives way after
 // each stride, so that ingest never waits for the whole table.
-func walk[T incarnation | watch | pace | instance](s *shard, table *attr.Table[T], by order, visit func(attr.ID, *T), pause func()) {
+func walk[T incarnation | notation](s *shard, table *attr.Table[T], by order, visit func(attr.ID, *T), pause func()) {
 	s.mu.Lock()
 	keys := table.IDs()
 	s.mu.Unlock()

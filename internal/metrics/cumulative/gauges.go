@@ -35,7 +35,7 @@ func (v *senderUpdate) holdRun() {
 		case l == nil:
 			v.refuse(p)
 		case p.Outcome == batch.NoValue:
-		case v.seemsShared(l, p) || !dated && v.watch.hasTwins(v.now):
+		case v.seemsShared(l, p) || !dated && v.hasTwins():
 			v.report(doubt.SharedGauge)
 		}
 	}
@@ -71,12 +71,12 @@ func (v *senderUpdate) seemsShared(l *incarnation, p *batch.Point) bool {
 		return false
 	}
 	if p.Time == l.time {
-		return true
+		return !v.sender.Paired
 	}
 
 	before, dated := l.lastGap, l.dated
-	gap := l.tick(&observation{time: p.Time})
-	if l.dated = dated; v.sender.Instance != (attr.ID{}) || v.sender.Located {
+	gap := l.tick(&observation{time: p.Time, paired: v.sender.Paired})
+	if l.dated = dated; v.sender.Instance != (attr.ID{}) || v.sender.Located || v.sender.Paired {
 		return false
 	}
 	if changed && before > 0 && (gap > unevenFactor*before || before > unevenFactor*gap) {

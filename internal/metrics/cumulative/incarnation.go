@@ -2,7 +2,6 @@ package cumulative
 
 import (
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
-	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
@@ -45,24 +44,19 @@ func (l *incarnation) continuedBy(p *batch.Point) bool {
 // place finds or begins the incarnation of a point that does not simply continue its stream's latest.
 func (v *senderUpdate) place(index int) {
 	p := &v.run.Points[index]
+	key, near := v.nearest(p.Stream, p.Start)
+	if near == nil && v.adopt(p) {
+		key, near = v.nearest(p.Stream, p.Start)
+	}
 	latest := v.incarnations.Get(p.Stream)
-	if latest == nil || !latest.begun {
-		latest = v.adopt(p)
-	}
-	if latest.continuedBy(p) {
-		v.advance(p.Stream, latest, index)
-		return
-	}
-	key := incarnationKey(p.Stream, p.Start)
-	if other := v.incarnations.Get(key); other.continuedBy(p) {
-		if latest != nil && p.Time > latest.start && latest.begun {
-			v.watch.noteTwins(v.now)
-		}
-		v.advance(key, other, index)
-		return
+	if near != nil && near != latest && latest != nil && latest.begun && p.Time > latest.start {
+		v.noteTwins()
 	}
 
 	switch dated := isDated(p); {
+	case near.continuedBy(p):
+		v.advance(key, near, index)
+	case near != nil && dated && v.takeJitter(key, near, index):
 	case latest == nil || !latest.begun:
 		v.begin(v.hold(p.Stream), index, false)
 	case dated && (latest.dated || p.Start >= latest.time):
@@ -75,8 +69,8 @@ func (v *senderUpdate) place(index int) {
 	}
 }
 
-// carryOn takes a point with another start time as the incarnation's next. If retire is
-// set, a late point with the old start time will not count.
+// carryOn takes a point with another start time as the next of its stream's latest
+// incarnation. If retire is set, a late point with the old start time will not count.
 func (v *senderUpdate) carryOn(l *incarnation, index int, retire bool) {
 	p, old := &v.run.Points[index], tombstone(v.run.Points[index].Stream, l.start, l.dated)
 	if v.advance(p.Stream, l, index); p.Outcome == batch.Stale {
@@ -87,32 +81,47 @@ func (v *senderUpdate) carryOn(l *incarnation, index int, retire bool) {
 	}
 }
 
+// compareWith returns a point as l's track sees it.
+func (v *senderUpdate) compareWith(l *incarnation, p *batch.Point) *observation {
+	o := v.observe(l, p)
+	o.step = l.compare(p, v.run.Kind)
+	return &o
+}
+
+// takeJitter takes a point whose start time is near that of l, unless it is a twin's.
+func (v *senderUpdate) takeJitter(key attr.ID, l *incarnation, index int) bool {
+	p := &v.run.Points[index]
+	v.preserve(key, l)
+	switch l.relateNear(v.compareWith(l, p), &v.policy, v.hasTwins()) {
+	case jittered:
+		if l.other {
+			v.advance(key, l, index)
+		} else {
+			v.carryOn(l, index, false)
+		}
+		if p.Outcome != batch.Stale {
+			l.jitters = min(l.jitters+1, jittersToTrust)
+		}
+		return true
+	case lateTwin:
+		v.forgetPoint(p)
+	}
+	l.jitters, l.firstStart = 0, uint32(l.start)
+	return false
+}
+
 // changeStart takes a point with a start time that none of its stream's incarnations has.
 func (v *senderUpdate) changeStart(latest *incarnation, index int) {
 	p := &v.run.Points[index]
-	o := v.observe(latest, p)
-	o.step = latest.compare(p, v.run.Kind)
-	switch kin := latest.relate(&o, &v.policy, v.companyOfExport); kin {
-	case jittered:
-		if v.carryOn(latest, index, false); p.Outcome != batch.Stale {
-			latest.jitters = min(latest.jitters+1, jittersToTrust)
-		}
+	kin, reason := latest.relate(v.compareWith(latest, p), v.companyOfExport)
+	switch v.report(reason); kin {
 	case restamped:
 		v.carryOn(latest, index, true)
-		v.report(doubt.NewStart)
 	case restarted:
 		v.restart(latest, index)
 	default:
-		if kin != former {
-			v.watch.noteTwins(v.now)
-		}
-		if kin == mistakenTwin {
-			// The two have been counted as one, so neither's total is new.
-			v.forgetPoint(p)
-		}
-		if kin != former && latest.jitters > 0 {
-			v.preserve(p.Stream, latest)
-			latest.jitters, latest.firstStart = 0, uint32(latest.start)
+		if kin == twin {
+			v.noteTwins()
 		}
 		v.begin(v.addIncarnation(latest, p, p.Start > latest.start), index, false)
 	}
@@ -136,8 +145,9 @@ func (v *senderUpdate) companyOfExport() company {
 				continue
 			}
 			o := observation{start: p.Start, time: p.Time, total: run.Amount(p), baseline: l.amount(), step: l.compare(p, run.Kind)}
-			v.company.someFell = o.step != histogram.Rose && !o.isDip()
-			v.company.someContinue = v.company.someContinue || l.continues(&o, &v.policy)
+			continues := l.continues(&o, &v.policy)
+			v.company.someFell = o.step != histogram.Rose && !o.isDip() && !continues
+			v.company.someContinue = v.company.someContinue || continues
 		}
 	}
 	return *v.company
@@ -146,7 +156,7 @@ func (v *senderUpdate) companyOfExport() company {
 // restart keeps the old incarnation for its late points, if there is room.
 func (v *senderUpdate) restart(old *incarnation, index int) {
 	p := &v.run.Points[index]
-	isAlone, pace, period := !v.watch.hasTwins(v.now), old.pace, old.period
+	isAlone, pace, period := !v.hasTwins(), old.pace, old.period
 	l := v.addIncarnation(old, p, true)
 	if l == nil {
 		l = v.overwrite(p.Stream, old)
@@ -180,14 +190,16 @@ func (v *senderUpdate) addIncarnation(latest *incarnation, p *batch.Point, repla
 	if l == nil {
 		return nil
 	}
-	if l.other = !replace; replace {
-		v.preserve(p.Stream, latest)
-		v.incarnations.Delete(key)
-		v.incarnations.Put(p.Stream, l)
-		latest.other = true
-		v.move(formerKey, latest)
-		v.schedule(v.shard, formerKey, latest)
+	if !replace {
+		v.addSibling(p.Stream, l, p.Start)
+		return l
 	}
+	v.preserve(p.Stream, latest)
+	v.incarnations.Delete(key)
+	v.incarnations.Put(p.Stream, l)
+	v.addSibling(p.Stream, latest, latest.start)
+	v.move(formerKey, latest)
+	v.schedule(v.shard, formerKey, latest)
 	return l
 }
 
@@ -209,7 +221,7 @@ func (v *senderUpdate) begin(l *incarnation, index int, restart bool) {
 	o := v.observe(l, p)
 	l.track.begin(&o)
 	l.set(p, v.run.Kind)
-	l.begun, l.ended, l.mayBeJob = true, false, v.policy.beganAfterUs(&o) && (v.watch.hasTwins(v.now) || v.watch != nil && v.watch.exports == 1 && v.watch.mayBeJob)
+	l.begun, l.ended, l.mayBeJob = true, false, v.policy.beganAfterUs(&o) && (v.hasTwins() || v.watch != nil && v.watch.exports == 1 && v.watch.mayBeJob)
 	v.schedule(v.shard, l.key(p.Stream), l)
 	p.Outcome = batch.Baseline
 	v.watch.begins(restart)

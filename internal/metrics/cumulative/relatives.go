@@ -49,42 +49,46 @@ func (v *senderUpdate) relativesOfSender() *instance {
 	return v.relatives
 }
 
-// adopt takes over the stream that p continues under a richer or a poorer resource, if there is one.
-// It returns the entry of p's own stream, or nil.
-func (v *senderUpdate) adopt(p *batch.Point) *incarnation {
+// adopt takes over the incarnation that p continues under a richer or a poorer resource, and reports whether there was one.
+func (v *senderUpdate) adopt(p *batch.Point) bool {
 	own, relative := &v.sender.Members, &v.relativesOfSender().resources[1]
 	if relative.members.Count == 0 || !own.IsRicher(&relative.members) && !relative.members.IsRicher(own) {
-		return v.incarnations.Get(p.Stream)
+		return false
 	}
 
 	var found *incarnation
-	s, key := v.shardOf(relative.id), p.Stream.Plus(relative.id).Minus(v.sender.ID)
+	s, stream := v.shardOf(relative.id), p.Stream.Plus(relative.id).Minus(v.sender.ID)
 	v.inShard(s, func() {
-		l := s.incarnations.Get(key)
-		if l == nil || !l.begun || l.start != p.Start && (l.dated || isDated(p)) {
+		key, l := s.nearest(stream, p.Start)
+		if latest := s.incarnations.Get(stream); l == nil && latest != nil && latest.begun && !latest.dated && !isDated(p) {
+			key, l = stream, latest
+		}
+		if l == nil || p.Time <= l.time || l.start != p.Start && l.dated && !l.isAnotherExport(&observation{time: p.Time}) {
 			return
 		}
-		if p.Time > l.time && l.compare(p, v.run.Kind) == histogram.Rose {
+		if o := v.compareWith(l, p); o.step == histogram.Rose || o.isDip() || l.trial != nil {
 			s.preserve(key, l)
 			s.incarnations.Delete(key)
 			delete(s.waiting, l)
 			found = l
 		}
 	})
+	if found == nil {
+		return false
+	}
 
-	entry := v.incarnations.Get(p.Stream)
-	switch {
-	case found == nil:
-		return entry
-	case entry != nil && entry.begun:
-		// Another request began the stream while the lock was given up.
-		v.abandon(v.shard, found, &v.decided)
-		v.uncount(found)
-		return entry
-	case entry != nil:
-		v.preserve(p.Stream, entry)
+	key := p.Stream
+	found.other = false
+	if latest := v.incarnations.Get(key); latest != nil && latest.begun {
+		key = incarnationKey(p.Stream, found.start)
+		v.addSibling(p.Stream, found, found.start)
+	}
+	// The place may be reserved, or have been taken while the lock was given up.
+	if entry := v.incarnations.Get(key); entry != nil {
+		v.preserve(key, entry)
+		v.abandon(v.shard, entry, &v.decided)
 		v.uncount(entry)
 	}
-	v.move(p.Stream, found)
-	return found
+	v.move(key, found)
+	return true
 }

@@ -14,6 +14,8 @@ const (
 	gapsToLengthen = 5
 	// Exports go missing at random if this many of the last 16 gaps hide some.
 	randomMisses = 4
+	// A gap of more periods than this is an outage.
+	mostMisses = 64
 )
 
 // rhythm learns how often a stream or a sender exports. Its times are seconds on the sender's clock.
@@ -26,7 +28,8 @@ type rhythm struct {
 }
 
 // observe takes the gap before an export. One short gap, as a forced flush makes, does not change the period.
-func (r *rhythm) observe(gap float32) {
+// The gaps between a pair of scrapers are long and short in turn, so there the period only grows.
+func (r *rhythm) observe(gap float32, paired bool) {
 	repeated := isNear(gap, r.lastGap, gap)
 	if r.lastGap = gap; repeated {
 		r.equalGaps = min(r.equalGaps+1, gapsToLengthen)
@@ -38,7 +41,9 @@ func (r *rhythm) observe(gap float32) {
 	switch {
 	case isNear(gap, r.period, gap):
 		r.onTime |= 1
-	case r.period == 0, r.equalGaps == gapsToLengthen, gap < r.period && (repeated || isMultiple(r.period, gap)):
+	case paired && gap < r.period:
+		r.onTime |= 1
+	case r.period == 0, r.equalGaps == gapsToLengthen, paired && !r.confirmed(), gap < r.period && (repeated || isMultiple(r.period, gap)):
 		if r.period, r.onTime = gap, 1; repeated {
 			r.onTime = 0b11
 		}
@@ -59,7 +64,7 @@ func isNear(a, b, period float32) bool { return max(a-b, b-a) <= gapTolerance*pe
 
 func isMultiple(long, period float32) bool {
 	times := float32(math.Round(float64(long / period)))
-	return times >= 2 && isNear(long, times*period, period)
+	return times >= 2 && times <= mostMisses && isNear(long, times*period, period)
 }
 
 // isOneExport reports whether a stretch of time is too short to hide an export.

@@ -33,6 +33,7 @@ const (
 	// slotRecord is an entry that has not begun, as that of a gauge never does.
 	slotRecord
 	instanceRecord
+	siblingsRecord
 )
 
 // Freeze marks the instant that the next Save records. No Subtract may be under way.
@@ -104,8 +105,13 @@ func (t *Tracker) save(write func([]byte)) {
 			s.record(watchRecord, key, n.seen, func(w *wire.Writer) { n.encode(w, s.frozen) })
 		}, drain)
 		walk(s, &s.instances, shuffled, func(key attr.ID, n *instance) { s.record(instanceRecord, key, n.seen, n.encode) }, drain)
+		walk(s, &s.siblings, shuffled, func(key attr.ID, n *siblings) { s.record(siblingsRecord, key, s.frozen, n.encode) }, drain)
 		walk(s, &s.paces, shuffled, func(key attr.ID, n *pace) {
-			s.record(paceRecord, key, n.seen, func(w *wire.Writer) { w.Float(n.largest) })
+			s.record(paceRecord, key, n.seen, func(w *wire.Writer) {
+				w.Float(n.largest)
+				writeUints(w, n.export)
+				w.Bool(n.guessed)
+			})
 		}, drain)
 
 		s.mu.Lock()
@@ -144,7 +150,13 @@ func (t *Tracker) restore(r state.Record, shared *histogram.Decoder) bool {
 	case instanceRecord:
 		restoreNote(t, &v.instances, key, decodeInstance(r.Reader, v.now))
 	case paceRecord:
-		restoreNote(t, &v.paces, key, pace{seen: v.now, largest: r.Float()})
+		stored := pace{seen: v.now, largest: r.Float()}
+		if r.HasMore() {
+			stored.export, stored.guessed = uint32(r.Uint()), r.Bool()
+		}
+		restoreNote(t, &v.paces, key, stored)
+	case siblingsRecord:
+		restoreNote(t, &v.siblings, key, decodeSiblings(r.Reader))
 	case tombstoneRecord:
 		t.forget(key, v.now)
 	default:
@@ -185,7 +197,7 @@ func (v *senderUpdate) restore(r state.Record, key attr.ID, l incarnation) bool 
 	return entry != nil
 }
 
-func restoreNote[T watch | pace | instance](t *Tracker, notes *attr.Table[T], key attr.ID, stored T) {
+func restoreNote[T notation](t *Tracker, notes *attr.Table[T], key attr.ID, stored T) {
 	if n := note(t, notes, key); n != nil {
 		*n = stored
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 )
 
@@ -18,9 +19,11 @@ const (
 	pointsToComeBack = 16
 	// Points that are this share of a period apart are from different exports.
 	mostOfAPeriod = 0.75
+	// An amount that fits even when it is this many times as large is close to the pace.
+	closeFit = 5
 )
 
-// kinship is how a point with another start time relates to a stream's latest incarnation.
+// kinship is how a point with another start time relates to an incarnation.
 type kinship uint8
 
 const (
@@ -29,9 +32,9 @@ const (
 	// restamped is the same incarnation, to which a scraper has given a new start time.
 	restamped
 	restarted
-	// twin is another sender with the same attributes, and mistakenTwin one whose first points were taken for jitter.
+	// twin is another sender with the same attributes. A lateTwin is one whose earlier points may have been taken for jitter.
 	twin
-	mistakenTwin
+	lateTwin
 	// former is an incarnation that ended before the latest began.
 	former
 )
@@ -39,28 +42,46 @@ const (
 // company is what the new start times of a whole export show. A process restarts with all its streams.
 type company struct{ someFell, someContinue bool }
 
-// relate judges a point's new start time. It asks for the company only if the start is after the last point.
-func (t *track) relate(o *observation, p *policy, ofExport func() company) kinship {
+// relateNear judges a start time that is within the reach of jitter.
+func (t *track) relateNear(o *observation, p *policy, hasTwins bool) kinship {
+	// A young stream's total has no lifetime in it, so any rise could be its own.
+	couldBeOwn := p.isYoung(o) || t.isPlausible(o.total-o.baseline, secondsBetween(t.time, o.time))
 	switch {
-	case t.isNearStart(o.start) && t.comesBack(o):
-		if t.jitters == 1 && !t.isAnotherExport(o) {
-			return twin
-		}
-		if o.time > t.time {
-			return mistakenTwin
-		}
+	case t.comesBack(o) && t.jitters == 1 && !t.isAnotherExport(o):
+		return twin
+	case t.comesBack(o) && o.time > t.time:
+		return lateTwin
+	case t.jitters >= jittersToTrust && (couldBeOwn || !hasTwins), couldBeOwn && t.isAnotherExport(o):
 		return jittered
-	case t.isNearStart(o.start) && (t.jitters >= jittersToTrust || t.isAnotherExport(o) && t.couldBeOwn(o, p)):
+	case t.jitters > 0 && o.total == o.baseline:
+		// A retry, or a second scraper.
 		return jittered
-	case o.start >= t.time:
-		if c := ofExport(); o.step == histogram.Rose && !c.someFell && c.someContinue {
-			return restamped
-		}
-		return restarted
-	case o.time <= t.start:
-		return former
+	case t.points > 1 && t.jitters > 0:
+		return lateTwin
 	default:
 		return twin
+	}
+}
+
+// relate judges any other new start time. It asks for the company only if the start is after the last point.
+func (t *track) relate(o *observation, ofExport func() company) (kinship, doubt.Reason) {
+	switch {
+	case o.time <= t.start && o.start < t.time:
+		return former, doubt.None
+	case o.start < t.time:
+		return twin, doubt.None
+	}
+	c, rise := ofExport(), o.total-o.baseline
+	switch {
+	case c.someFell:
+		return restarted, doubt.None
+	case c.someContinue:
+		return restamped, doubt.NewStart
+	case t.points > 1 && rise >= 0 && t.fits(rise*closeFit, secondsBetween(t.time, o.time)) && !t.fits(o.total*closeFit, o.age()):
+		// The total could be new, but it looks more like the old one.
+		return restarted, doubt.NewStart
+	default:
+		return restarted, doubt.None
 	}
 }
 
@@ -80,14 +101,6 @@ func (t *track) isAnotherExport(o *observation) bool {
 	return gap > 1 && gap >= mostOfAPeriod*cmp.Or(t.period, t.lastGap)
 }
 
-// couldBeOwn reports whether a total is in line with the stream's. A young stream's has no lifetime in it, so any rise will do.
-func (t *track) couldBeOwn(o *observation, p *policy) bool {
-	if o.time < t.time {
-		return o.total <= o.baseline
-	}
-	return o.step == histogram.Rose && (p.isYoung(o) || t.isPlausible(o.total-o.baseline, secondsBetween(t.time, o.time)))
-}
-
 // continues reports whether a point's total carries on from the baseline, and is far too much for a new start.
 func (t *track) continues(o *observation, p *policy) bool {
 	// Each run of a job may well end at the same total.
@@ -95,6 +108,12 @@ func (t *track) continues(o *observation, p *policy) bool {
 	// Small totals vary the most, so they are evidence only where they took long to make.
 	isChance := o.total <= chanceTotal || o.total <= smallAmount && t.time-t.start <= int64(youth)
 	rise := o.total - o.baseline
-	return o.step == histogram.Rose && !isJob && !isChance && !t.fits(o.total, o.age()) &&
-		(rise < slight*o.baseline || rise < o.baseline && t.fits(rise, secondsBetween(t.time, o.time)))
+	switch {
+	case isJob || isChance || t.fits(o.total, o.age()):
+		return false
+	case t.trial != nil && t.trial.phase == writers:
+		return o.total >= (1-slight)*t.trial.lowest
+	default:
+		return (o.step == histogram.Rose || o.isDip() && t.isPlausible(-rise, 0)) && (rise < slight*o.baseline || rise < o.baseline && t.fits(rise, secondsBetween(t.time, o.time)))
+	}
 }

@@ -63,7 +63,7 @@ type trial struct {
 	amount float64
 	// lowest and previous are totals since the first fall.
 	lowest, previous float64
-	// rises counts the points since a fall, and below those since the highest total.
+	// rises counts the points that bear an amount out, and below those since the highest total.
 	rises, below uint8
 	// strict says that an amount which nothing bears out does not count at once, nor when the wait runs out.
 	strict bool
@@ -78,6 +78,8 @@ type observation struct {
 	// total is the point's, and baseline the one that it is measured from.
 	total, baseline float64
 	step            histogram.Step
+	// paired says that two scrapers send the stream.
+	paired bool
 }
 
 func (o *observation) dated() bool { return o.start != 0 && o.start != o.time }
@@ -177,7 +179,7 @@ func (t *track) tick(o *observation) (gap float32) {
 		t.time = o.time
 	case o.time > t.time:
 		gap, t.time = secondsBetween(t.time, o.time), o.time
-		t.observe(gap)
+		t.observe(gap, o.paired)
 	}
 	return gap
 }
@@ -192,6 +194,10 @@ func (t *track) next(o *observation, e *evidence) verdict {
 		return t.afterFall(o, gap, e)
 	case t.trial.phase == writers:
 		return t.amongWriters(o, gap, e)
+	case t.trial.phase == newcomer && gap < 1 && o.step == histogram.Rose && o.total == o.baseline:
+		// The same total moments later shows no pace.
+		t.trial.rises = 1
+		return verdict{counts: increase}
 	}
 	answer := t.endWait(o, gap, e)
 	v := t.steady(o, gap, e)

@@ -72,6 +72,7 @@ type shard struct {
 	watches      attr.Table[watch]
 	paces        attr.Table[pace]
 	instances    attr.Table[instance]
+	siblings     attr.Table[siblings]
 	// waiting has the key of each incarnation that may hold points back.
 	waiting map[*incarnation]attr.ID
 
@@ -120,7 +121,7 @@ func (t *Tracker) Reserve(sender attr.ID, p *batch.Point, kind batch.Kind) bool 
 	case l == nil || kind == batch.Gauge || !isDated(p):
 	case !l.begun && l.start == 0:
 		l.start, l.time, l.dated = p.Start, p.Time, true
-	case l.dated && l.start != p.Start && (p.Start < l.time || !l.begun) && (l.jitters < jittersToTrust || !l.isNearStart(p.Start)):
+	case l.dated && l.start != p.Start && (p.Start < l.time || !l.begun) && !v.jitters(p):
 		l = v.hold(incarnationKey(p.Stream, p.Start))
 	}
 	if l == nil {

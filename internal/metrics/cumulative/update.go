@@ -19,6 +19,9 @@ type senderUpdate struct {
 	sender *batch.Sender
 	// watch is nil if the sender has no cumulative point, or there is no room for one.
 	watch    *watch
+	watchKey attr.ID
+	// resource is the watch of the whole resource, which differs from that of one twin.
+	resource *watch
 	evidence evidence
 	decided  decisions
 
@@ -124,7 +127,7 @@ func (s *shard) prefetch(incarnations []*incarnation) {
 
 // observe returns a point as l's track sees it, except for its step.
 func (v *senderUpdate) observe(l *incarnation, p *batch.Point) observation {
-	return observation{start: p.Start, time: p.Time, total: v.run.Amount(p), baseline: l.amount()}
+	return observation{start: p.Start, time: p.Time, total: v.run.Amount(p), baseline: l.amount(), paired: v.sender.Paired}
 }
 
 // advance takes the next point of an incarnation.
@@ -139,7 +142,7 @@ func (v *senderUpdate) advance(key attr.ID, l *incarnation, index int) {
 		}
 		return
 	}
-	v.watch.continues(previous, p.Time)
+	v.watch.continues(previous, p.Time, v.sender.Paired)
 	v.hasContinuing = v.hasContinuing || l.points >= watchedExports && previous < v.sender.Time
 
 	// A steady stream that rose needs no second look at its buckets.

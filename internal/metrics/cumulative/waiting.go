@@ -25,11 +25,11 @@ type kept struct {
 // wait holds a point back until its trial ends.
 func (v *senderUpdate) wait(key attr.ID, l *incarnation, index int) {
 	tr, period := l.trial, l.period
-	if v.watch != nil && !v.watch.hasTwins(v.now) {
+	if v.watch != nil {
 		period = max(period, v.watch.period)
 	}
 	if len(tr.held) == 0 {
-		tr.deadline, tr.sender, tr.service = v.now.plus(min(silenceOf(period), v.settings.TTL)), v.sender.ID, v.service()
+		tr.deadline, tr.sender, tr.service = v.now.plus(min(silenceOf(period), v.settings.TTL)), v.watchKey, v.service()
 		if v.watch != nil {
 			tr.export = v.watch.exports
 		}
@@ -85,8 +85,8 @@ func (t *Tracker) announce(decided decisions) (verdicts Verdicts) {
 	return verdicts
 }
 
-// Settle decides for the points whose next export is overdue. At shutdown it also lets a restart
-// count that some point has confirmed. It returns how many points still wait.
+// Settle decides for the points whose next export is overdue. At shutdown it also decides
+// for those that some point has borne out. It returns how many points still wait.
 func (t *Tracker) Settle(now time.Time, shutdown bool) (verdicts Verdicts, waiting int) {
 	var decided decisions
 	for i := range t.shards {
@@ -96,7 +96,7 @@ func (t *Tracker) Settle(now time.Time, shutdown bool) (verdicts Verdicts, waiti
 			switch tr := l.trial; {
 			case tr == nil || len(tr.held) == 0:
 				delete(s.waiting, l)
-			case secondsOf(now) >= tr.deadline, shutdown && tr.phase == fallen && tr.rises > 0:
+			case t.isOverdue(l, secondsOf(now)), shutdown && tr.rises > 0:
 				s.preserve(key, l)
 				t.timeOut(s, l, &decided)
 			default:
@@ -106,6 +106,14 @@ func (t *Tracker) Settle(now time.Time, shutdown bool) (verdicts Verdicts, waiti
 		s.mu.Unlock()
 	}
 	return t.announce(decided), waiting
+}
+
+// isOverdue lets a fall wait for as long as its stream is remembered, since it cannot count unless a point confirms it.
+func (t *Tracker) isOverdue(l *incarnation, now seconds) bool {
+	if tr := l.trial; tr.phase != fallen || tr.rises > 0 {
+		return now >= tr.deadline
+	}
+	return l.seen.until(now) >= t.settings.TTL
 }
 
 func (t *Tracker) timeOut(s *shard, l *incarnation, decided *decisions) {

@@ -36,38 +36,53 @@ func (v *senderUpdate) watchSender() {
 	v.evidence = evidence{policy: &v.policy}
 	sender := v.sender
 	if sender.Time == 0 {
-		v.watch = v.watches.Get(sender.ID)
+		v.resource = v.watches.Get(sender.ID)
 		return
 	}
 	if v.policy.failover {
 		v.evidence.servicePeriod = v.services.periodOf(v.service())
 	}
-	w := note(v.Tracker, &v.watches, sender.ID)
-	if v.watch = w; w == nil {
+	if v.resource = note(v.Tracker, &v.watches, sender.ID); v.resource == nil {
 		return
 	}
-	if w.exports == 0 {
-		w.mayBeJob = v.services.addSender(v.service())
-	}
-	if w.seen = v.now; w.start != sender.Start {
-		w.start, w.exportsWithStart = sender.Start, 0
-	}
-	if apart(sender.Time, w.time) || v.now.setRight(w.time, sender.Time) || sender.Time-w.time >= exportGap {
-		w.next(sender.Time)
-	}
-	if w.confirmed() && !w.hasTwins(v.now) {
-		v.services.setPeriod(v.service(), w.period)
-		v.evidence.servicePeriod = w.period
-	}
-	if w.listed.until(v.now) > v.settings.TTL/4 {
-		w.listed = v.now
+	if v.resource.seen = v.now; v.resource.listed.until(v.now) > v.settings.TTL/4 {
+		v.resource.listed = v.now
 		v.relativesOfSender()
+	}
+
+	v.watch, v.watchKey = v.resource, sender.ID
+	if v.hasTwins() {
+		// Twins export at their own times, and only their start times tell them apart. Short-lived ones are not worth a watch.
+		v.watch, v.watchKey = nil, sender.ID.Bind(uint64(sender.Start/int64(time.Second)), 0)
+		if sender.Time-sender.Start >= exportGap {
+			v.watch = note(v.Tracker, &v.watches, v.watchKey)
+		}
+	}
+	if v.watch != nil {
+		v.watchExport(v.watch)
 	}
 }
 
-func (w *watch) next(time int64) {
+func (v *senderUpdate) watchExport(w *watch) {
+	sender := v.sender
+	if w.exports == 0 {
+		w.mayBeJob = v.services.addSender(v.service())
+	}
+	if w.seen = v.now; distance(w.start, sender.Start) > maxJitter {
+		w.start, w.exportsWithStart = sender.Start, 0
+	}
+	if apart(sender.Time, w.time) || v.now.setRight(w.time, sender.Time) || sender.Time-w.time >= exportGap {
+		w.next(sender.Time, sender.Paired)
+	}
+	if w.confirmed() {
+		v.services.setPeriod(v.service(), w.period)
+		v.evidence.servicePeriod = w.period
+	}
+}
+
+func (w *watch) next(time int64, paired bool) {
 	if w.exports > 0 && time > w.time && !apart(time, w.time) {
-		w.observe(secondsBetween(w.time, time))
+		w.observe(secondsBetween(w.time, time), paired)
 	}
 	if !w.isComplete() {
 		w.lostAt = w.exports
@@ -78,12 +93,12 @@ func (w *watch) next(time int64) {
 
 // continues notes that a stream has gone from one time to another. If the first was
 // in the current export, the second is in the next.
-func (w *watch) continues(from, to int64) {
+func (w *watch) continues(from, to int64, paired bool) {
 	if w == nil {
 		return
 	}
 	if from >= w.time && to > from {
-		w.next(to)
+		w.next(to, paired)
 	}
 	w.streams, w.continued = w.streams+1, w.continued+1
 }
@@ -103,21 +118,29 @@ func (w *watch) isComplete() bool { return w != nil && w.continued >= w.expected
 
 // lostStreamsSince reports whether streams have vanished in the given export or a later one that is over.
 func (w *watch) lostStreamsSince(export uint32) bool {
-	return w != nil && w.twinsSeen == 0 && (w.lostAt >= export && export > 0 || w.exports == export && !w.isComplete())
+	return w != nil && (w.lostAt >= export && export > 0 || w.exports == export && !w.isComplete())
 }
 
-func (w *watch) noteTwins(now seconds) {
-	if w != nil {
-		w.twinsSeen = now
+func (v *senderUpdate) noteTwins() {
+	if v.resource != nil {
+		v.resource.twinsSeen = v.now
 	}
 }
+
+// hasTwins reports whether several processes have lately sent the sender's resource at the same time.
+func (v *senderUpdate) hasTwins() bool { return v.resource.hasTwins(v.now) }
 
 func (w *watch) hasTwins(now seconds) bool {
 	return w != nil && w.twinsSeen != 0 && w.twinsSeen.until(now) <= patience
 }
 
+// notation is what the tracker notes beside the streams themselves.
+type notation interface {
+	watch | pace | instance | siblings
+}
+
 // note returns what a table has under key, making it unless there are three times as many notes as streams may be.
-func note[T watch | pace | instance](t *Tracker, notes *attr.Table[T], key attr.ID) *T {
+func note[T notation](t *Tracker, notes *attr.Table[T], key attr.ID) *T {
 	n := notes.Get(key)
 	if n == nil && t.notes.Load() < 3*int64(t.settings.MaxStreams) {
 		t.notes.Add(1)

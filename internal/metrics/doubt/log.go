@@ -58,7 +58,8 @@ func (l *Log) Add(c Case, points uint64) {
 	entries := l.entries[c.Reason]
 	entry := Entry{Case: c}
 	if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Case == c }); i >= 0 {
-		entry, entries = entries[i], slices.Delete(entries, i, i+1)
+		entry = entries[i]
+		entries = slices.Delete(entries, i, i+1)
 	} else {
 		entry.Service, entry.Metric = strings.Clone(c.Service), strings.Clone(c.Metric)
 		entries = slices.Delete(entries, 0, max(0, len(entries)+1-casesPerReason))

@@ -7,6 +7,7 @@ type Reason uint8
 const (
 	None Reason = iota
 	FirstPoint
+	Renamed
 	Fall
 	NewStart
 	SeveralWriters
@@ -25,12 +26,16 @@ var descriptions = [Reasons]struct{ label, cause, remedy string }{
 		"first_point", "A stream's first total may be from before this collector saw it, so only later increases count",
 		"Send start times and service.instance.id, keep each sender on one collector, and keep limits::stream_ttl above the export interval",
 	},
+	Renamed: {
+		"renamed", "Small new streams came as others vanished. If those were only renamed, their totals have counted twice",
+		"Change a running sender's attributes only in a restart of it",
+	},
 	Fall: {
 		"fall", "A total fell with no clear sign of a restart, so what was observed since the last point may be missing",
 		"Never lower a counter, send a new start time after a restart, and give each process its own service.instance.id",
 	},
 	NewStart: {
-		"new_start", "A stream got a new start time while its total carried on, so only its increase counts",
+		"new_start", "A stream got a new start time while its total seemed to carry on. That is a restart only if the total could be new",
 		"Keep the start time while the process runs; have a scraper take it from the target, or send none",
 	},
 	SeveralWriters: {

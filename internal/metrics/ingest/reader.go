@@ -80,7 +80,7 @@ func NewReader(settings *Settings) *Reader {
 	s := &Reader{settings: settings, plans: map[string]*metricPlan{}, rankings: map[attr.ID]*partialRanking{}}
 	for level := range attr.Levels {
 		s.scanners[level] = attr.NewScanner(settings.Seed, level, settings.Rules.Roles)
-		s.scanners[level].NotIdentifying = func(name string) bool { return slices.Contains(settings.ReplicaAttributes, option.Name(name)) }
+		s.scanners[level].NotIdentifying = s.namesReplica
 	}
 	for _, selector := range settings.Rules.Selectors {
 		s.rules = append(s.rules, ruleSelection{Selection: attr.NewSelection(selector.Index, len(selector.Ranked), selector.Lengths)})

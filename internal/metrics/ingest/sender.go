@@ -79,6 +79,10 @@ func (s *Reader) leaveResource() {
 	s.batch.Senders = append(s.batch.Senders, sender)
 }
 
+func (s *Reader) namesReplica(attribute string) bool {
+	return slices.Contains(s.settings.ReplicaAttributes, option.Name(attribute))
+}
+
 // describeSender reads what the resource says of the process behind it.
 func (s *Reader) describeSender(sender *batch.Sender) {
 	var instance string
@@ -91,6 +95,8 @@ func (s *Reader) describeSender(sender *batch.Sender) {
 			instance = value.AsString()
 		case "k8s.pod.name", "k8s.pod.uid", "container.id", "process.pid":
 			sender.Located = true
+		default:
+			sender.Paired = sender.Paired || s.namesReplica(name)
 		}
 	}
 	if instance == "" {
@@ -102,7 +108,7 @@ func (s *Reader) describeSender(sender *batch.Sender) {
 		return
 	}
 	for name, value := range attributes.All() {
-		if !slices.Contains(s.settings.ReplicaAttributes, option.Name(name)) {
+		if !s.namesReplica(name) {
 			sender.Members.Add(xxh3.HashString(name) + 31*xxh3.HashString(value.Str()))
 		}
 	}

@@ -55,6 +55,7 @@ type Status struct {
 	Dropped int64             `json:"dropped"`
 	Rules   []Rule            `json:"rules"`
 	Limits  []telemetry.Limit `json:"limits"`
+	Doubts  []Doubt           `json:"doubts"`
 }
 
 // Rule is a merge or top_k rule.

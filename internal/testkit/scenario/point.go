@@ -105,7 +105,7 @@ func (p Point) UpTo(v float64) (count uint64) {
 
 // Timestamp returns the given second of a scenario.
 func Timestamp(second float64) pcommon.Timestamp {
-	return pcommon.Timestamp(epoch + time.Duration(math.Round(second*1e3))*time.Millisecond)
+	return pcommon.Timestamp(epoch + time.Duration(math.Round(second*1e6))*time.Microsecond)
 }
 
 // Now returns the current second, under testing/synctest.

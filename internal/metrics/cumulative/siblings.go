@@ -1,0 +1,59 @@
+package cumulative
+
+import (
+	"slices"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
+)
+
+// maxSiblings is about the most replicas that one service has.
+const maxSiblings = 2048
+
+// siblings lists, in rising order, the start times of a stream's incarnations other than
+// its latest, so that a start time which jitters finds its own. Some may be gone.
+type siblings []int64
+
+// addSibling lists an incarnation that is kept under its incarnationKey.
+func (v *senderUpdate) addSibling(stream attr.ID, l *incarnation, start int64) {
+	if l.other = true; l.begun && l.time-start <= int64(maxJitter) {
+		return
+	}
+	if starts := note(v.Tracker, &v.siblings, stream); starts != nil && len(*starts) < maxSiblings {
+		if at, found := slices.BinarySearch(*starts, start); !found {
+			*starts = slices.Insert(*starts, at, start)
+		}
+	}
+}
+
+// pruneSiblings drops the start times of what is gone, and reports whether that was all.
+func (s *shard) pruneSiblings(stream attr.ID, starts *siblings) bool {
+	*starts = slices.DeleteFunc(*starts, func(start int64) bool { return s.incarnations.Get(incarnationKey(stream, start)) == nil })
+	return len(*starts) == 0
+}
+
+// nearest returns the incarnation of a stream that has a start time, or else the one whose
+// start is nearest to it within the reach of jitter, or else nil.
+func (s *shard) nearest(stream attr.ID, start int64) (key attr.ID, found *incarnation) {
+	consider := func(k attr.ID) {
+		l := s.incarnations.Get(k)
+		if l != nil && l.begun && (l.start == start || l.isNearStart(start)) && (found == nil || distance(l.start, start) < distance(found.start, start)) {
+			key, found = k, l
+		}
+	}
+	consider(stream)
+	consider(incarnationKey(stream, start))
+	if starts := s.siblings.Get(stream); starts != nil {
+		at, _ := slices.BinarySearch(*starts, start)
+		for _, neighbour := range (*starts)[max(at-1, 0):min(at+1, len(*starts))] {
+			consider(incarnationKey(stream, neighbour))
+		}
+	}
+	return key, found
+}
+
+// jitters reports whether p is sure to be taken for a known incarnation's.
+func (s *shard) jitters(p *batch.Point) bool {
+	_, l := s.nearest(p.Stream, p.Start)
+	return l != nil && l.jitters >= jittersToTrust
+}
