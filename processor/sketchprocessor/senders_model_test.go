@@ -2,6 +2,7 @@ package sketchprocessor_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -39,9 +40,11 @@ const (
 	sparseBounds    trait = "leaves out empty buckets"
 )
 
-// impossible lists the faults that exclude each other: a scraper's targets have resources of their own, and one start time each.
+// impossible lists the faults that exclude each other: a scraper's targets have resources
+// of their own and one start time each, and forked workers inherit theirs.
 var impossible = map[trait][]trait{
 	scraperRestarts: {evenTwins, sharedResource}, scraperPair: {evenTwins, sharedResource}, sharedResource: {scraperRestarts, scraperPair},
+	jitters: {forkedWorkers}, forkedWorkers: {jitters},
 }
 
 const (
@@ -82,10 +85,10 @@ func newSimulatedService(random *rand.Rand, name string, honest bool) *simulated
 		old: random.IntN(2) == 0, nameless: random.IntN(3) == 0,
 	}
 	s.exports, s.undated = min(int(simulatedSeconds/s.period)-5, 40), s.old && random.IntN(2) == 0
-	// Two events in the same export could hide each other from anyone.
-	moments := random.Perm(s.exports - 2*seenAfter)
+	// An export lies between any two events, which could otherwise hide each other from anyone.
+	moments := random.Perm(s.exports/2 - seenAfter)
 	for i := range moments {
-		moments[i] += seenAfter
+		moments[i] = seenAfter + 2*moments[i]
 	}
 	draw := func(n int, traits ...trait) {
 		for range n {
@@ -107,14 +110,21 @@ func newSimulatedService(random *rand.Rand, name string, honest bool) *simulated
 
 func (s *simulatedService) has(t trait) bool { return slices.Contains(s.traits, t) }
 
+// isEventful reports whether an export is that of an event, or the one after.
+func (s *simulatedService) isEventful(export int) bool {
+	return slices.Contains(slices.Collect(maps.Values(s.moments)), export&^1)
+}
+
 func (s *simulatedService) String() string {
 	return fmt.Sprintf("%v at %v; %d every %v s; old %v, undated %v, nameless %v", s.traits, s.moments, s.load, s.period, s.old, s.undated, s.nameless)
 }
 
 // process is one writer of a service.
 type process struct {
-	start, phase float64
-	totals       map[string]int
+	// origin is the phase that its start times follow, which workers share.
+	start, phase, origin float64
+	load                 int
+	totals               map[string]int
 	// unseen is what it has observed since its last export that arrived.
 	unseen int
 }
@@ -131,13 +141,13 @@ func (s *simulatedService) simulate() {
 		count, startGap, phaseGap = 2, 0.3, 0.3
 	}
 	for n := range count {
-		p := &process{start: first + float64(n)*startGap, phase: first + float64(n)*phaseGap, totals: map[string]int{}}
+		p := &process{start: first + float64(n)*startGap, phase: first + float64(n)*phaseGap, origin: first + float64(n)*startGap, load: s.load, totals: map[string]int{}}
+		if s.has(forkedWorkers) {
+			p.load = s.load * (count - n)
+		}
 		if s.old {
 			p.start -= oldAge
-			lifetime := s.load * int(oldAge/s.period)
-			if s.has(forkedWorkers) {
-				lifetime = lifetime * (10 - 2*n) / 10
-			}
+			lifetime := p.load * int(oldAge/s.period)
 			p.totals = map[string]int{"/": lifetime, "/rare": 40, "/filtered": lifetime}
 		}
 		s.run(p)
@@ -161,13 +171,13 @@ func (s *simulatedService) run(p *process) {
 			burst = p.totals["/"] * pick(s.random, 1, 6) / 2
 		}
 		if now(restarts) || now(restartsIntoBurst) {
-			p.start, p.totals, p.unseen = at-s.period/2, map[string]int{}, 0
+			p.start, p.totals, p.unseen = at-p.phase+p.origin-s.period/3, map[string]int{}, 0
 		}
 		if now(restartsIntoBurst) {
 			observe("/", burst)
 		}
 		if now(scraperRestarts) {
-			p.start = at - s.period/3
+			p.start = at - p.phase + p.origin - s.period/3
 		}
 		if now(firstError) {
 			observe("/fails", 1)
@@ -175,7 +185,7 @@ func (s *simulatedService) run(p *process) {
 		if now(burstOnNewRoute) {
 			observe("/import", 50*s.load)
 		}
-		observe("/", s.load/2+s.random.IntN(s.load))
+		observe("/", p.load/2+s.random.IntN(p.load))
 		if p.totals["/filtered"] > 0 {
 			p.totals["/filtered"] += s.load
 			if s.has(opensFilter) && i > s.moments[opensFilter] {
@@ -185,7 +195,7 @@ func (s *simulatedService) run(p *process) {
 		if i == 0 && s.old {
 			p.unseen = 0
 		}
-		if s.has(losesExports) && i >= seenAfter && i < s.exports-1 && s.random.IntN(6) == 0 {
+		if s.has(losesExports) && i >= seenAfter && i < s.exports-1 && !s.isEventful(i) && s.random.IntN(4) == 0 {
 			continue
 		}
 		s.truth, p.unseen = s.truth+p.unseen, 0

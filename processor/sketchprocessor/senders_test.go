@@ -127,8 +127,8 @@ func TestFaultySendersMakeNoSpikeAndNoSilentError(t *testing.T) {
 			for _, metric := range []string{" requests", " latency"} {
 				got, doubts := int(w.counted[s.name+metric]), w.doubts[s.name+metric]
 				// An old process's lifetime is over 500 exports' worth.
-				assert.LessOrEqual(t, got, 2*s.truth, "SPIKE%s: %v; doubts %v", metric, s, doubts)
-				assert.True(t, got == s.truth || len(doubts) > 0, "SILENT%s is %d for %d, with no doubt: %v", metric, got, s.truth, s)
+				assert.LessOrEqual(t, got, 2*s.truth, "a spike in%s: %v; doubts %v", metric, s, doubts)
+				assert.True(t, got == s.truth || len(doubts) > 0, "%s is %d for %d, with no doubt: %v", metric, got, s.truth, s)
 			}
 		}
 	})

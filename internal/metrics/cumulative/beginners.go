@@ -77,7 +77,8 @@ func (v *senderUpdate) judgeBeginnersOfRun(beginners []beginner) {
 			m.newcomers += b.first.total
 		}
 	}
-	allSmall, complete := m.newcomers <= smallAmount+paceFactor*m.largest, v.watch.isComplete()
+	complete := v.watch.isComplete()
+	allSmall := m.newcomers <= smallAmount+paceFactor*m.largest && (complete || m.newcomers <= paceFactor*smallAmount)
 
 	for i := range beginners {
 		b := &beginners[i]
@@ -87,10 +88,10 @@ func (v *senderUpdate) judgeBeginnersOfRun(beginners []beginner) {
 			knownSender: (b.watched || v.hasContinuing) && !v.mayHaveMoved(), afterLastExport: v.watch != nil && isDated(p) && p.Start >= v.watch.previousTime, complete: complete,
 			// A first error counts at once beside a burst, but not beside streams that may have been renamed.
 			small:      allSmall || complete && b.first.total <= allowance,
-			startingUp: seconds(v.policy.since/int64(time.Second)).until(v.now) <= patience,
+			startingUp: (v.watch == nil || v.watch.exports <= watchedExports) && seconds(v.policy.since/int64(time.Second)).until(v.now) <= patience,
 		}
-		if v.judgeBeginner(b, a); p.Outcome == batch.Counted {
-			allowance, m.guessed = allowance-b.first.total, m.guessed || !a.restart && !a.afterLastExport && b.first.total > 0
+		if v.judgeBeginner(b, a); p.Outcome == batch.Counted && !b.restart {
+			allowance, m.guessed = allowance-b.first.total, m.guessed || !a.afterLastExport && b.first.total > 0
 			m.grow(b.first.total)
 		}
 	}

@@ -80,6 +80,7 @@ func (n *watch) encode(w *wire.Writer, now seconds) {
 	w.Fixed(uint64(n.previousTime))
 	w.Fixed(uint64(n.start))
 	w.Bool(n.hasTwins(now))
+	w.Bool(n.restamped)
 	n.rhythm.encode(w)
 }
 
@@ -94,7 +95,7 @@ func decodeWatch(r state.Record, seen, now seconds) watch {
 	if n.previousTime, n.start = int64(r.Fixed()), int64(r.Fixed()); r.Bool() {
 		n.twinsSeen = now
 	}
-	n.rhythm = decodeRhythm(r.Reader)
+	n.restamped, n.rhythm = r.Bool(), decodeRhythm(r.Reader)
 	return n
 }
 

@@ -1,6 +1,7 @@
 package cumulative
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
@@ -26,6 +27,10 @@ const (
 // isDip reports whether a total is lower than the baseline, but only slightly.
 func (o *observation) isDip() bool {
 	return o.step == histogram.Fell && o.total < o.baseline && o.baseline-o.total < slight*o.baseline
+}
+
+func (t *track) hasFallen() bool {
+	return t.trial != nil && (t.trial.phase == fallen || t.trial.phase == writers)
 }
 
 // fall judges a point of a steady stream that is lower than the baseline, in its total or in a bucket.
@@ -102,24 +107,25 @@ func (t *track) afterFall(o *observation, gap float32, e *evidence) verdict {
 func (t *track) undoes(o *observation, gap float32) bool {
 	tr := t.trial
 	jump, excess := o.total-o.baseline, o.total-tr.amount
-	switch {
-	case excess < 0 || jump <= 0:
-		return false
-	case t.dated && tr.rises == 0:
+	if t.dated && tr.rises == 0 && excess >= 0 {
 		return true
-	default:
-		return jump > chanceTotal && !t.fits(jump, gap) && excess <= slight*jump && (t.pace == 0 || t.isPlausible(excess, tr.span+gap))
 	}
+	if jump <= chanceTotal || t.isClose(jump, gap) {
+		return false
+	}
+	excess, span := math.Abs(excess), tr.span+gap
+	return excess <= slight*jump && (t.pace == 0 || t.isPlausible(excess, span)) || excess <= jump/2 && t.isClose(excess, span)
 }
 
 func (t *track) undoFall(o *observation) verdict {
 	tr := t.trial
 	v := verdict{earlier: discarded, goBack: true, counts: increase}
-	if depth := tr.amount - tr.lowest; depth < slight*tr.amount && t.isPlausible(depth, tr.span) {
+	if depth := tr.amount - tr.lowest; o.total >= tr.amount && depth < slight*tr.amount && t.isPlausible(depth, tr.span) {
 		t.trial = nil
 		return v
 	}
-	if v.doubt = doubt.SeveralWriters; !t.isRiseOfHighest(o.total-tr.amount, o.total, 2*tr.span) {
+	v.doubt, v.keepBaseline = doubt.SeveralWriters, o.total < tr.amount
+	if v.keepBaseline || !t.isRiseOfHighest(o.total-tr.amount, o.total, 2*tr.span) {
 		v.counts = nothing
 	}
 	tr.phase, tr.previous, tr.rises, tr.below, tr.span = writers, o.total, 0, 0, 0

@@ -52,7 +52,7 @@ type arrival struct {
 // first judges the point that the track began with. It may count in full, or be a
 // lifetime's total, of which we cannot know what was counted before.
 func (t *track) first(o *observation, a arrival, e *evidence) verdict {
-	young := e.isYoung(o)
+	young := e.isYoung(o) && !e.restamped
 	if young {
 		// A first export comes about one period after the start.
 		t.lastGap = o.age()
@@ -73,7 +73,7 @@ func (t *track) first(o *observation, a arrival, e *evidence) verdict {
 		return verdict{counts: whole}
 	case a.restart && t.period > 0:
 		return unproven(o, doubt.Failover)
-	case o.total > 0 && (a.restart || e.beganAfterUs(o)):
+	case o.total > 0 && (a.restart || e.beganAfterUs(o) && !e.restamped):
 		t.trial = &trial{phase: oneExport, span: o.age(), strict: e.failover}
 	case a.startingUp:
 		return verdict{}
@@ -100,7 +100,7 @@ func (t *track) endWait(o *observation, gap float32, e *evidence) verdict {
 	}
 	rise := o.total - o.baseline
 	// With no start time, any pace could have made the total.
-	explained := rise > 0 && (!t.dated || tr.amount*float64(gap) <= paceFactor*rise*float64(o.age()))
+	explained := rise > 0 && (!t.dated || e.restamped || tr.amount*float64(gap) <= paceFactor*rise*float64(o.age()))
 	isLifetime := tr.strict && explained && tr.amount > paceFactor*rise
 	return tr.answer(o.step == histogram.Rose && !e.vanished && !isLifetime)
 }
@@ -116,6 +116,8 @@ func (t *track) timeOut(e *evidence) verdict {
 	switch {
 	case tr.phase == fallen:
 		return verdict{earlier: released}
+	case tr.phase == newcomer && tr.strict && !e.vanished:
+		return verdict{earlier: released, doubt: doubt.LastExport}
 	case tr.phase == newcomer:
 		return tr.answer(!e.vanished)
 	case tr.strict:

@@ -45,8 +45,11 @@ func (l *incarnation) continuedBy(p *batch.Point) bool {
 func (v *senderUpdate) place(index int) {
 	p := &v.run.Points[index]
 	key, near := v.nearest(p.Stream, p.Start)
-	if near == nil && v.adopt(p) {
+	if !near.continuedBy(p) && v.adopt(p, near) {
 		key, near = v.nearest(p.Stream, p.Start)
+	}
+	if p.Outcome == batch.Stale {
+		return
 	}
 	latest := v.incarnations.Get(p.Stream)
 	if near != nil && near != latest && latest != nil && latest.begun && p.Time > latest.start {
@@ -106,7 +109,10 @@ func (v *senderUpdate) takeJitter(key attr.ID, l *incarnation, index int) bool {
 	case lateTwin:
 		v.forgetPoint(p)
 	}
-	l.jitters, l.firstStart = 0, uint32(l.start)
+	if uint32(p.Start) == l.firstStart {
+		// What seemed jitter was this twin's start time.
+		l.jitters, l.firstStart = 0, uint32(l.start)
+	}
 	return false
 }
 
@@ -116,8 +122,10 @@ func (v *senderUpdate) changeStart(latest *incarnation, index int) {
 	kin, reason := latest.relate(v.compareWith(latest, p), v.companyOfExport)
 	switch v.report(reason); kin {
 	case restamped:
+		v.setRestamped(true)
 		v.carryOn(latest, index, true)
 	case restarted:
+		v.setRestamped(false)
 		v.restart(latest, index)
 	default:
 		if kin == twin {
@@ -220,7 +228,9 @@ func (v *senderUpdate) begin(l *incarnation, index int, restart bool) {
 	}
 	o := v.observe(l, p)
 	l.track.begin(&o)
-	l.set(p, v.run.Kind)
+	if l.set(p, v.run.Kind); l.period == 0 && v.watch != nil && v.watch.confirmed() {
+		l.period = v.watch.period
+	}
 	l.begun, l.ended, l.mayBeJob = true, false, v.policy.beganAfterUs(&o) && (v.hasTwins() || v.watch != nil && v.watch.exports == 1 && v.watch.mayBeJob)
 	v.schedule(v.shard, l.key(p.Stream), l)
 	p.Outcome = batch.Baseline

@@ -1,6 +1,8 @@
 package cumulative
 
 import (
+	"math"
+
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
@@ -49,24 +51,34 @@ func (v *senderUpdate) relativesOfSender() *instance {
 	return v.relatives
 }
 
-// adopt takes over the incarnation that p continues under a richer or a poorer resource, and reports whether there was one.
-func (v *senderUpdate) adopt(p *batch.Point) bool {
+// adopt takes over the incarnation that p continues under a richer or a poorer resource, and reports whether there
+// was one. Its start time must be nearer than that of rival, if any. A late point of that incarnation becomes stale.
+func (v *senderUpdate) adopt(p *batch.Point, rival *incarnation) bool {
 	own, relative := &v.sender.Members, &v.relativesOfSender().resources[1]
 	if relative.members.Count == 0 || !own.IsRicher(&relative.members) && !relative.members.IsRicher(own) {
 		return false
 	}
 
 	var found *incarnation
+	reach := uint64(math.MaxUint64)
+	if rival != nil {
+		reach = distance(rival.start, p.Start)
+	}
 	s, stream := v.shardOf(relative.id), p.Stream.Plus(relative.id).Minus(v.sender.ID)
 	v.inShard(s, func() {
 		key, l := s.nearest(stream, p.Start)
 		if latest := s.incarnations.Get(stream); l == nil && latest != nil && latest.begun && !latest.dated && !isDated(p) {
 			key, l = stream, latest
 		}
-		if l == nil || p.Time <= l.time || l.start != p.Start && l.dated && !l.isAnotherExport(&observation{time: p.Time}) {
+		if l == nil || p.Time == l.time || distance(l.start, p.Start) >= reach || l.start != p.Start && l.dated && !l.isAnotherExport(&observation{time: p.Time}) {
 			return
 		}
-		if o := v.compareWith(l, p); o.step == histogram.Rose || o.isDip() || l.trial != nil {
+		switch o := v.compareWith(l, p); {
+		case p.Time < l.time:
+			if o.total <= o.baseline {
+				p.Outcome = batch.Stale
+			}
+		case o.step == histogram.Rose || o.isDip() || l.trial != nil:
 			s.preserve(key, l)
 			s.incarnations.Delete(key)
 			delete(s.waiting, l)

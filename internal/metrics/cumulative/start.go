@@ -19,8 +19,6 @@ const (
 	pointsToComeBack = 16
 	// Points that are this share of a period apart are from different exports.
 	mostOfAPeriod = 0.75
-	// An amount that fits even when it is this many times as large is close to the pace.
-	closeFit = 5
 )
 
 // kinship is how a point with another start time relates to an incarnation.
@@ -44,13 +42,16 @@ type company struct{ someFell, someContinue bool }
 
 // relateNear judges a start time that is within the reach of jitter.
 func (t *track) relateNear(o *observation, p *policy, hasTwins bool) kinship {
-	// A young stream's total has no lifetime in it, so any rise could be its own.
-	couldBeOwn := p.isYoung(o) || t.isPlausible(o.total-o.baseline, secondsBetween(t.time, o.time))
+	// A young stream's total has no lifetime in it, so any rise could be its own. So could one that undoes a fall.
+	couldBeOwn := p.isYoung(o) || t.hasFallen() || t.isPlausible(o.total-o.baseline, secondsBetween(t.time, o.time))
 	switch {
 	case t.comesBack(o) && t.jitters == 1 && !t.isAnotherExport(o):
 		return twin
 	case t.comesBack(o) && o.time > t.time:
 		return lateTwin
+	case hasTwins && t.points > 1 && t.jitters == 0 && distance(o.start, t.start) > roundingJitter:
+		// Its own start time has held still.
+		return twin
 	case t.jitters >= jittersToTrust && (couldBeOwn || !hasTwins), couldBeOwn && t.isAnotherExport(o):
 		return jittered
 	case t.jitters > 0 && o.total == o.baseline:
@@ -77,8 +78,8 @@ func (t *track) relate(o *observation, ofExport func() company) (kinship, doubt.
 		return restarted, doubt.None
 	case c.someContinue:
 		return restamped, doubt.NewStart
-	case t.points > 1 && rise >= 0 && t.fits(rise*closeFit, secondsBetween(t.time, o.time)) && !t.fits(o.total*closeFit, o.age()):
-		// The total could be new, but it looks more like the old one.
+	case t.points > 1 && o.step == histogram.Rose && o.total > chanceTotal && rise < o.baseline && t.fits(rise, secondsBetween(t.time, o.time)):
+		// The total could be new, but it could as well be the old one.
 		return restarted, doubt.NewStart
 	default:
 		return restarted, doubt.None
@@ -111,7 +112,7 @@ func (t *track) continues(o *observation, p *policy) bool {
 	switch {
 	case isJob || isChance || t.fits(o.total, o.age()):
 		return false
-	case t.trial != nil && t.trial.phase == writers:
+	case t.hasFallen() && t.trial.lowest > 0:
 		return o.total >= (1-slight)*t.trial.lowest
 	default:
 		return (o.step == histogram.Rose || o.isDip() && t.isPlausible(-rise, 0)) && (rise < slight*o.baseline || rise < o.baseline && t.fits(rise, secondsBetween(t.time, o.time)))

@@ -10,6 +10,8 @@ import (
 const (
 	// An amount fits a stream if it is within this many times its pace.
 	paceFactor = 10
+	// An amount is close to the pace if it would fit even at this many times its size.
+	closeFit = 5
 	// An amount this small is no spike, so it never waits.
 	smallAmount = 100
 	// leap is the distance at which one of two timestamps must be wrong, so that neither can be called the later.
@@ -93,6 +95,8 @@ type evidence struct {
 	servicePeriod float32
 	// vanished says that known streams stopped in the export that brought a newcomer.
 	vanished bool
+	// restamped says that the sender's start times are a scraper's, and say nothing of a stream's age.
+	restamped bool
 }
 
 // share is how much of a point counts.
@@ -137,6 +141,8 @@ func (t *track) begin(o *observation) {
 func (t *track) fits(amount float64, span float32) bool {
 	return amount <= paceFactor*float64(t.pace)*float64(t.stretch(span))
 }
+
+func (t *track) isClose(amount float64, span float32) bool { return t.fits(closeFit*amount, span) }
 
 func (t *track) isPlausible(amount float64, span float32) bool {
 	return amount <= smallAmount || t.fits(amount, span)
@@ -196,7 +202,9 @@ func (t *track) next(o *observation, e *evidence) verdict {
 		return t.amongWriters(o, gap, e)
 	case t.trial.phase == newcomer && gap < 1 && o.step == histogram.Rose && o.total == o.baseline:
 		// The same total moments later shows no pace.
-		t.trial.rises = 1
+		if !o.paired {
+			t.trial.rises = 1
+		}
 		return verdict{counts: increase}
 	}
 	answer := t.endWait(o, gap, e)

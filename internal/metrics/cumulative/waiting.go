@@ -1,6 +1,7 @@
 package cumulative
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
@@ -43,9 +44,9 @@ func (v *senderUpdate) wait(key attr.ID, l *incarnation, index int) {
 type decisions []decision
 
 type decision struct {
-	held []batch.Held
-	// doubt is None if they count.
-	doubt doubt.Reason
+	held   []batch.Held
+	counts bool
+	doubt  doubt.Reason
 }
 
 // take moves a trial's points into d, if the verdict decides their fate.
@@ -53,11 +54,8 @@ func (d *decisions) take(tr *trial, result *verdict) {
 	if result.earlier == undecided || len(tr.held) == 0 {
 		return
 	}
-	made := decision{held: tr.held}
-	if result.earlier == discarded {
-		made.doubt, result.doubt = result.doubt, doubt.None
-	}
-	*d, tr.held = append(*d, made), nil
+	*d = append(*d, decision{tr.held, result.earlier == released, result.doubt})
+	tr.held, result.doubt = nil, doubt.None
 }
 
 // Verdicts is what has become of points that waited.
@@ -73,13 +71,16 @@ func (t *Tracker) announce(decided decisions) (verdicts Verdicts) {
 	var shared histogram.Decoder
 	for _, d := range decided {
 		for _, held := range d.held {
-			b := t.holder.Batch(held, &shared)
-			if d.doubt == doubt.None && len(b.Runs[0].Routes) > 0 {
+			b, reason := t.holder.Batch(held, &shared), d.doubt
+			// With no route, its rules have changed meanwhile.
+			if d.counts && len(b.Runs[0].Routes) > 0 {
 				verdicts.Counted = append(verdicts.Counted, b)
-				continue
+			} else {
+				verdicts.Baselines, reason = verdicts.Baselines+1, cmp.Or(reason, doubt.FirstPoint)
 			}
-			verdicts.Baselines++
-			t.settings.Doubts.Add(doubt.Case{Reason: max(d.doubt, doubt.FirstPoint), Tenant: b.Tenant, Service: b.Senders[0].Service, Metric: b.Runs[0].Name}, 1)
+			if reason != doubt.None {
+				t.settings.Doubts.Add(doubt.Case{Reason: reason, Tenant: b.Tenant, Service: b.Senders[0].Service, Metric: b.Runs[0].Name}, 1)
+			}
 		}
 	}
 	return verdicts

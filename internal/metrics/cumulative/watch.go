@@ -28,6 +28,8 @@ type watch struct {
 	seen, twinsSeen, listed seconds
 	rhythm
 	company company
+	// restamped is as in evidence.
+	restamped bool
 	// mayBeJob says that its service gives reason to think that it will export only once.
 	mayBeJob bool
 }
@@ -74,7 +76,7 @@ func (v *senderUpdate) watchExport(w *watch) {
 	if apart(sender.Time, w.time) || v.now.setRight(w.time, sender.Time) || sender.Time-w.time >= exportGap {
 		w.next(sender.Time, sender.Paired)
 	}
-	if w.confirmed() {
+	if v.evidence.restamped = w.restamped; w.confirmed() {
 		v.services.setPeriod(v.service(), w.period)
 		v.evidence.servicePeriod = w.period
 	}
@@ -124,6 +126,12 @@ func (w *watch) lostStreamsSince(export uint32) bool {
 func (v *senderUpdate) noteTwins() {
 	if v.resource != nil {
 		v.resource.twinsSeen = v.now
+	}
+}
+
+func (v *senderUpdate) setRestamped(restamped bool) {
+	if v.evidence.restamped = restamped; v.watch != nil {
+		v.watch.restamped = restamped
 	}
 }
 

@@ -7,6 +7,7 @@ type Reason uint8
 const (
 	None Reason = iota
 	FirstPoint
+	LastExport
 	Renamed
 	Fall
 	NewStart
@@ -25,6 +26,10 @@ var descriptions = [Reasons]struct{ label, cause, remedy string }{
 	FirstPoint: {
 		"first_point", "A stream's first total may be from before this collector saw it, so only later increases count",
 		"Send start times and service.instance.id, keep each sender on one collector, and keep limits::stream_ttl above the export interval",
+	},
+	LastExport: {
+		"last_export", "A large new stream came in its sender's last export, and has counted in full though no later point could confirm it",
+		"If its total was old, change what a running sender exports only in a restart of it",
 	},
 	Renamed: {
 		"renamed", "Small new streams came as others vanished. If those were only renamed, their totals have counted twice",
