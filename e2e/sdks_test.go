@@ -16,8 +16,8 @@ import (
 func runSDK(t *testing.T, interpreter, script string, args ...string) (observed, counted float64, log string) {
 	t.Helper()
 	c, out := start(t, harness.Pipelines, oneWindow, sketch("merge: [{metrics: ["+duration+"], group_by: [service.name]}]"))
-	printed, err := exec.CommandContext(t.Context(), interpreter, append([]string{"testdata/sdk/" + script, "http://" + c.HTTP + "/v1/metrics"}, args...)...).CombinedOutput()
-	require.NoError(t, err, "%s", printed)
+	printed, err := exec.CommandContext(t.Context(), interpreter, append([]string{"testdata/sdk/" + script, "http://" + c.HTTP + "/v1/metrics"}, args...)...).Output()
+	require.NoError(t, err)
 	observed, err = strconv.ParseFloat(strings.TrimSpace(string(printed)), 64)
 	require.NoError(t, err)
 	c.Stop()
@@ -38,7 +38,7 @@ func TestPythonWorkers(t *testing.T) {
 		t.Run(when, func(t *testing.T) {
 			observed, counted, log := runSDK(t, "python3", "workers.py", when)
 			assert.Equal(t, observed, counted)
-			assert.NotContains(t, log, "service.instance.id")
+			assert.NotContains(t, log, "\twarn\t")
 		})
 	}
 	t.Run("after", func(t *testing.T) {

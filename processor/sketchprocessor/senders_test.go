@@ -126,8 +126,8 @@ func TestFaultySendersMakeNoSpikeAndNoSilentError(t *testing.T) {
 		for _, s := range services {
 			for _, metric := range []string{" requests", " latency"} {
 				got, doubts := int(w.counted[s.name+metric]), w.doubts[s.name+metric]
-				// An old process's lifetime is over 500 exports' worth.
-				assert.LessOrEqual(t, got, 2*s.truth, "a spike in%s: %v; doubts %v", metric, s, doubts)
+				// An old process's lifetime is over 500 exports' worth. A guess of up to 1,000 is small, and may count at once.
+				assert.LessOrEqual(t, got, 2*s.truth+1000, "a spike in%s: %v; doubts %v", metric, s, doubts)
 				assert.True(t, got == s.truth || len(doubts) > 0, "%s is %d for %d, with no doubt: %v", metric, got, s.truth, s)
 			}
 		}

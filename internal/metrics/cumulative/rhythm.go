@@ -14,6 +14,7 @@ const (
 	gapsToLengthen = 5
 	// Exports go missing at random if this many of the last 16 gaps hide some.
 	randomMisses = 4
+	certainGaps  = 4
 	// A gap of more periods than this is an outage.
 	mostMisses = 64
 )
@@ -54,6 +55,9 @@ func (r *rhythm) observe(gap float32, paired bool) {
 
 // confirmed reports whether the period has been seen more than once.
 func (r *rhythm) confirmed() bool { return r.onTime&(r.onTime-1) != 0 }
+
+// certain reports whether the period has been seen too often to be a balancer's doing.
+func (r *rhythm) certain() bool { return bits.OnesCount16(r.onTime) >= certainGaps }
 
 // missesAtRandom reports whether the last gap hides an export, as several before it did.
 func (r *rhythm) missesAtRandom() bool {

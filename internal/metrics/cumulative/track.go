@@ -232,7 +232,7 @@ func (t *track) steady(o *observation, gap float32, e *evidence) verdict {
 // riseUnderFailover counts only an increase that no other collector can have seen a part of.
 func (t *track) riseUnderFailover(gap float32, e *evidence) verdict {
 	switch {
-	case t.confirmed() && !isOneExport(gap, t.period):
+	case t.confirmed() && !isOneExport(gap, t.period), !t.certain() && e.servicePeriod > 0 && !isOneExport(gap, e.servicePeriod):
 		return verdict{doubt: doubt.Failover}
 	case t.confirmed(), isOneExport(gap, e.servicePeriod):
 		return verdict{counts: increase}

@@ -76,7 +76,7 @@ func (v *senderUpdate) watchExport(w *watch) {
 	if apart(sender.Time, w.time) || v.now.setRight(w.time, sender.Time) || sender.Time-w.time >= exportGap {
 		w.next(sender.Time, sender.Paired)
 	}
-	if v.evidence.restamped = w.restamped; w.confirmed() {
+	if v.evidence.restamped = w.restamped; w.certain() || w.confirmed() && !v.policy.failover {
 		v.services.setPeriod(v.service(), w.period)
 		v.evidence.servicePeriod = w.period
 	}
