@@ -20,10 +20,8 @@ import (
 
 // NewFactory returns the factory of the sketch processor.
 func NewFactory() processor.Factory {
-	var (
-		mergers  mergers
-		samplers samplers
-	)
+	var samplers samplers
+	mergers := mergers{samplers: &samplers}
 	return processor.NewFactory(metadata.Type, createDefaultConfig,
 		processor.WithMetrics(mergers.createMetrics, metadata.MetricsStability),
 		processor.WithTraces(samplers.createTraces, metadata.TracesStability),

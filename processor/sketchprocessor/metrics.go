@@ -20,7 +20,8 @@ import (
 // mergers makes the metrics processors of one factory.
 type mergers struct {
 	// named holds the ids of the running processors whose writer identity is not random.
-	named sync.Map
+	named    sync.Map
+	samplers *samplers
 }
 
 func (m *mergers) createMetrics(ctx context.Context, set processor.Settings, config component.Config, next consumer.Metrics) (processor.Metrics, error) {
@@ -35,7 +36,7 @@ func (m *mergers) createMetrics(ctx context.Context, set processor.Settings, con
 	p := &merger{
 		Engine: metrics.New(metrics.Settings{
 			Config: &cfg.Engine, Limits: cfg.Limits.Merge, ReplicaAttributes: cfg.ReplicaAttributes, DroppedByDefault: cfg.ReplicaAttributes,
-			Failover:   bool(cfg.Failover),
+			Failover: bool(cfg.Failover), KeptTrace: m.samplers.keptTraces(set.ID, cfg),
 			FirstPoint: map[option.Word]cumulative.FirstPoint{"baseline": cumulative.AlwaysBaseline, "count": cumulative.AlwaysCount}[cfg.FirstPoint],
 			Kind:       component.KindProcessor, ID: set.ID, Signal: pipeline.SignalMetrics.String(), Logger: set.Logger, Next: next,
 		}),

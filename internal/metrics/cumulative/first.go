@@ -96,6 +96,10 @@ func (t *track) endWait(o *observation, gap float32, e *evidence) verdict {
 	tr := t.trial
 	t.trial = nil
 	if tr.phase == oneExport {
+		// Under failover this gap may hide exports too.
+		if tr.strict && e.servicePeriod > 0 {
+			gap = min(gap, e.servicePeriod)
+		}
 		return tr.answer(o.step == histogram.Rose && isOneExport(tr.span, gap))
 	}
 	rise := o.total - o.baseline

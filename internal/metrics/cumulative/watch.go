@@ -1,6 +1,7 @@
 package cumulative
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
@@ -76,9 +77,13 @@ func (v *senderUpdate) watchExport(w *watch) {
 	if apart(sender.Time, w.time) || v.now.setRight(w.time, sender.Time) || sender.Time-w.time >= exportGap {
 		w.next(sender.Time, sender.Paired)
 	}
-	if v.evidence.restamped = w.restamped; w.certain() || w.confirmed() && !v.policy.failover {
+	switch v.evidence.restamped = w.restamped; {
+	case !w.confirmed():
+	case w.certain() || !v.policy.failover:
 		v.services.setPeriod(v.service(), w.period)
 		v.evidence.servicePeriod = w.period
+	default:
+		v.evidence.servicePeriod = cmp.Or(v.evidence.servicePeriod, w.period)
 	}
 }
 

@@ -77,6 +77,8 @@ func (s *Reader) addEvent(value batch.Number) {
 	}
 	if reason != refusal.None {
 		s.batch.Reject(&s.run.Metric, reason, true)
+	}
+	if reason != refusal.None || s.event.weight == 0 {
 		return
 	}
 

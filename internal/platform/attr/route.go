@@ -21,9 +21,10 @@ func (t *Target) Encode(w *wire.Writer) {
 	t.ID.Encode(w)
 	w.Bytes(t.Labels)
 	w.Bytes(t.Key)
+	w.Bool(t.Overflow)
 }
 
 // DecodeTarget reads a Target, which aliases the input.
 func DecodeTarget(r *wire.Reader) Target {
-	return Target{ID: DecodeID(r), Labels: r.Bytes(), Key: r.Bytes()}
+	return Target{ID: DecodeID(r), Labels: r.Bytes(), Key: r.Bytes(), Overflow: r.Bool()}
 }
