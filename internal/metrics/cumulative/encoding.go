@@ -20,7 +20,7 @@ func writeFloat32(w *wire.Writer, v float32) { w.Uint(uint64(math.Float32bits(v)
 
 func readFloat32(r *wire.Reader) float32 { return math.Float32frombits(uint32(r.Uint())) }
 
-func (h *rhythm) encode(w *wire.Writer) {
+func (h *rhythm) encodeRhythm(w *wire.Writer) {
 	writeFloat32(w, h.period)
 	writeFloat32(w, h.lastGap)
 	writeUints(w, uint32(h.onTime), uint32(h.missed), uint32(h.equalGaps))
@@ -33,7 +33,7 @@ func decodeRhythm(r *wire.Reader) rhythm {
 // encodeEvidence writes all of a track but its times. A deadline is written as
 // the time that is left, so that time spent down does not count.
 func (t *track) encodeEvidence(w *wire.Writer, now seconds) {
-	t.rhythm.encode(w)
+	t.encodeRhythm(w)
 	writeFloat32(w, t.pace)
 	writeUints(w, t.firstStart, uint32(t.falls), uint32(t.points), uint32(t.jitters))
 	tr := t.trial
@@ -48,7 +48,7 @@ func (t *track) encodeEvidence(w *wire.Writer, now seconds) {
 	w.Bool(tr.strict)
 	tr.sender.Encode(w)
 	w.Fixed(tr.service)
-	tr.before.encode(w)
+	tr.before.encodeTotals(w)
 	w.Len(len(tr.held))
 	for _, held := range tr.held {
 		w.Bytes(held)
@@ -65,7 +65,7 @@ func (t *track) decodeEvidence(r *wire.Reader, now seconds, shared *histogram.De
 	tr.export, tr.deadline, tr.span = uint32(r.Uint()), now+seconds(r.Uint()), readFloat32(r)
 	tr.amount, tr.lowest, tr.previous, tr.strict = r.Float(), r.Float(), r.Float(), r.Bool()
 	tr.sender, tr.service = attr.DecodeID(r), r.Fixed()
-	tr.before.decode(r, shared)
+	tr.before.decodeTotals(r, shared)
 	for range r.Len() {
 		tr.held = append(tr.held, bytes.Clone(r.Bytes()))
 	}
@@ -81,7 +81,7 @@ func (n *watch) encode(w *wire.Writer, now seconds) {
 	w.Fixed(uint64(n.start))
 	w.Bool(n.hasTwins(now))
 	w.Bool(n.restamped)
-	n.rhythm.encode(w)
+	n.encodeRhythm(w)
 }
 
 func decodeWatch(r state.Record, seen, now seconds) watch {

@@ -95,8 +95,8 @@ func (v *senderUpdate) compareWith(l *incarnation, p *batch.Point) *observation 
 func (v *senderUpdate) takeJitter(key attr.ID, l *incarnation, index int) bool {
 	p := &v.run.Points[index]
 	v.preserve(key, l)
-	switch l.relateNear(v.compareWith(l, p), &v.policy, v.hasTwins()) {
-	case jittered:
+	kin := l.relateNear(v.compareWith(l, p), &v.policy, v.hasTwins())
+	if kin == jittered {
 		if l.other {
 			v.advance(key, l, index)
 		} else {
@@ -106,7 +106,8 @@ func (v *senderUpdate) takeJitter(key attr.ID, l *incarnation, index int) bool {
 			l.jitters = min(l.jitters+1, jittersToTrust)
 		}
 		return true
-	case lateTwin:
+	}
+	if kin == lateTwin {
 		v.forgetPoint(p)
 	}
 	if uint32(p.Start) == l.firstStart {
@@ -227,7 +228,7 @@ func (v *senderUpdate) begin(l *incarnation, index int, restart bool) {
 		return
 	}
 	o := v.observe(l, p)
-	l.track.begin(&o)
+	l.begin(&o)
 	if l.set(p, v.run.Kind); l.period == 0 && v.watch != nil && v.watch.confirmed() {
 		l.period = v.watch.period
 	}

@@ -63,7 +63,7 @@ func (s *snapshot) encodeIncarnation(key attr.ID, l *incarnation) {
 		w.Fixed(uint64(l.time))
 		w.Bool(l.dated)
 		w.Bool(l.other)
-		l.totals.encode(w)
+		l.encodeTotals(w)
 		w.Bool(l.ended)
 		w.Bool(l.mayBeJob)
 		l.encodeEvidence(w, s.frozen)
@@ -168,14 +168,14 @@ func (t *Tracker) restore(r state.Record, shared *histogram.Decoder) bool {
 func (v *senderUpdate) restoreIncarnation(r state.Record, key attr.ID, now seconds, shared *histogram.Decoder) bool {
 	l := incarnation{seen: v.now, begun: true}
 	l.period, l.start, l.time, l.dated, l.other = float32(r.Uint()), int64(r.Fixed()), int64(r.Fixed()), r.Bool(), r.Bool()
-	l.totals.decode(r.Reader, shared)
+	l.decodeTotals(r.Reader, shared)
 	if r.HasMore() {
 		l.ended, l.mayBeJob = r.Bool(), r.Bool()
 		l.decodeEvidence(r.Reader, now, shared)
 	} else {
 		// Format version 1 has no evidence but the period, which is 0 after one point.
 		dated, points := l.dated, uint8(1+min(l.period, 1))
-		l.track.begin(&observation{start: l.start, time: l.time, total: l.amount()})
+		l.begin(&observation{start: l.start, time: l.time, total: l.amount()})
 		l.dated, l.points = dated, points
 	}
 	if l.trial != nil && slices.ContainsFunc(l.trial.held, func(held batch.Held) bool { return v.holder.Batch(held, shared) == nil }) {

@@ -66,12 +66,12 @@ func (t *totals) advance(p *batch.Point, kind batch.Kind) histogram.Step {
 	return histogram.Rose
 }
 
-func (t *totals) encode(w *wire.Writer) {
+func (t *totals) encodeTotals(w *wire.Writer) {
 	t.number().Encode(w)
 	t.histogram.Encode(w)
 }
 
-func (t *totals) decode(r *wire.Reader, shared *histogram.Decoder) {
+func (t *totals) decodeTotals(r *wire.Reader, shared *histogram.Decoder) {
 	t.setNumber(batch.DecodeNumber(r))
 	t.histogram.Decode(r, shared)
 }

@@ -48,13 +48,12 @@ func (l *ledger) then(totals ...float64) *ledger {
 	return l
 }
 
-func (l *ledger) after(seconds int64, total float64) *ledger {
+func (l *ledger) after(seconds int64, total float64) {
 	o := observation{start: l.start, time: l.time + seconds*second, total: total, baseline: l.baseline}
 	if total < l.baseline {
 		o.step = histogram.Fell
 	}
 	l.apply(l.next(&o, &l.evidence), total)
-	return l
 }
 
 func (l *ledger) silence() *ledger {

@@ -61,7 +61,7 @@ func TestIdentities(t *testing.T) {
 		return b.Runs[0].Points[0].Stream, b.Runs[0].Routes[0].Targets[0].ID
 	}
 	stream, series := identify("cumulative calls (zone=a pod=1) {x=1 y=2} value=1")
-	for line, same := range map[string][2]bool{
+	for line, expected := range map[string][2]bool{
 		"cumulative calls (pod=1 zone=a) {y=2 x=1} value=9":           {true, true},
 		"cumulative calls (zone=a pod=2) {x=1 y=2} value=1":           {false, true},
 		"cumulative calls (zone=a pod=1) {x=2 y=1} value=1":           {false, false},
@@ -69,7 +69,8 @@ func TestIdentities(t *testing.T) {
 		"cumulative calls (zone=a pod=1 replica=0) {x=1 y=2} value=1": {true, false},
 	} {
 		otherStream, otherSeries := identify(line)
-		assert.Equal(t, same, [2]bool{otherStream == stream, otherSeries == series}, line)
+		alike := [2]bool{otherStream == stream, otherSeries == series}
+		assert.Equal(t, expected, alike, line)
 	}
 }
 
@@ -80,7 +81,7 @@ cumulative calls (service.name=cart k8s.pod.name=p) value=1`)
 	require.Len(t, b.Senders, 3)
 	bare, rich, pod := b.Senders[0], b.Senders[1], b.Senders[2]
 	assert.Empty(t, bare.Runs)
-	assert.EqualValues(t, []pcommon.Timestamp{scenario.Timestamp(1), scenario.Timestamp(10)}, []pcommon.Timestamp{pcommon.Timestamp(bare.Start), pcommon.Timestamp(bare.Time)})
+	assert.Equal(t, []pcommon.Timestamp{scenario.Timestamp(1), scenario.Timestamp(10)}, []pcommon.Timestamp{pcommon.Timestamp(bare.Start), pcommon.Timestamp(bare.Time)})
 	assert.Equal(t, bare.Instance, rich.Instance)
 	assert.Equal(t, []bool{true, false}, []bool{rich.Members.IsRicher(&bare.Members), bare.Members.IsRicher(&rich.Members)})
 	assert.Equal(t, []bool{false, true, false}, []bool{bare.Paired, rich.Paired, pod.Paired})
@@ -113,8 +114,9 @@ func TestLogRecordsAreUniqueOnlyWhereEqualContentCouldNotBeChance(t *testing.T) 
 			}
 			return newReader(true).Logs(ld).Senders[0]
 		}
-		assert.Equal(t, test.unique, sender("a").Unique, name)
-		assert.Equal(t, sender("a").Fingerprint, sender("a").Fingerprint, name)
-		assert.NotEqual(t, sender("a").Fingerprint, sender("b").Fingerprint, name)
+		first, repeat, other := sender("a"), sender("a"), sender("b")
+		assert.Equal(t, test.unique, first.Unique, name)
+		assert.Equal(t, first.Fingerprint, repeat.Fingerprint, name)
+		assert.NotEqual(t, first.Fingerprint, other.Fingerprint, name)
 	}
 }
