@@ -90,7 +90,7 @@ func (c *Controller) Share() float64 {
 		return 1
 	}
 	free := c.Budget - min(c.slow.rate(c.slow.Rescued), c.Budget/2)
-	ratio := c.Budget / c.fast.rate(c.fast.Kept)
+	ratio := c.Budget / c.Kept()
 	correction := min(max(ratio*ratio*ratio*ratio, leastCorrection), mostCorrection)
 	return min(max(free/offered*correction, leastShare), 1)
 }
@@ -101,9 +101,9 @@ func (c *Controller) RescueShare() float64 {
 	if c.Budget == 0 || c.slow.Failed <= allowance {
 		return 1
 	}
-	// This falls from 1 to 0 as rescue goes from 90% to 110% of its half.
-	room := min(max((1.1-c.slow.Rescued/allowance)/0.2, 0), 1)
-	return min(2*allowance/c.slow.Failed, 1) * room
+	// Sessions that were chosen while few had failed may still be running. This falls from 1 to 0 as they pass the half.
+	room := min(max((1.1-c.slow.Rescued/allowance)/0.1, 0), 1)
+	return allowance / c.slow.Failed * room
 }
 
 // Cut returns the part of the running sessions' items that may go on: 1, unless they alone

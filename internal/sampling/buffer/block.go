@@ -24,7 +24,7 @@ type Claim[N any] struct {
 const (
 	blockCost = 320
 	ownerCost = 16
-	claimCost = 128
+	claimCost = 8
 )
 
 // Block is a part of the look-back: the items of one tenant and queue, in the order that they were dropped.
@@ -42,7 +42,8 @@ type Block[N any] struct {
 	// owners has a zero Owner in place of each whose items have been taken, and live counts the others.
 	owners []Owner
 	live   int
-	claims map[int]*Claim[N]
+	// claims is nil if there are none. Otherwise it has the claim on each owner that it had then, or nil.
+	claims []*Claim[N]
 	// listed says that the buffer lists the block as claimed.
 	listed bool
 
@@ -68,6 +69,18 @@ func (k *Block[N]) append(it *Item[N], owner Owner, now time.Duration) {
 		k.appendParent(it.scope.resource, &k.resources)
 	}
 	k.data.Bytes(it.body)
+}
+
+func (k *Block[N]) claimOn(owner int) *Claim[N] {
+	if uint(owner) < uint(len(k.claims)) {
+		return k.claims[owner]
+	}
+	return nil
+}
+
+func (k *Block[N]) setClaim(owner int, claim *Claim[N]) {
+	k.claims = append(k.claims, make([]*Claim[N], len(k.owners)-len(k.claims))...)
+	k.claims[owner] = claim
 }
 
 // appendParent reports whether the parent is new to the block.
@@ -122,7 +135,7 @@ func (k *Block[N]) claimed(data []byte, scratch *[]byte) *Group[N] {
 	g := &Group[N]{queue: k.queue, tenant: k.tenant}
 	var resources, scopes []*blockParent[N]
 	for r := wire.NewReader(data); r.More(); {
-		claim, at := k.claims[int(r.Uint())], k.first+time.Duration(r.Uint())*time.Millisecond
+		claim, at := k.claimOn(int(r.Uint())), k.first+time.Duration(r.Uint())*time.Millisecond
 		scope, isNew := readParent(r, &scopes)
 		if isNew {
 			scope.resource, _ = readParent(r, &resources)

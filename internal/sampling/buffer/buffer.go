@@ -84,7 +84,7 @@ func (b *Buffer[N]) Add(g *Group[N], now time.Duration) {
 	}
 	b.lastID++
 	g.id, g.arrived, g.checkpoint = b.lastID, now, -1
-	cost := g.overhead
+	cost := int64(0)
 	for i := range g.Items {
 		it := &g.Items[i]
 		if it.stage == gone {
@@ -103,6 +103,10 @@ func (b *Buffer[N]) Add(g *Group[N], now time.Duration) {
 	if g.held == 0 {
 		return
 	}
+	if g.kind = Waiting; g.waiting == 0 {
+		g.kind = Undelivered
+	}
+	b.Memory.Add(g.tenant, g.kind, g.overhead)
 	b.Memory.Add(g.tenant, Waiting, cost)
 	b.changed(g)
 	if g.waiting > 0 {
@@ -212,6 +216,6 @@ func (b *Buffer[N]) free(it *Item[N], from Kind) {
 	it.stage, it.body = gone, nil
 	b.changed(g)
 	if g.held--; g.held == 0 {
-		b.Memory.Add(g.tenant, Waiting, -g.overhead)
+		b.Memory.Add(g.tenant, g.kind, -g.overhead)
 	}
 }

@@ -32,8 +32,9 @@ type Group[N any] struct {
 	first int
 	// waiting counts the items that wait, and held those that have a body.
 	waiting, held int
-	// overhead is the cost of all but the items' bodies.
+	// overhead is the cost of all but the items' bodies, and kind what it counts as.
 	overhead int64
+	kind     Kind
 
 	id uint64
 	// checkpoint numbers the one since which the bodies have been saved. unsaved says that the buffer lists the group as changed.

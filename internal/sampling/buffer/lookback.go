@@ -15,6 +15,7 @@ import (
 
 const (
 	// A block is sealed at this size, or at 1/blocksInLimit of the memory limit, or at this age.
+	// Tiny items count by what they would take once fetched.
 	maxBlockBytes = 128 << 10
 	blocksInLimit = 32
 	maxBlockAge   = 2 * time.Second
@@ -80,7 +81,7 @@ func (b *Buffer[N]) archive(it *Item[N], owner Owner, now time.Duration) {
 		k = &Block[N]{id: rand.Uint64() | 1, queue: key.queue, tenant: key.tenant, first: now, data: b.spare}
 		b.open[key], b.spare = k, nil
 	}
-	if k.append(it, owner, now); len(k.data) >= b.blockBytes {
+	if k.append(it, owner, now); max(len(k.data), k.items*itemCost/2) >= b.blockBytes {
 		b.seal(k)
 	} else {
 		b.recount(k)
@@ -88,7 +89,7 @@ func (b *Buffer[N]) archive(it *Item[N], owner Owner, now time.Duration) {
 }
 
 func (b *Buffer[N]) recount(k *Block[N]) {
-	cost := int64(blockCost + cap(k.data) + ownerCost*cap(k.owners) + claimCost*len(k.claims))
+	cost := int64(blockCost + cap(k.data) + ownerCost*cap(k.owners) + claimCost*cap(k.claims))
 	if k.removed {
 		cost = 0
 	}
@@ -101,7 +102,7 @@ func (b *Buffer[N]) recount(k *Block[N]) {
 func (b *Buffer[N]) seal(k *Block[N]) {
 	delete(b.open, blockKey[N]{k.queue, k.tenant})
 	b.scratch = s2.Encode(b.scratch[:cap(b.scratch)], k.data)
-	if len(k.data) >= b.blockBytes && cap(k.data) <= 2*b.blockBytes {
+	if len(k.data) >= b.blockBytes/4 && cap(k.data) <= 2*b.blockBytes {
 		b.spare = k.data[:0]
 	}
 	k.data, k.owners, k.place = bytes.Clone(b.scratch), slices.Clone(k.owners), b.sealed.PushBack(k)
@@ -248,20 +249,17 @@ func (b *Buffer[N]) match(k *Block[N], filter *ownerFilter) {
 		if claim == nil {
 			claim = b.wanted[owner.Trace]
 		}
-		if claim != nil && claim.Since <= k.last && k.claims[i] == nil {
+		if claim != nil && claim.Since <= k.last && k.claimOn(i) == nil {
 			b.addClaim(k, i, claim)
 		}
 	}
 }
 
 func (b *Buffer[N]) addClaim(k *Block[N], owner int, claim *Claim[N]) {
-	if k.claims == nil {
-		k.claims = map[int]*Claim[N]{}
-	}
 	if !k.listed {
 		k.listed, b.claimed = true, append(b.claimed, k)
 	}
-	k.claims[owner] = claim
+	k.setClaim(owner, claim)
 	b.blockChanged(k)
 	b.recount(k)
 }
@@ -299,10 +297,13 @@ func (b *Buffer[N]) Fetch(k *Block[N], loaded []byte, now time.Duration) {
 	}
 	b.Fetched[k.queue.Name.Signal] += int64(len(g.Items))
 	b.Add(g, now)
-	for owner := range k.claims {
-		k.owners[owner] = Owner{}
+	for owner, claim := range k.claims {
+		if claim != nil {
+			k.owners[owner] = Owner{}
+			k.live--
+		}
 	}
-	if k.live, k.claims = k.live-len(k.claims), nil; k.live == 0 {
+	if k.claims = nil; k.live == 0 {
 		b.remove(k)
 	}
 	b.blockChanged(k)

@@ -24,7 +24,7 @@ type Kind uint8
 
 // The kinds.
 const (
-	// Waiting is the items that wait for a key, and the bookkeeping of all held items.
+	// Waiting is the items that wait for a key, and the bookkeeping of their requests.
 	Waiting Kind = iota
 	// Undelivered is kept items, which only a next consumer can free.
 	Undelivered

@@ -167,7 +167,7 @@ func (k *Block[N]) Write(w *wire.Writer, codec Codec[N]) {
 		for i, owner := range k.owners {
 			w.Fixed(owner.Session)
 			w.Fixed(owner.Trace)
-			claim := k.claims[i]
+			claim := k.claimOn(i)
 			if w.Bool(claim != nil); claim != nil {
 				w.Int(int64(claim.Since))
 				codec.write(w, &claim.Note)
@@ -187,7 +187,7 @@ func (l *Loader[N]) ReadBlock(r state.Record) bool {
 	}
 	k := &Block[N]{
 		id: id, queue: l.buffer.Queue(readName(r)), tenant: tenant.ID(r.Text()), stored: storedBlock{slot: int(r.Uint() % maxSlot), written: true},
-		first: time.Duration(r.Int()), last: time.Duration(r.Int()), items: int(uint32(r.Uint())), claims: map[int]*Claim[N]{},
+		first: time.Duration(r.Int()), last: time.Duration(r.Int()), items: int(uint32(r.Uint())),
 	}
 	k.owners = make([]Owner, r.Len())
 	for i := range k.owners {
@@ -195,7 +195,7 @@ func (l *Loader[N]) ReadBlock(r state.Record) bool {
 			k.live++
 		}
 		if r.Bool() {
-			k.claims[i] = &Claim[N]{Since: time.Duration(r.Int())}
+			k.setClaim(i, &Claim[N]{Since: time.Duration(r.Int())})
 			l.codec.read(r, &k.claims[i].Note)
 		}
 	}
@@ -210,8 +210,6 @@ func (l *Loader[N]) finishBlocks() {
 	for _, k := range slices.SortedFunc(maps.Values(l.blocks), func(a, b *Block[N]) int { return cmp.Compare(a.last, b.last) }) {
 		if k.listed = len(k.claims) > 0; k.listed {
 			b.claimed = append(b.claimed, k)
-		} else {
-			k.claims = nil
 		}
 		k.place, used[k.stored.slot] = b.sealed.PushBack(k), true
 		b.spill.next = max(b.spill.next, k.stored.slot+1)
