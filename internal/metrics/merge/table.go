@@ -116,7 +116,7 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, now int64) {
 		}
 		for i, s := range found[:len(points)] {
 			if s != nil {
-				t.addPoint(s, targets[i].Key, run, &points[i], now)
+				t.addPoint(f, s, targets[i].Key, run, &points[i], now)
 			}
 		}
 	}
@@ -142,10 +142,11 @@ func (t *Table) prefetch(run *batch.Run, points []batch.Point, found []*series) 
 	t.prefetcher.Values(windows[:len(found)], values[:], &run.Merge.Sketch)
 }
 
-func (t *Table) addPoint(s *series, key []byte, run *batch.Run, p *batch.Point, now int64) {
+// addPoint is given the family, since reading s.family would be one more cache miss.
+func (t *Table) addPoint(f *family, s *series, key []byte, run *batch.Run, p *batch.Point, now int64) {
 	c := &s.windows[t.Open()]
 	if run.Merge.Outputs.Explicit {
-		s.family.learnBounds(run, p)
+		f.learnBounds(run, p)
 	}
 	if len(key) > 0 && !s.Overflow {
 		if c.hadCandidates = true; !run.Kind.IsGauge() && (p.Outcome == batch.Baseline || run.Amount(p) == 0) {
@@ -155,7 +156,7 @@ func (t *Table) addPoint(s *series, key []byte, run *batch.Run, p *batch.Point, 
 	}
 	c.add(run, p, now)
 	if len(p.Exemplars) > 0 && p.Outcome == batch.Counted {
-		t.offerExemplars(&c.exemplars, s.family, key, p, run.Factor)
+		t.offerExemplars(&c.exemplars, f, key, p, run.Factor)
 	}
 }
 

@@ -47,9 +47,6 @@ type key struct {
 	identifies bool
 	// marksOverflow says that it is an SDK's overflow marker.
 	marksOverflow bool
-	// lastKept is the keptID of lastInt, if that is not 0. Most status codes are the same as the last.
-	lastInt  int64
-	lastKept ID
 	// set numbers the last set that had the key.
 	set uint64
 }
@@ -72,6 +69,12 @@ func (k *key) keptID(text []byte) ID {
 // exactID returns what a value other than a string with text adds to the identity of a stream.
 func (k *key) exactID(value []byte) ID { return k.hash(xxh3.Hash128Seed(value, ^k.id.Lo), tagEmpty) }
 
+type keptInteger struct {
+	key    *key
+	number int64
+	id     ID
+}
+
 // Scanner reads the attributes of one level, in one pass for identity and for
 // any number of rules. It is not safe for concurrent use.
 type Scanner struct {
@@ -86,6 +89,8 @@ type Scanner struct {
 	// Without it, the benchmark row "Points with 40 attributes" takes 30% longer.
 	byPosition    [64]*key
 	scratch, text []byte
+	// integers remembers the keptIDs of integers, which are mostly a few status codes.
+	integers [61]keptInteger
 
 	selections []*Selection
 	identify   bool
@@ -225,11 +230,12 @@ func (s *Scanner) addValue(k *key, v pcommon.Value) {
 	if k.marksOverflow {
 		s.markOverflow(v.AsString())
 	}
-	if number == 0 || number != k.lastInt {
+	known := &s.integers[(uint64(number)+k.id.Hi>>1)%uint64(len(s.integers))]
+	if number == 0 || known.number != number || known.key != k {
 		s.text = appendPrinted(s.text[:0], v)
-		k.lastInt, k.lastKept = number, k.keptID(s.text)
+		*known = keptInteger{k, number, k.keptID(s.text)}
 	}
-	id := k.lastKept
+	id := known.id
 	for _, selection := range s.selections {
 		if role := k.roles[selection.rule]; role == Kept {
 			selection.labels = append(selection.keep(s.level, k, id), value...)
