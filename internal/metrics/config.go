@@ -9,12 +9,14 @@ import (
 	"go.opentelemetry.io/collector/component"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/option"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
 const (
-	minInterval = 100 * time.Millisecond
+	minMemoryMiB = 4
+	minInterval  = 100 * time.Millisecond
 
 	temporalityCumulative option.Word = "cumulative"
 	unmergeablePass       option.Word = "pass"
@@ -83,12 +85,19 @@ func (c *Config) checkRules() error {
 
 // Limits bounds an engine's memory.
 type Limits struct {
+	// MemoryMiB bounds all the component's state. At 0 it shares a third of the process's memory with the others.
+	MemoryMiB option.Int `mapstructure:"memory_mib"`
 	// MaxStreams caps the input streams remembered.
 	MaxStreams option.Int `mapstructure:"max_streams"`
 	// MaxSeries caps the output series.
 	MaxSeries option.Int    `mapstructure:"max_series"`
 	StreamTTL time.Duration `mapstructure:"stream_ttl"`
 	SeriesTTL time.Duration `mapstructure:"series_ttl"`
+}
+
+// Budget returns the memory that a component draws on.
+func (l Limits) Budget(kind component.Kind, id component.ID) *memory.Budget {
+	return memory.BudgetOf(kind.String()+"/"+id.String(), int64(l.MemoryMiB))
 }
 
 // DefaultLimits returns the defaults.
@@ -99,6 +108,7 @@ func DefaultLimits() Limits {
 // Check reports the first fault in l.
 func (l Limits) Check() error {
 	return cmp.Or(
+		option.Between("memory_mib", cmp.Or(l.MemoryMiB, minMemoryMiB), minMemoryMiB, math.MaxInt32),
 		option.Between("max_streams", l.MaxStreams, 1, math.MaxInt32),
 		option.Between("max_series", l.MaxSeries, 1, math.MaxInt32),
 		option.AtLeast("stream_ttl", l.StreamTTL, time.Second),

@@ -24,6 +24,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/option"
 	"github.com/otelsketch/otelsketch/internal/platform/outbox"
 	"github.com/otelsketch/otelsketch/internal/platform/service"
@@ -59,6 +60,7 @@ type Engine struct {
 	rules        *rule.Set
 	warnings     *zap.Logger
 	tenants      *tenant.Table
+	memory       *memory.Ledger
 	counts       counts
 	doubts       *doubt.Log
 	idle         idleRules
@@ -105,6 +107,7 @@ func New(settings Settings) *Engine {
 		rules:    rule.NewSet(cfg.Merge, cfg.TopK, float64(cfg.RelativeAccuracy), int(cfg.BinLimit), settings.DroppedByDefault),
 		warnings: warnings,
 		tenants:  tenant.NewTable(cfg.Tenants, settings.Limits.SeriesTTL),
+		memory:   settings.Limits.Budget(settings.Kind, settings.ID).NewLedger(),
 		doubts:   doubt.NewLog(warnings),
 		repeats:  newRepeats(),
 		outbox:   outbox.New(outbox.ToMetrics(settings.Next), warnings),
@@ -125,6 +128,7 @@ func (e *Engine) Start(ctx context.Context, host component.Host) error {
 	e.idle.since, e.idle.settled = now, make([]atomic.Bool, len(e.rules.Selectors))
 	e.build(identity{instance: uuid.NewString(), seed: attr.Seed(rand.Uint64())}, now)
 	if err := e.restore(ctx, host, now); err != nil {
+		e.memory.Close()
 		return err
 	}
 	e.counts.ready.Store(true)
@@ -147,7 +151,7 @@ func (e *Engine) build(id identity, since time.Time) {
 		Rules: e.rules, Doubts: e.doubts,
 	}, since)
 	e.aggregates = newAggregates(aggregate.Settings{
-		Rules: e.rules, Seed: id.seed, Doubts: e.doubts, KeptTrace: e.settings.KeptTrace, Delta: cfg.Temporality != temporalityCumulative,
+		Rules: e.rules, Seed: id.seed, Doubts: e.doubts, Memory: e.memory, KeptTrace: e.settings.KeptTrace, Delta: cfg.Temporality != temporalityCumulative,
 		MaxSeries: int(limits.MaxSeries), MaxTenants: int(cfg.Tenants.MetadataCardinalityLimit), Interval: cfg.Interval, SeriesTTL: limits.SeriesTTL,
 	})
 
@@ -166,6 +170,7 @@ func (e *Engine) Shutdown(ctx context.Context) error {
 		return nil
 	}
 	e.registration.Unregister()
+	defer e.memory.Close()
 	e.stop <- ctx
 	select {
 	case err := <-e.done:

@@ -13,6 +13,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/state"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
@@ -26,6 +27,7 @@ type Settings struct {
 	Delta                 bool
 	MaxSeries, MaxTenants int
 	Doubts                *doubt.Log
+	Memory                *memory.Ledger
 	// KeptTrace reports whether the same processor has kept a trace. It is nil if that samples none.
 	KeptTrace           func(tenant.ID, pcommon.TraceID) bool
 	Interval, SeriesTTL time.Duration
