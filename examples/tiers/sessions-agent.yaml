@@ -1,4 +1,4 @@
-# First tier for sessions: brings each trace's spans and logs to one of the gateways (sessions-gateway.yaml).
+# First tier for sessions: brings each trace's spans and logs to one of the gateways (sessions-gateway.yaml, or sessions-keys.yaml).
 # It keeps no state, so senders may use any agent.
 
 receivers:
@@ -35,6 +35,8 @@ exporters:
       otlp:
         tls:
           insecure: true # for localhost; set up TLS between machines
+        # Without it, a gateway that hangs costs a timeout for each queued request, also at shutdown.
+        keepalive: {time: 10s, timeout: 5s}
         sending_queue:
           sizer: bytes
           queue_size: 67108864 # 64 MiB

@@ -9,8 +9,8 @@ import (
 // Row is one job, done by us and by any peers.
 type Row struct {
 	Name string
-	// Streams, if not 0, has live bytes shown for one stream.
-	Streams int
+	// Streams, if not 0, has live bytes shown for one stream, and Spans for one span.
+	Streams, Spans int
 	// Once is for a job too long to repeat.
 	Once bool
 	// Contenders makes the input and returns those who work on it, ours first.
@@ -27,7 +27,11 @@ type Contender struct {
 }
 
 // Target is how many times as much time and memory as ours a peer should take. 0 sets none.
-type Target struct{ Time, Memory float64 }
+type Target struct {
+	Time, Memory float64
+	// SpanBytes is the most that we should hold for each of the row's Spans.
+	SpanBytes float64
+}
 
 // Result has a contender's medians, and the first fault in its output.
 type Result struct {

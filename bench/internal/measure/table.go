@@ -41,7 +41,7 @@ func WriteResults(w io.Writer, row Row, results []Result) {
 		if len(peer.Ratios) > 1 {
 			ratio += fmt.Sprintf(" (%.1f to %.1f)", peer.Ratios[0], peer.Ratios[len(peer.Ratios)-1])
 		}
-		WriteLine(w, row.Name, peer.Name, both(nanos), ratio, verdict(ours, peer), both(allocations), both(row.live), join(notes(ours), notes(peer)))
+		WriteLine(w, row.Name, peer.Name, both(nanos), ratio, row.verdict(ours, peer), both(allocations), both(row.live), join(notes(ours), notes(peer)))
 	}
 }
 
@@ -65,6 +65,8 @@ func (row Row) live(r Result) string {
 		return ""
 	case row.Streams > 0:
 		return fmt.Sprintf("%.0f a stream", r.LiveBytes/float64(row.Streams))
+	case row.Spans > 0:
+		return fmt.Sprintf("%.0f a span", r.LiveBytes/float64(row.Spans))
 	}
 	return Bytes(r.LiveBytes)
 }
@@ -85,13 +87,16 @@ func Met(met bool) string {
 	return "**missed**"
 }
 
-func verdict(ours, peer Result) string {
+func (row Row) verdict(ours, peer Result) string {
 	var time, memory string
 	if target := peer.Target.Time; target > 0 {
 		time = fmt.Sprintf("%gx: %s", target, Met(ours.Wrong == nil && Median(peer.Ratios) >= target))
 	}
 	if target, ratio := peer.Target.Memory, peer.LiveBytes/ours.LiveBytes; target > 0 {
 		memory = fmt.Sprintf("%gx in memory: %s (%.2fx)", target, Met(ours.Wrong == nil && ratio >= target), ratio)
+	}
+	if target := peer.Target.SpanBytes; target > 0 {
+		memory = fmt.Sprintf("%g bytes: %s", target, Met(ours.Wrong == nil && ours.LiveBytes/float64(row.Spans) <= target))
 	}
 	return join(time, memory)
 }

@@ -113,5 +113,9 @@ func (r *run) finish() (string, error) {
 		require.NoError(r.t, c.Shutdown(r.t.Context()))
 	}
 	r.out.drain(r.judge)
-	return "", errors.Join(append(r.faults, r.judge.Check(r.total))...)
+	var remark string
+	if r.judge.Remark != nil {
+		remark = r.judge.Remark()
+	}
+	return remark, errors.Join(append(r.faults, r.judge.Check(r.total))...)
 }

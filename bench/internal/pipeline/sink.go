@@ -17,6 +17,8 @@ type Judge struct {
 	Logs    func(plog.Logs)
 	// Check reports how the output differs from an input with the given total.
 	Check func(total int64) error
+	// Remark, if set, says something about the quality of the output.
+	Remark func() string
 }
 
 // sink keeps output until the timer has stopped.

@@ -22,9 +22,10 @@ func (s Suite) collectors() []measure.Row {
 }
 
 // wholeCollectors runs on the real clock, sped up: exports come every tenth of a second.
-// It runs for seconds, because the collector reports its CPU time in steps of 10 ms.
+// The collector reports its CPU time in steps of 10 ms, so even a shrunk fleet is made to take several of those.
 func (s Suite) wholeCollectors(name string, fleet workload.Fleet, times float64) measure.Row {
-	fleet.Period, fleet.Warmup, fleet.Exports = 100*time.Millisecond, max(1, 4/s.Shrink), max(1, 80/s.Shrink)
+	fleet.Pods, fleet.Points = max(fleet.Pods, 100), max(fleet.Points, 100)
+	fleet.Period, fleet.Warmup, fleet.Exports = 100*time.Millisecond, max(1, 4/s.Shrink), max(8, 80/s.Shrink)
 	interval := 4 * fleet.Period
 	return measure.Row{Name: name, Contenders: func() []measure.Contender {
 		// The input is made once, before any of the collectors starts, so they are told to count first points.

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/open-telemetry/opentelemetry-collector-contrib/connector/countconnector"
@@ -101,12 +102,13 @@ func sessionRandomness(where string) pipeline.Stage {
 func stockSessions() stages { return stages{sessionRandomness(""), probabilisticSampler()} }
 
 // tailSampling decides a trace a second after its root, and has room for just the traces that wait.
-func tailSampling(traffic workload.Traffic) stages {
+func tailSampling(traffic workload.Traffic, morePolicies ...string) stages {
 	perSecond := traffic.Rate / workload.TraceLength
 	room := max(1000, perSecond*int((traffic.RootDelay+4*time.Second).Seconds()))
 	return stages{sessionRandomness(`where span.attributes["session.id"] != nil`), {Factory: tailsamplingprocessor.NewFactory(), YAML: fmt.Sprintf(`{
   decision_wait: 30s, decision_wait_after_root_received: 1s, num_traces: %d, expected_new_traces_per_sec: %d,
-  policies: [{name: sessions, type: probabilistic, probabilistic: {sampling_percentage: %d}}]}`, room, perSecond, truth.Percentage)}}
+  policies: [{name: sessions, type: probabilistic, probabilistic: {sampling_percentage: %d}}, %s]}`,
+		room, perSecond, truth.Percentage, strings.Join(morePolicies, ", "))}}
 }
 
 func spanMetrics() stages {

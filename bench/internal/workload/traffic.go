@@ -36,6 +36,19 @@ type Traffic struct {
 	Batch int
 	// RootDelay, if not 0, puts the session key on roots only, and has them arrive this much after their traces.
 	RootDelay time.Duration
+	// FailingEvery, if not 0, gives one session in so many an error span, in any one of its traces.
+	FailingEvery int
+}
+
+// Fails reports whether a session has an error span.
+func (t Traffic) Fails(session int) bool { return t.FailingEvery > 0 && session%t.FailingEvery == 0 }
+
+// FailingTrace reports whether a trace is the one with its session's error span.
+func (t Traffic) FailingTrace(trace int) bool {
+	session, step := Session(trace), trace/tracesPerStep
+	// The last sessions may end early.
+	length := min(SessionLength, t.Traces()/tracesPerStep-step/SessionLength*SessionLength)
+	return t.Fails(session) && int(hash(t.Seed, session, 2)%uint64(length)) == step%SessionLength
 }
 
 // Traces is the number of traces.
@@ -138,6 +151,9 @@ func (t Traffic) encodeSpans(items []item) []byte {
 		span.SetSpanID(it.spanID())
 		if it.place > 0 {
 			span.SetParentSpanID(item{trace: it.trace}.spanID())
+		}
+		if it.place == TraceLength/2 && t.FailingTrace(it.trace) {
+			span.Status().SetCode(ptrace.StatusCodeError)
 		}
 		span.SetName("GET")
 		span.SetKind(ptrace.SpanKindServer)

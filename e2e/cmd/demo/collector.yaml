@@ -16,6 +16,8 @@ processors:
         attributes: [customer.id]
     sampling:
       percentage: 10
+      add_key: true
+      rescue: {errors: true}
 
 service:
   extensions: [sketch]

@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/otelsketch/otelsketch/e2e/internal/backend"
@@ -19,6 +20,7 @@ func printReport(w io.Writer, sent *truth, out *backend.Backend) error {
 	printRanking(table, sent, out.Points())
 	printKeptSeries(table, sent, out.Points())
 	printSessions(table, sent.visits, out.Items())
+	printRescue(table, sent, out.Items())
 	return table.Flush()
 }
 
@@ -76,8 +78,44 @@ func printKeptSeries(w io.Writer, sent *truth, points backend.Points) {
 
 func printSessions(w io.Writer, visits fleet.Visits, items []backend.Item) {
 	outcome, sessions := visits.Outcome(items), len(visits)/visitsPerSession
-	fmt.Fprint(w, "\nSessions at 10%: three services, with session.id only on the root span, which arrives last\n")
+	fmt.Fprint(w, "\nSessions at 10%, and those that fail: three services, with session.id only on the root span, which arrives last\n")
 	fmt.Fprintf(w, "  kept\t%d of %d (%.1f%%)\n", len(outcome.Kept), sessions, 100*float64(len(outcome.Kept))/float64(sessions))
 	fmt.Fprintf(w, "  whole, spans and logs\t%d of %d\n", len(outcome.Whole), len(outcome.Kept))
 	fmt.Fprintf(w, "  spans sent\t%d, estimated from those kept as %.0f\n", len(visits)*fleet.SpansPerVisit, outcome.Spans)
+}
+
+// printRescue shows the first failed session that the hash drops, as a search for its key in the backend would.
+func printRescue(w io.Writer, sent *truth, items []backend.Item) {
+	whole, byHash, shown := sent.visits.Outcome(items).Whole, 0, ""
+	for _, session := range slices.Sorted(maps.Keys(sent.failed)) {
+		if exact.Kept(session, 10) {
+			byHash++
+		} else if shown == "" {
+			shown = session
+		}
+	}
+	whole = slices.DeleteFunc(whole, func(session string) bool { return sent.failed[session] == nil })
+	fmt.Fprintf(w, "  failed, and kept whole\t%d of %d; the hash alone keeps %d\n", len(whole), len(sent.failed), byHash)
+
+	fmt.Fprintf(w, "\nA search for session.id=%s, which the hash drops (rescue)\n", shown)
+	fmt.Fprint(w, "  step\tspans\tlogs\tfrom\t\n")
+	for step, traceID := range sent.failed[shown] {
+		spans, logs, services, note := 0, 0, map[string]bool{}, ""
+		for _, item := range items {
+			if item.Attributes[fleet.SessionKey] != shown || item.TraceID != traceID {
+				continue
+			}
+			if services[item.Service] = true; item.IsLog {
+				logs++
+			} else {
+				spans++
+			}
+			if item.Failed {
+				note = fmt.Sprintf("ERROR in %s: %s", item.Service, item.Name)
+			} else if item.IsHistory() {
+				note = "brought back from the look-back"
+			}
+		}
+		fmt.Fprintf(w, "  %d\t%d\t%d\t%s\t%s\n", step+1, spans, logs, strings.Join(slices.Sorted(maps.Keys(services)), ", "), note)
+	}
 }

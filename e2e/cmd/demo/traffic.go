@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"strconv"
@@ -22,6 +21,8 @@ const (
 	requestsPerRound = 24_000
 	sessionsPerRound = 250
 	visitsPerSession = 3
+	// One session in so many fails, in its last visit.
+	failingEvery = 50
 )
 
 // service is one kind of pod.
@@ -47,12 +48,14 @@ type truth struct {
 	requests  map[string]float64   // by customer
 	queries   map[string][]float64 // query durations, by customer
 	visits    fleet.Visits
+	// failed has the traces of each session that failed, in order.
+	failed map[string][]string
 }
 
 func newTruth() *truth {
 	return &truth{
 		series: map[[3]string]bool{}, byService: map[string][]float64{},
-		requests: map[string]float64{}, queries: map[string][]float64{}, visits: fleet.Visits{},
+		requests: map[string]float64{}, queries: map[string][]float64{}, visits: fleet.Visits{}, failed: map[string][]string{},
 	}
 }
 
@@ -98,10 +101,32 @@ func (t *traffic) round(ctx context.Context, sent *truth) error {
 			return err
 		}
 	}
-	visits, err := t.shop.Browse(ctx, t.sessions, sessionsPerRound, visitsPerSession)
+	return t.browse(ctx, sent)
+}
+
+func (t *traffic) browse(ctx context.Context, sent *truth) error {
+	first := t.sessions
 	t.sessions += sessionsPerRound
-	maps.Copy(sent.visits, visits)
-	return err
+	for visit := 1; visit <= visitsPerSession; visit++ {
+		for n := first; n < t.sessions; n++ {
+			var failure fleet.Failure
+			session, fails := fmt.Sprint("session-", n), n%failingEvery == 0
+			if fails && visit == visitsPerSession {
+				failure = fleet.Failure{Service: "payments", Logged: true}
+			}
+			traceID, err := t.shop.VisitWith(ctx, session, failure)
+			if err != nil {
+				return err
+			}
+			if sent.visits[traceID] = session; fails {
+				sent.failed[session] = append(sent.failed[session], traceID)
+			}
+		}
+		if err := t.shop.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *traffic) serve(ctx context.Context, p pod, sent *truth) {

@@ -22,6 +22,7 @@ const maxPending = 1 << 14
 // Service reports spans and logs. They go out at Flush, so callers choose the order of arrival.
 type Service struct {
 	trace.Tracer
+	name   string
 	traces *sdktrace.TracerProvider
 	logs   *sdklog.LoggerProvider
 }
@@ -46,13 +47,17 @@ func NewService(ctx context.Context, sender Sender, sampler sdktrace.Sampler) (*
 	}
 	logs := sdklog.NewLoggerProvider(append(options, sdklog.WithProcessor(
 		sdklog.NewBatchProcessor(records, sdklog.WithExportInterval(time.Hour), sdklog.WithMaxQueueSize(maxPending), sdklog.WithExportMaxBatchSize(maxPending))))...)
-	return &Service{Tracer: traces.Tracer(scopeName), traces: traces, logs: logs}, nil
+	return &Service{Tracer: traces.Tracer(scopeName), name: sender.Service, traces: traces, logs: logs}, nil
 }
 
 // Log writes a record in the trace of ctx.
 func (s *Service) Log(ctx context.Context, body string, attributes ...attribute.KeyValue) {
+	s.emit(ctx, log.SeverityInfo, body, attributes...)
+}
+
+func (s *Service) emit(ctx context.Context, severity log.Severity, body string, attributes ...attribute.KeyValue) {
 	var record log.Record
-	record.SetSeverity(log.SeverityInfo)
+	record.SetSeverity(severity)
 	record.SetBody(attribute.StringValue(body))
 	record.AddAttributes(attributes...)
 	s.logs.Logger(scopeName).Emit(ctx, record)

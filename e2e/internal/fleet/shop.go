@@ -10,6 +10,8 @@ import (
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/baggage"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/log"
 	"go.opentelemetry.io/otel/propagation"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
@@ -64,8 +66,24 @@ func OpenShop(ctx context.Context, config ShopConfig) (*Shop, error) {
 
 // Visit makes one trace in a session and returns its id.
 func (s *Shop) Visit(ctx context.Context, session string) (traceID string, err error) {
+	return s.VisitWith(ctx, session, Failure{})
+}
+
+// Failure is something that goes wrong in one service, and that only it reports. The zero value is none.
+type Failure struct {
+	Service string
+	// Logged makes its record an error, in place of its span.
+	Logged bool
+}
+
+func (f Failure) String() string { return fmt.Sprint(f.Service, ":", f.Logged) }
+
+const failureKey = "failure"
+
+// VisitWith is Visit with a failure.
+func (s *Shop) VisitWith(ctx context.Context, session string, failure Failure) (traceID string, err error) {
 	// Baggage lets a sampler inside a service see the key. It reaches no span or record.
-	bag, err := baggage.Parse(SessionKey + "=" + session)
+	bag, err := baggage.Parse(SessionKey + "=" + session + "," + failureKey + "=" + failure.String())
 	if err != nil {
 		return "", err
 	}
@@ -77,8 +95,13 @@ func (s *Shop) Visit(ctx context.Context, session string) (traceID string, err e
 
 // Flush sends what is pending. The spans with the key go last, as a real client's do.
 func (s *Shop) Flush(ctx context.Context) error {
+	return errors.Join(s.FlushBackends(ctx), s.services[len(s.services)-1].Flush(ctx))
+}
+
+// FlushBackends is Flush for all but the app, whose spans have the key.
+func (s *Shop) FlushBackends(ctx context.Context) error {
 	var err error
-	for _, service := range s.services {
+	for _, service := range s.services[:len(s.services)-1] {
 		err = errors.Join(err, service.Flush(ctx))
 	}
 	return err
@@ -107,7 +130,15 @@ func (s *Service) instrumentation() []otelhttp.Option {
 func (s *Service) work(nextURL string) func(context.Context) error {
 	client := &http.Client{Transport: otelhttp.NewTransport(&http.Transport{}, s.instrumentation()...)}
 	return func(ctx context.Context) error {
-		s.Log(ctx, "working")
+		switch baggage.FromContext(ctx).Member(failureKey).Value() {
+		case Failure{Service: s.name, Logged: true}.String():
+			s.emit(ctx, log.SeverityError, "the card was declined")
+		case Failure{Service: s.name}.String():
+			trace.SpanFromContext(ctx).SetStatus(codes.Error, "the card was declined")
+			fallthrough
+		default:
+			s.Log(ctx, "working")
+		}
 		if nextURL == "" {
 			return nil
 		}
