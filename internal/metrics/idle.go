@@ -31,10 +31,8 @@ func raise(flag *atomic.Bool) {
 func (r *idleRules) note(b *batch.Batch) {
 	raise(&r.traffic)
 	for i := range b.Runs {
-		run := &b.Runs[i]
-		raise(&r.settled[run.RuleIndex()])
-		for _, t := range run.Watchers {
-			raise(&r.settled[t.Index])
+		for _, selector := range b.Runs[i].Selectors {
+			raise(&r.settled[selector.Index])
 		}
 	}
 	for i := range b.Rankings {

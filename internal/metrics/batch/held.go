@@ -16,6 +16,9 @@ import (
 // which keeps it small, and fit to be stored. It names rules by their signatures, so it outlives a reload.
 type Held []byte
 
+// copyMark stands in the place of a digest, before the route of a Copy.
+const copyMark = 0
+
 // Holder makes Helds, and batches of them, under one set of rules. It is safe for concurrent use.
 type Holder struct {
 	rules *rule.Set
@@ -52,20 +55,19 @@ func (h *Holder) Hold(b *Batch, sender *Sender, run *Run, index int) Held {
 		packed.Set(p.Histogram)
 		packed.Encode(&w)
 	}
-	for i, selector := range run.selectors() {
+	for i, selector := range run.Selectors {
+		if at := i - len(run.Watchers); at >= 0 && at < len(run.Copies) {
+			c := &run.Copies[at]
+			w.Fixed(copyMark)
+			w.Text(c.Unit)
+			w.Float(c.Factor)
+			c.Output.Encode(&w)
+		}
 		w.Fixed(h.digests[selector.Index])
 		run.Routes[i].Parent.Encode(&w)
 		run.Routes[i].Targets[index].Encode(&w)
 	}
 	return slices.Clone(Held(w))
-}
-
-// selectors runs parallel to a run's routes.
-func (m *Metric) selectors() []*rule.Selector {
-	if m.Merge == nil {
-		return m.Watchers
-	}
-	return append(slices.Clip(m.Watchers), &m.Merge.Selector)
 }
 
 // Batch returns a batch of the one point. Its run has those of the point's rules that are
@@ -81,21 +83,30 @@ func (h *Holder) Batch(held Held, shared *histogram.Decoder) *Batch {
 		packed.Decode(r, shared)
 		run.Points[0].Histogram = packed.Point()
 	}
-	routes := map[uint64]Route{}
+	routes, copies := map[uint64]Route{}, map[uint64]Copy{}
 	for r.More() {
-		digest := r.Fixed()
-		routes[digest] = Route{Parent: attr.DecodeParent(r), Targets: []attr.Target{attr.DecodeTarget(r)}}
+		digest, c := r.Fixed(), Copy{Unit: run.Unit, Factor: run.Factor, Output: run.Output}
+		if digest == copyMark {
+			c = Copy{Unit: r.Text(), Factor: r.Float(), Output: attr.DecodeID(r)}
+			digest = r.Fixed()
+		}
+		routes[digest], copies[digest] = Route{Parent: attr.DecodeParent(r), Targets: []attr.Target{attr.DecodeTarget(r)}}, c
 	}
 	if r.Err() != nil || run.Kind > Counter {
 		return nil
 	}
 
 	hasChanged := func(s *rule.Selector) bool { return routes[h.digests[s.Index]].Targets == nil }
-	run.Merge, run.Watchers = h.rules.Match(run.Name)
-	if run.Watchers = slices.DeleteFunc(run.Watchers, hasChanged); run.Merge != nil && hasChanged(&run.Merge.Selector) {
-		run.Merge = nil
+	merges, watchers := h.rules.Match(run.Name, run.Kind.Type())
+	var all []Copy
+	for _, m := range rule.Choose(nil, merges, func(m *rule.Merge) bool { return !hasChanged(&m.Selector) }) {
+		c := copies[h.digests[m.Index]]
+		c.Merge = m
+		all = append(all, c)
 	}
-	for _, selector := range run.selectors() {
+	run.SetMerges(all)
+	run.Watchers = slices.DeleteFunc(watchers, hasChanged)
+	for _, selector := range run.Selectors {
 		run.Routes = append(run.Routes, routes[h.digests[selector.Index]])
 	}
 	b.Runs = []Run{run}

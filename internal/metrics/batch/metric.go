@@ -23,6 +23,11 @@ const (
 // IsGauge reports whether the points are readings, and not amounts to add up.
 func (k Kind) IsGauge() bool { return k == UpDown || k == Gauge }
 
+// Type returns the kind as rules know it.
+func (k Kind) Type() rule.Types {
+	return [Kinds]rule.Types{rule.Histograms, rule.Counters, rule.UpDownCounters, rule.UpDownCounters, rule.Gauges}[k]
+}
+
 // Metric is what all the points of a run have in common.
 type Metric struct {
 	Name, Description string
@@ -35,12 +40,45 @@ type Metric struct {
 	// Raw points come from spans or log records. Those of a histogram are single
 	// values: Number, observed Weight times.
 	Raw bool
-	// Merge is the rule that takes the metric, if any.
-	Merge *rule.Merge
+	// Merge is the last merge rule that the points go to, if any. Copies are those before it, which all have a name.
+	Merge  *rule.Merge
+	Copies []Copy
 	// Watchers are the rules that read the metric without taking it.
 	Watchers []*rule.Selector
 	// Input identifies the metric as it came, and Output as it goes out.
 	Input, Output attr.ID
+}
+
+// Copy is what a Metric would have if another rule were its Merge.
+type Copy struct {
+	Merge  *rule.Merge
+	Unit   string
+	Factor float64
+	Output attr.ID
+}
+
+// SetMerges sets Merge and Copies from all the merge rules that the points go to.
+func (m *Metric) SetMerges(all []Copy) {
+	if n := len(all) - 1; n >= 0 {
+		m.Merge, m.Unit, m.Factor, m.Output, m.Copies = all[n].Merge, all[n].Unit, all[n].Factor, all[n].Output, all[:n]
+	}
+}
+
+// Selectors yields the metric's rules, each with the number of its route.
+func (m *Metric) Selectors(yield func(int, *rule.Selector) bool) {
+	for i, watcher := range m.Watchers {
+		if !yield(i, watcher) {
+			return
+		}
+	}
+	for i := range m.Copies {
+		if !yield(len(m.Watchers)+i, &m.Copies[i].Merge.Selector) {
+			return
+		}
+	}
+	if m.Merge != nil {
+		yield(len(m.Watchers)+len(m.Copies), &m.Merge.Selector)
+	}
 }
 
 // RuleIndex returns the index of the rule that takes the metric, or else of the first that watches it.
@@ -55,16 +93,24 @@ func (m *Metric) RuleIndex() int {
 func (m *Metric) HasStreams() bool { return m.Cumulative || m.Kind.IsGauge() }
 
 // Consumed reports whether the metric's points leave their request.
-func (m *Metric) Consumed() bool { return !m.Raw && m.Merge != nil && !m.Merge.KeepInput }
+func (m *Metric) Consumed() bool { return !m.Raw && m.Merge != nil && m.Merge.Consumes() }
 
 // Run is the points of one metric in one scope.
 type Run struct {
 	Metric
 	Points []Point
-	// Routes holds the route of each rule in Watchers, then that of Merge.
+	// Routes holds the route of each rule in Watchers and in Copies, then that of Merge.
 	Routes []Route
 	// HasOverflow says that some point is an SDK's overflow.
 	HasOverflow bool
+}
+
+// Copy returns the run as the rule of Copies[i] alone sees it.
+func (r *Run) Copy(i int) Run {
+	alone := *r
+	alone.SetMerges(r.Copies[i : i+1])
+	alone.Watchers, alone.Routes = nil, r.Routes[len(r.Watchers)+i:][:1]
+	return alone
 }
 
 // Route says where a run's points go under one rule.

@@ -31,40 +31,57 @@ type signal[E any] struct {
 	kind       batch.Kind
 
 	attributes func(E) pcommon.Map
+	// field returns a field of the event that counts as an attribute, or "".
+	field func(E, string) string
 	// read fills in an event, adds it to the fingerprint, and scans its attributes.
 	read func(*Reader, *event, E)
 }
 
 // readEvents makes the runs of one scope's events: their own metric, then each value.
 func readEvents[E any](s *Reader, of *signal[E], count int, at func(int) E) {
-	if s.beginEvents(of.name, of.unit, of.kind) {
-		for i := range count {
-			of.read(s, &s.event, at(i))
-			s.addEvent(s.event.own)
-		}
-		s.endRun()
-	}
+	readEventMetric(s, of, s.plan(of.name, of.unit, of.kind, 0), "", count, at)
 	for _, value := range s.settings.Values {
-		if !s.beginEvents(string(value), "", batch.Histogram) {
-			continue
-		}
-		for i := range count {
-			if v, ok := of.attributes(at(i)).Get(string(value)); ok && v.Type() != pcommon.ValueTypeEmpty {
-				of.read(s, &s.event, at(i))
-				s.addEvent(batch.Number{Float: numeric(v), IsFloat: true})
-			}
-		}
-		s.endRun()
+		readEventMetric(s, of, s.plan(string(value), "", batch.Histogram, 0), string(value), count, at)
 	}
 }
 
-func (s *Reader) beginEvents(name, unit string, kind batch.Kind) bool {
-	if !s.describe(s.plan(name), name, unit, kind, 0) {
-		return false
+// readEventMetric reads the metric of an attribute, or the events' own if value is empty.
+func readEventMetric[E any](s *Reader, of *signal[E], plan *metricPlan, value string, count int, at func(int) E) {
+	if plan == nil {
+		return
 	}
+	if !plan.conditional {
+		s.run.Metric = plan.metric
+		readEventRun(s, of, value, count, at)
+		return
+	}
+	own := func(i int, name string) (string, bool) {
+		if text, found := printedIn(of.attributes(at(i)), name); found {
+			return text, true
+		}
+		text := of.field(at(i), name)
+		return text, text != ""
+	}
+	for _, g := range s.split(plan, count, own) {
+		if s.enterGroup(plan, &g) {
+			readEventRun(s, of, value, len(g.members), func(i int) E { return at(g.members[i]) })
+		}
+	}
+}
+
+func readEventRun[E any](s *Reader, of *signal[E], value string, count int, at func(int) E) {
 	s.run.Raw = true
 	s.beginRun()
-	return true
+	for i := range count {
+		if value == "" {
+			of.read(s, &s.event, at(i))
+			s.addEvent(s.event.own)
+		} else if v, ok := of.attributes(at(i)).Get(value); ok && v.Type() != pcommon.ValueTypeEmpty {
+			of.read(s, &s.event, at(i))
+			s.addEvent(batch.Number{Float: numeric(v), IsFloat: true})
+		}
+	}
+	s.endRun()
 }
 
 // addEvent reads a value of the event that was just read.

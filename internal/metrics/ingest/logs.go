@@ -12,9 +12,12 @@ import (
 // LogRecords is the metric that every log record is part of.
 const LogRecords = "log.records"
 
+// severityKey is the key under which a record's severity counts as an attribute.
+const severityKey = "log.severity"
+
 // Logs reads the number and values of log records. It leaves ld as it is.
 func (s *Reader) Logs(ld plog.Logs) *batch.Batch {
-	records := signal[plog.LogRecord]{LogRecords, "{record}", batch.Counter, plog.LogRecord.Attributes, (*Reader).readRecord}
+	records := signal[plog.LogRecord]{LogRecords, "{record}", batch.Counter, plog.LogRecord.Attributes, recordField, (*Reader).readRecord}
 	for i := range ld.ResourceLogs().Len() {
 		rl := ld.ResourceLogs().At(i)
 		s.enterResource(rl.Resource())
@@ -56,7 +59,14 @@ func (s *Reader) readRecord(e *event, record plog.LogRecord) {
 
 	scanner.Begin()
 	scanner.Map(record.Attributes())
-	scanner.String("log.severity", severity(record))
+	scanner.String(severityKey, severity(record))
+}
+
+func recordField(record plog.LogRecord, name string) string {
+	if name == severityKey {
+		return severity(record)
+	}
+	return ""
 }
 
 // severity names the range of a record's severity number, which, unlike its

@@ -1,6 +1,9 @@
 package ingest
 
 import (
+	"cmp"
+	"slices"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
@@ -31,7 +34,7 @@ func (s *Reader) takeScope(sm pmetric.ScopeMetrics) bool {
 	s.enterScope(sm.Scope())
 	metrics := sm.Metrics()
 	before := metrics.Len()
-	metrics.RemoveIf(s.takeMetric)
+	metrics.RemoveIf(func(m pmetric.Metric) bool { return s.takeMetric(m) && !s.settings.DryRun })
 	return before > 0 && metrics.Len() == 0
 }
 
@@ -45,45 +48,98 @@ func (s *Reader) takeMetric(m pmetric.Metric) bool {
 			return s.takeRanking(m, part)
 		}
 	}
-	if !mergeable || !s.describe(s.plan(m.Name()), m.Name(), m.Unit(), kind, uint64(m.Type())) {
+	if !mergeable {
+		return false
+	}
+	plan := s.plan(m.Name(), m.Unit(), kind, uint64(m.Type()))
+	if plan == nil {
 		return false
 	}
 
-	r := &s.run
-	r.Description = m.Description()
-	r.Cumulative = temporality == pmetric.AggregationTemporalityCumulative && !kind.IsGauge()
-	s.beginRun()
-	if r.refusal == refusal.None && kind != batch.Gauge && temporality != pmetric.AggregationTemporalityCumulative &&
-		temporality != pmetric.AggregationTemporalityDelta {
-		r.refusal = refusal.Temporality
-	}
-
-	var left int
+	from := source{plan, m.Description(), temporality}
 	switch m.Type() {
 	case pmetric.MetricTypeHistogram:
-		left = takePoints(s, m.Histogram().DataPoints(), (*Reader).readExplicit)
+		return takePoints(s, &from, m.Histogram().DataPoints(), (*Reader).readExplicit)
 	case pmetric.MetricTypeExponentialHistogram:
-		left = takePoints(s, m.ExponentialHistogram().DataPoints(), (*Reader).readExponential)
+		return takePoints(s, &from, m.ExponentialHistogram().DataPoints(), (*Reader).readExponential)
 	case pmetric.MetricTypeSum:
-		left = takePoints(s, m.Sum().DataPoints(), (*Reader).readNumber)
+		return takePoints(s, &from, m.Sum().DataPoints(), (*Reader).readNumber)
 	default:
-		left = takePoints(s, m.Gauge().DataPoints(), (*Reader).readNumber)
+		return takePoints(s, &from, m.Gauge().DataPoints(), (*Reader).readNumber)
 	}
-	s.endRun()
-	return left == 0 && s.run.Consumed()
 }
 
-type pointSlice[P any] interface {
+// source is the metric being read.
+type source struct {
+	plan        *metricPlan
+	description string
+	temporality pmetric.AggregationTemporality
+}
+
+type dataPoint interface{ Attributes() pcommon.Map }
+
+type pointSlice[P dataPoint] interface {
 	Len() int
 	At(int) P
 	RemoveIf(func(P) bool)
 }
 
-// takePoints reads a metric's points, and returns how many are passed on because they cannot be merged.
-func takePoints[P any, S pointSlice[P]](s *Reader, points S, read func(*Reader, *batch.Point, P) refusal.Reason) int {
+type pointReader[P dataPoint] func(*Reader, *batch.Point, P) refusal.Reason
+
+// takePoints reads a metric's points and removes those that are consumed, unless that is all of them.
+func takePoints[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, read pointReader[P]) (all bool) {
 	s.passed = s.passed[:0]
-	for i := range points.Len() {
-		p, reason := extend(&s.points), s.run.refusal
+	if from.plan.conditional {
+		readGroups(s, from, points, read)
+	} else {
+		s.run.Metric = from.plan.metric
+		if readRun(s, from, points, nil, read); !s.run.Consumed() {
+			return false
+		}
+	}
+	if len(s.passed) == 0 || s.settings.DryRun {
+		return len(s.passed) == 0
+	}
+	i, passed := -1, s.passed
+	points.RemoveIf(func(P) bool {
+		if i++; len(passed) == 0 || passed[0] != i {
+			return true
+		}
+		passed = passed[1:]
+		return false
+	})
+	return false
+}
+
+func readGroups[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, read pointReader[P]) {
+	own := func(i int, name string) (string, bool) { return printedIn(points.At(i).Attributes(), name) }
+	for _, g := range s.split(from.plan, points.Len(), own) {
+		if s.enterGroup(from.plan, &g) {
+			readRun(s, from, points, g.members, read)
+		}
+		if !s.run.Consumed() {
+			s.passed = append(s.passed, g.members...)
+		}
+	}
+	slices.Sort(s.passed)
+}
+
+// readRun reads the members among points, or all if members is nil. It adds to passed those that a rule would consume, but cannot merge.
+func readRun[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, members []int, read pointReader[P]) {
+	r := &s.run
+	r.Description = from.description
+	r.Cumulative = from.temporality == pmetric.AggregationTemporalityCumulative && !r.Kind.IsGauge()
+	s.beginRun()
+	if r.refusal == refusal.None && r.Kind != batch.Gauge && from.temporality != pmetric.AggregationTemporalityCumulative &&
+		from.temporality != pmetric.AggregationTemporalityDelta {
+		r.refusal = refusal.Temporality
+	}
+
+	for i := range cmp.Or(len(members), points.Len()) {
+		if members != nil {
+			i = members[i]
+		}
+		p, reason := extend(&s.points), r.refusal
 		if reason == refusal.None {
 			reason = read(s, p, points.At(i))
 		}
@@ -96,23 +152,12 @@ func takePoints[P any, S pointSlice[P]](s *Reader, points S, read func(*Reader, 
 		}
 
 		s.points = s.points[:len(s.points)-1]
-		forwarded := !s.run.Consumed() || s.settings.Reserve != nil
-		if s.batch.Reject(&s.run.Metric, reason, forwarded); forwarded {
+		forwarded := !r.Consumed() || s.settings.Reserve != nil
+		if s.batch.Reject(&r.Metric, reason, forwarded); forwarded && r.Consumed() {
 			s.passed = append(s.passed, i)
 		}
 	}
-
-	if len(s.passed) > 0 && s.run.Consumed() {
-		i, passed := -1, s.passed
-		points.RemoveIf(func(P) bool {
-			if i++; len(passed) == 0 || passed[0] != i {
-				return true
-			}
-			passed = passed[1:]
-			return false
-		})
-	}
-	return len(s.passed)
+	s.endRun()
 }
 
 // admit makes a well-formed point part of its sender.
@@ -165,6 +210,7 @@ func firstTimes(m pmetric.Metric) (start, end int64) {
 }
 
 type timedPoint interface {
+	dataPoint
 	StartTimestamp() pcommon.Timestamp
 	Timestamp() pcommon.Timestamp
 }

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
@@ -16,63 +17,74 @@ const (
 
 // metricPlan is what follows from a metric's name.
 type metricPlan struct {
-	id       attr.ID
-	merge    *rule.Merge
-	watchers []*rule.Selector
+	id attr.ID
 	// contested is the name's plain form, if a rule could make the same name.
 	contested string
-	// last is the metric as it was last described, which it mostly stays.
-	last     batch.Metric
-	lastUnit string
-	lastForm uint64
+
+	// The rest is for the metric as it last came, which it mostly stays.
+	known  bool
+	unit   string
+	form   uint64
+	merges []*rule.Merge
+	// conditional says that the points must be sorted out between the merge rules. Until then metric has none.
+	conditional bool
+	metric      batch.Metric
 }
 
-func (s *Reader) plan(name string) *metricPlan {
-	if p := s.plans[name]; p != nil {
-		return p
+// plan returns the plan of a metric, or nil if no rule applies. form keeps apart inputs that share name, unit and kind.
+func (s *Reader) plan(name, unit string, kind batch.Kind, form uint64) *metricPlan {
+	p := s.plans[name]
+	if p == nil {
+		p = &metricPlan{id: s.settings.Seed.Text(attr.MetricName, name)}
+		p.contested = strings.Clone(s.settings.Rules.Names.Contested(name[:min(len(name), attr.MaxBytes)]))
+		if len(s.plans) >= maxPlans {
+			clear(s.plans)
+		}
+		if len(name) <= maxPlanBytes {
+			s.plans[strings.Clone(name)] = p
+		}
 	}
-	p := &metricPlan{id: s.settings.Seed.Text(attr.MetricName, name)}
-	p.merge, p.watchers = s.settings.Rules.Match(name[:min(len(name), attr.MaxBytes)])
-	p.contested = strings.Clone(s.settings.Rules.Names.Contested(name[:min(len(name), attr.MaxBytes)]))
-	if len(s.plans) >= maxPlans {
-		clear(s.plans)
+	if p.contested != "" && s.admitted {
+		s.settings.Rules.Names.Take(s.batch.Tenant, p.contested)
 	}
-	if len(name) <= maxPlanBytes {
-		s.plans[strings.Clone(name)] = p
+	if !p.known || p.unit != unit || p.metric.Kind != kind || p.form != form {
+		if len(unit) > maxPlanBytes {
+			p = &metricPlan{id: p.id}
+		}
+		s.describe(p, name, unit, kind, form)
+	}
+	if len(p.merges)+len(p.metric.Watchers) == 0 {
+		return nil
 	}
 	return p
 }
 
-// describe fills in the run's metric from its name, unit and kind, and reports
-// whether any rule applies. form keeps apart inputs that share all three.
-func (s *Reader) describe(p *metricPlan, name, unit string, kind batch.Kind, form uint64) bool {
-	if p.contested != "" && s.admitted {
-		s.settings.Rules.Names.Take(s.batch.Tenant, p.contested)
+func (s *Reader) describe(p *metricPlan, name, unit string, kind batch.Kind, form uint64) {
+	m := batch.Metric{Name: name, Unit: unit, Factor: 1, Kind: kind, Watchers: p.metric.Watchers}
+	if !p.known || p.metric.Kind != kind {
+		p.merges, m.Watchers = s.settings.Rules.Match(name[:min(len(name), attr.MaxBytes)], kind.Type())
+		p.conditional = slices.ContainsFunc(p.merges, func(m *rule.Merge) bool { return len(m.Where) > 0 })
 	}
-	m := &s.run.Metric
-	*m = batch.Metric{Name: name, Unit: unit, Factor: 1, Kind: kind, Merge: p.merge, Watchers: p.watchers}
 	if kind.IsGauge() {
 		m.Watchers = nil
 	}
-	if kind == batch.Gauge && m.Merge != nil && !m.Merge.TakesGauges {
-		m.Merge = nil
+	m.Input = p.id.Plus(s.settings.Seed.Text(attr.Unit, unit)).Bind(uint64(kind), form)
+	m.Output = s.outputID(p, unit, kind)
+	p.known, p.unit, p.form, p.metric = true, unit, form, m
+	if !p.conditional {
+		p.metric.SetMerges(s.appendCopies(nil, p, p.merges))
 	}
-	if m.Merge == nil && m.Watchers == nil {
-		return false
-	}
+}
 
-	if p.last.Name == "" || p.lastUnit != unit || p.last.Kind != kind || p.lastForm != form {
-		seed := s.settings.Seed
-		if m.Merge != nil {
-			m.Unit, m.Factor = m.Merge.Convert(unit)
-		}
-		m.Input = p.id.Plus(seed.Text(attr.Unit, unit)).Bind(uint64(kind), form)
-		m.Output = p.id.Plus(seed.Text(attr.Unit, rule.Measure(m.Unit))).Bind(uint64(kind), 0)
-		if len(unit) > maxPlanBytes {
-			return true
-		}
-		p.last, p.lastUnit, p.lastForm = *m, unit, form
+func (s *Reader) outputID(p *metricPlan, unit string, kind batch.Kind) attr.ID {
+	return p.id.Plus(s.settings.Seed.Text(attr.Unit, rule.Measure(unit))).Bind(uint64(kind), 0)
+}
+
+// appendCopies appends the metric as each of some merge rules has it.
+func (s *Reader) appendCopies(copies []batch.Copy, p *metricPlan, merges []*rule.Merge) []batch.Copy {
+	for _, merge := range merges {
+		unit, factor := merge.Convert(p.unit)
+		copies = append(copies, batch.Copy{Merge: merge, Unit: unit, Factor: factor, Output: s.outputID(p, unit, p.metric.Kind)})
 	}
-	*m = p.last
-	return true
+	return copies
 }

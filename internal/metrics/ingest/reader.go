@@ -24,6 +24,8 @@ type Settings struct {
 	Reserve func(sender attr.ID, p *batch.Point, kind batch.Kind) bool
 	// ReplicaAttributes are no part of a stream's identity.
 	ReplicaAttributes option.Names
+	// DryRun leaves in a request what the rules take.
+	DryRun bool
 	Events
 }
 
@@ -66,24 +68,37 @@ type Reader struct {
 	exemplarLabels  []byte
 	passed          []int
 	rankings        map[attr.ID]*partialRanking
+	copies          []batch.Copy
+
+	// Scratch space for split.
+	groups     []group
+	chosen     []*rule.Merge
+	outerMeets []bool
 }
 
 type ruleSelection struct {
 	*attr.Selection
+	// merge is nil for a rule of another kind.
+	merge   *rule.Merge
 	targets []attr.Target
 	// scannedSet says which resource and scope the rule has its selection of.
 	scannedSet [attr.Point]uint64
+	// firstCondition is the place of its conditions in outerMeets.
+	firstCondition int
 }
 
 // NewReader returns a Reader.
 func NewReader(settings *Settings) *Reader {
 	s := &Reader{settings: settings, plans: map[string]*metricPlan{}, rankings: map[attr.ID]*partialRanking{}}
 	for level := range attr.Levels {
-		s.scanners[level] = attr.NewScanner(settings.Seed, level, settings.Rules.Roles)
+		s.scanners[level] = attr.NewScanner(settings.Seed, level, settings.Rules.Roles(level))
 		s.scanners[level].NotIdentifying = s.namesReplica
 	}
 	for _, selector := range settings.Rules.Selectors {
 		s.rules = append(s.rules, ruleSelection{Selection: attr.NewSelection(selector.Index, len(selector.Ranked), selector.Lengths)})
+	}
+	for _, m := range settings.Rules.Merges {
+		s.rules[m.Index].merge = m
 	}
 	return s
 }
@@ -96,7 +111,7 @@ func (s *Reader) Begin(id tenant.ID, admitted bool) {
 	}
 	s.admitted, s.hasIDs = admitted, false
 	s.histogramReader.Reset()
-	s.histograms = s.histograms[:0]
+	s.histograms, s.copies = s.histograms[:0], s.copies[:0]
 	s.points, s.routes, s.exemplars, s.exemplarLabels = s.points[:0], s.routes[:0], s.exemplars[:0], s.exemplarLabels[:0]
 	for i := range s.rules {
 		s.rules[i].Reset()

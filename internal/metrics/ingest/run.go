@@ -23,16 +23,13 @@ type run struct {
 	hasSender        bool
 }
 
-// beginRun starts the run that describe has filled in.
+// beginRun starts the run whose metric is filled in.
 func (s *Reader) beginRun() {
 	r := &s.run
 	r.rules, r.selections = r.rules[:0], r.selections[:0]
 	r.hasOverflow, r.hasSender = false, false
-	for _, t := range r.Watchers {
-		r.rules = append(r.rules, &s.rules[t.Index])
-	}
-	if r.Merge != nil {
-		r.rules = append(r.rules, &s.rules[r.Merge.Index])
+	for _, selector := range r.Selectors {
+		r.rules = append(r.rules, &s.rules[selector.Index])
 	}
 
 	resource, scope := s.scan(attr.Resource, r.rules), s.scan(attr.Scope, r.rules)
@@ -67,8 +64,8 @@ func (s *Reader) addTargets() {
 // routeOverflow sends an SDK's overflow to keep_top's `other`, unless its resource has the ranked attribute.
 func (s *Reader) routeOverflow(v *ruleSelection, target *attr.Target) {
 	s.run.hasOverflow = true
-	if merge := s.run.Merge; merge != nil && v == &s.rules[merge.Index] && len(target.Key) == 0 {
-		target.Key = []byte(merge.Other[attr.Point])
+	if v.merge != nil && len(target.Key) == 0 {
+		target.Key = []byte(v.merge.Other[attr.Point])
 	}
 }
 

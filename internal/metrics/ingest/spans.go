@@ -13,10 +13,17 @@ import (
 // SpanDuration is the metric that every span is part of.
 const SpanDuration = "span.duration"
 
+// The keys under which a span's fields count as attributes.
+const (
+	spanNameKey = "span.name"
+	spanKindKey = "span.kind"
+	statusKey   = "status.code"
+)
+
 // Traces reads the durations and values of spans. It leaves td as it is.
 func (s *Reader) Traces(td ptrace.Traces) *batch.Batch {
 	s.hasIDs = true
-	spans := signal[ptrace.Span]{SpanDuration, "s", batch.Histogram, ptrace.Span.Attributes, (*Reader).readSpan}
+	spans := signal[ptrace.Span]{SpanDuration, "s", batch.Histogram, ptrace.Span.Attributes, spanField, (*Reader).readSpan}
 	for i := range td.ResourceSpans().Len() {
 		rs := td.ResourceSpans().At(i)
 		s.enterResource(rs.Resource())
@@ -52,9 +59,21 @@ func (s *Reader) readSpan(e *event, span ptrace.Span) {
 	scanner := s.scanners[attr.Point]
 	scanner.Begin()
 	scanner.Map(span.Attributes())
-	scanner.String("span.name", span.Name())
-	scanner.String("span.kind", spanKind(span.Kind()))
-	scanner.String("status.code", statusCode(span.Status().Code()))
+	scanner.String(spanNameKey, span.Name())
+	scanner.String(spanKindKey, spanKind(span.Kind()))
+	scanner.String(statusKey, statusCode(span.Status().Code()))
+}
+
+func spanField(span ptrace.Span, name string) string {
+	switch name {
+	case spanNameKey:
+		return span.Name()
+	case spanKindKey:
+		return spanKind(span.Kind())
+	case statusKey:
+		return statusCode(span.Status().Code())
+	}
+	return ""
 }
 
 // spanKind and statusCode spell their values as the span_metrics connector does.

@@ -15,15 +15,18 @@ import (
 
 const maxDescriptionBytes = 1024
 
-// family is the series of one metric and tenant.
+// family is the series of one metric, rule and tenant.
 type family struct {
 	id     attr.ID
 	tenant tenant.ID
 	rule   *rule.Merge
 	kind   batch.Kind
-	name   string
+	// name is the input's.
+	name string
 	// main describes the merged metric. The rest are derived from it.
 	main, summary, quantile output.Descriptor
+	// explicit is main, for the series that go out as explicit histograms.
+	explicit output.Descriptor
 	// low and high describe the bounds of a histogram's quantiles, or a gauge's extremes.
 	low, high output.Descriptor
 	// bounds are those of explicit_histogram. Once set, by a sender or by a flush, they stay.
@@ -40,7 +43,7 @@ type family struct {
 
 	// These fields are guarded by the table's lock.
 	series   int
-	top      *topKeeper
+	contests map[string]*contest
 	spelling attr.Spelling
 	others   [attr.Levels]attr.ID
 }
@@ -48,7 +51,7 @@ type family struct {
 func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
 	f := &family{id: id, tenant: of, rule: m.Merge, kind: m.Kind, name: strings.Clone(m.Name)}
 	f.main = output.Descriptor{
-		Name:        f.name,
+		Name:        m.Merge.OutputName(f.name),
 		Unit:        strings.Clone(m.Unit),
 		Description: strings.Clone(strings.ToValidUTF8(m.Description[:min(len(m.Description), maxDescriptionBytes)], "")),
 		Type:        pmetric.MetricTypeSum,
@@ -63,9 +66,6 @@ func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
 	switch m.Kind {
 	case batch.Histogram:
 		f.main.Type = pmetric.MetricTypeExponentialHistogram
-		if m.Merge.Outputs.Explicit {
-			f.main.Type = pmetric.MetricTypeHistogram
-		}
 		f.quantile = f.derive(rule.QuantileSuffix, "Quantiles in each window.", output.Quantile)
 		f.low = f.derive(rule.LowerSuffix, "The least that each quantile can be.", output.Quantile)
 		f.high = f.derive(rule.UpperSuffix, "The most that each quantile can be.", output.Quantile)
@@ -86,7 +86,7 @@ func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
 }
 
 func (f *family) derive(suffix, description string, part output.Part) output.Descriptor {
-	return output.Descriptor{Name: f.name + suffix, Description: description, Type: pmetric.MetricTypeGauge, Part: part}
+	return output.Descriptor{Name: f.rule.OutputName(f.name) + suffix, Description: description, Type: pmetric.MetricTypeGauge, Part: part}
 }
 
 // isOther reports whether a ranked key is keep_top's `other`, as an earlier tier's may be.
@@ -109,14 +109,7 @@ func (f *family) learnBounds(run *batch.Run, p *batch.Point) {
 
 // offerBounds sets the bounds unless some are set, thinned evenly to fit max_buckets.
 func (f *family) offerBounds(bounds []float64) {
-	if len(bounds) == 0 {
-		return
+	if len(bounds) > 0 {
+		f.bounds.CompareAndSwap(nil, new(f.thin(bounds)))
 	}
-	room := f.rule.Sketch.MaxBuckets - 1
-	step := (len(bounds) + room - 1) / room
-	var kept []float64
-	for i := (len(bounds) - 1) % step; i < len(bounds); i += step {
-		kept = append(kept, bounds[i])
-	}
-	f.bounds.CompareAndSwap(nil, &kept)
 }

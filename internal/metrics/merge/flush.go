@@ -22,8 +22,8 @@ func (t *Table) Swap() {
 // Flush implements aggregate.Aggregate. A series is dropped once it has been idle for series_ttl.
 func (t *Table) Flush(b *output.Builder, period output.Period) {
 	t.flushedUntil, t.droppedPaused = period.End, false
-	for f, top := range t.closedKeepers {
-		t.closeKeeper(f, top)
+	for c, top := range t.closedKeepers {
+		t.closeKeeper(c, top)
 	}
 	for _, top := range t.closedKeepers {
 		t.assignCandidates(top, t.Closed())
@@ -65,18 +65,18 @@ func (t *Table) removeIdle(remove func(*series) bool) {
 	t.RemoveIf(func(s *series) bool {
 		removed := remove(s) && !s.unsent && !s.windows[t.Open()].hadInput()
 		if removed {
-			t.leave(s.family)
+			t.leave(s)
 		}
 		return removed
 	})
 }
 
-// listed is false for the series of a value that is not among this window's top k.
+// listed is false for the series of a value that is neither pinned nor among this window's top k.
 func (t *Table) listed(s *series) bool {
-	if s.winner == "" {
+	if s.winner == "" || s.family.pins([]byte(s.winner)) {
 		return true
 	}
-	top := t.closedKeepers[s.family]
+	top := t.closedKeepers[s.contest]
 	if top == nil {
 		return false
 	}

@@ -18,12 +18,36 @@ func (t *Table) Rows(yield func(inspect.Row) bool) {
 		f := s.family
 		row := inspect.Row{
 			ID: inspect.IDOf(s.ID), Tenant: f.tenant, RuleIndex: f.rule.Index, Name: f.main.Name, Unit: f.main.Unit, Labels: &s.Labels,
-			Amount: s.amount(&s.windows[t.Closed()]), Window: t.Closed(), Series: s,
+			Amount: s.amount(&s.windows[t.Closed()]), Window: t.Closed(), Series: s, Cost: s.cost(),
 		}
 		if !yield(row) {
 			return
 		}
 	}
+}
+
+// cost returns what a series amounts to, with all its outputs.
+func (s *series) cost() (cost inspect.Cost) {
+	f := s.family
+	add := func(isMade bool, streams, each int) {
+		if isMade {
+			cost.Streams += int64(streams)
+			cost.BackendSeries += int64(streams * each)
+		}
+	}
+	if f.kind != batch.Histogram {
+		add(true, 1, 1)
+		add(f.kind.IsGauge() && f.rule.Extremes, 2, 1)
+		return cost
+	}
+	outputs, quantiles := f.rule.Outputs, len(f.rule.Quantiles)
+	bounds, explicit := s.boundsIn(f)
+	add(explicit, 1, inspect.HistogramSeries(len(bounds)+1))
+	add(!explicit && (outputs.Exponential || outputs.AsSource), 1, 1)
+	add(outputs.Quantiles, quantiles, 1)
+	add(outputs.QuantileBounds, 2*quantiles, 1)
+	add(outputs.Summary, 1, inspect.SummarySeries(quantiles))
+	return cost
 }
 
 func (s *series) amount(closed *window) float64 {

@@ -14,7 +14,7 @@ import (
 // It is above 1 because most metrics and tenants have fewer than k values.
 const placesPerSeries = 2
 
-// topKeeper applies keep_top to one family. A value that has a slot in the keeper
+// topKeeper applies keep_top to one contest. A value that has a slot in the keeper
 // fills windows of its own, one for each set of the other attributes. If it wins
 // they become its series' windows, and if not they fold into `other`.
 type topKeeper struct {
@@ -43,32 +43,33 @@ type candidateKey struct {
 	other *series
 }
 
-// places returns the family's share of the keep_top_places limit: its k, or the size of the smallest keeper.
+// places returns a contest's share of the keep_top_places limit: its k, or the size of the smallest keeper.
 func (f *family) places() int64 {
 	const least = 32
 	return int64(max(f.rule.K, least))
 }
 
-// addKeeper starts ranking a family, or returns nil at the limit.
-func (t *Table) addKeeper(f *family) *topKeeper {
+// addKeeper starts ranking a contest, or returns nil at the limit.
+func (t *Table) addKeeper(c *contest) *topKeeper {
+	f := c.family
 	if t.places.Used > 0 && t.places.Used+f.places() > t.places.Capacity {
 		return nil
 	}
 	t.places.Used += f.places()
 	keeper := topk.NewKeeper(f.rule.K)
-	f.top = &topKeeper{
+	c.top = &topKeeper{
 		keeper: keeper, index: map[candidateKey]*candidate{},
 		slots: make([]*candidate, keeper.Slots()), closed: make([]*candidate, keeper.Slots()), winners: map[string]int{},
 	}
-	t.keepers[f] = f.top
-	return f.top
+	t.keepers[c] = c.top
+	return c.top
 }
 
-func (t *Table) dropKeeper(f *family) {
-	if f.top != nil {
-		t.places.Used -= f.places()
-		f.top = nil
-		delete(t.keepers, f)
+func (t *Table) dropKeeper(c *contest) {
+	if c.top != nil {
+		t.places.Used -= c.family.places()
+		c.top = nil
+		delete(t.keepers, c)
 	}
 }
 
@@ -79,12 +80,12 @@ func (t *Table) compete(other *series, key []byte, run *batch.Run, p *batch.Poin
 	if run.Kind.IsGauge() || f.isOther(key) {
 		return folded
 	}
-	if f.top == nil && t.addKeeper(f) == nil {
+	if other.contest.top == nil && t.addKeeper(other.contest) == nil {
 		t.places.Hits++
 		return folded
 	}
 
-	top := f.top
+	top := other.contest.top
 	if top.due {
 		top.close()
 	}
@@ -131,7 +132,7 @@ func (t *Table) compete(other *series, key []byte, run *batch.Run, p *batch.Poin
 }
 
 // reclaim makes room for a slot's candidate. It folds those of all other values that are not
-// set to win, in every family. After each run it waits for as many calls as the run had
+// set to win, in every contest. After each run it waits for as many calls as the run had
 // slots to look at, less the candidates that it freed, so its cost for each point is constant.
 func (t *Table) reclaim(asker *topKeeper, askerSlot int) {
 	if t.untilReclaim--; t.untilReclaim > 0 {
@@ -183,13 +184,13 @@ func (top *topKeeper) close() {
 	top.keeper.Encode(&top.stored)
 }
 
-// closeKeeper makes a family's winners known, and stops ranking it if there are none.
-func (t *Table) closeKeeper(f *family, top *topKeeper) {
+// closeKeeper makes a contest's winners known, and stops ranking it if there are none.
+func (t *Table) closeKeeper(c *contest, top *topKeeper) {
 	t.Lock()
 	defer t.Unlock()
 	if top.due {
 		if top.close(); len(top.winners) == 0 {
-			t.dropKeeper(f)
+			t.dropKeeper(c)
 		}
 	}
 }
@@ -227,12 +228,18 @@ func (t *Table) winnerSeries(other *series, key string) *series {
 
 // addWinner finds or makes the series of one value. It returns nil at the limit.
 func (t *Table) addWinner(other *series, key string) *series {
-	id := other.ID.Plus(t.settings.Seed.Text(attr.RankedValue, key))
 	t.Lock()
 	defer t.Unlock()
+	return t.valueSeries(other, []byte(key))
+}
+
+// valueSeries is addWinner under the table's lock.
+func (t *Table) valueSeries(other *series, ranked []byte) *series {
+	id := other.ID.Plus(t.settings.Seed.Bytes(attr.RankedValue, ranked))
 	if s := t.Get(id); s != nil {
 		return s
 	}
+	key := string(ranked)
 	s := t.Insert(aggregate.Key{ID: id, Labels: other.Labels.With(other.family.rule.Ranked, key)}, &t.quota, t.joining(other.family))
 	if s != nil {
 		s.winner = key

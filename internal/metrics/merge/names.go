@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
@@ -19,9 +21,17 @@ const exportedPrefix = "exported_"
 type familyName struct {
 	tenant tenant.ID
 	plain  string
+	// condition is the ID of a rule with `where`. The values that it asks for keep its series apart.
+	condition attr.ID
 }
 
-func (f *family) familyName() familyName { return familyName{f.tenant, rule.PlainName(f.name)} }
+func (f *family) familyName() familyName {
+	name := familyName{tenant: f.tenant, plain: rule.PlainName(f.rule.OutputName(f.name))}
+	if f.rule.Name == "" {
+		name.condition = f.rule.ID
+	}
+	return name
+}
 
 // claimName makes a new family a variant if another has its name. Their pods' attributes
 // kept two such metrics apart, and the rule may have removed those.
@@ -66,7 +76,7 @@ func (f *family) makesName(d *output.Descriptor) bool {
 	outputs, ofHistogram := f.rule.Outputs, f.kind == batch.Histogram
 	switch d {
 	case &f.main:
-		return f.rule.KeepInput
+		return !f.rule.Consumes()
 	case &f.summary:
 		return ofHistogram && outputs.Summary
 	case &f.quantile:
@@ -97,6 +107,8 @@ func (t *Table) settle(f *family, end int64) {
 			collides = collides || strings.HasSuffix(name, rule.RenamedSuffix)
 		}
 	}
+	f.explicit = f.main
+	f.explicit.Type = pmetric.MetricTypeHistogram
 	if collides {
 		t.reportCollision(f)
 	}

@@ -14,6 +14,8 @@ type series struct {
 	windows [2]window
 	aggregate.Key
 	family *family
+	// contest is set under keep_top.
+	contest *contest
 	// winner is the ranked key of a series that keep_top made for one value.
 	winner string
 	// ownQuantile caches hasOwnQuantile.
@@ -64,6 +66,7 @@ type history struct {
 	sum         float64
 	exponential *histogram.ExponentialTotal
 	explicit    *histogram.ExplicitTotal
+	form        *form
 	combiner    *gauge.Combiner
 	// carried is a gauge's reading of the windows in which its tenant was held back.
 	carried *gauge.Reading
@@ -78,15 +81,24 @@ type window struct {
 	// hadCandidates says that values of this `other` series competed for the top k.
 	hadCandidates bool
 	histogram     histogram.Window
-	exemplars     exemplars
-	number        batch.Number
-	gauges        *gauge.Window
+	// shape is set under the output `histogram`.
+	shape     *histogram.Shape
+	exemplars exemplars
+	number    batch.Number
+	gauges    *gauge.Window
 }
 
 func (c *window) hadInput() bool { return c.used || c.hadCandidates }
 
 func (c *window) add(run *batch.Run, p *batch.Point, now int64) {
 	c.used = true
+	if run.Merge.Outputs.AsSource && run.Kind == batch.Histogram {
+		if run.Raw {
+			c.ownShape().Exponential = true
+		} else {
+			c.ownShape().Note(p.Histogram, run.Factor)
+		}
+	}
 	switch {
 	case p.Outcome == batch.Baseline:
 		c.number.IsFloat = c.number.IsFloat || run.Kind != batch.Histogram && p.Number.Times(run.Factor).IsFloat
@@ -99,6 +111,13 @@ func (c *window) add(run *batch.Run, p *batch.Point, now int64) {
 	default:
 		c.number.Add(p.Number.Times(run.Factor))
 	}
+}
+
+func (c *window) ownShape() *histogram.Shape {
+	if c.shape == nil {
+		c.shape = &histogram.Shape{}
+	}
+	return c.shape
 }
 
 func (c *window) addGauge(p *batch.Point, factor float64, now int64) {
@@ -117,12 +136,18 @@ func (c *window) merge(other *window, o *histogram.Options, exemplarRoom int) {
 	c.used = true
 	c.number.Add(other.number)
 	c.histogram.Merge(&other.histogram, o)
+	if other.shape != nil {
+		c.ownShape().Merge(other.shape)
+	}
 	c.exemplars.merge(&other.exemplars, exemplarRoom)
 }
 
 func (c *window) reset() {
 	c.used, c.hadCandidates, c.number, c.exemplars.kept = false, false, batch.Number{}, c.exemplars.kept[:0]
 	c.histogram.Reset()
+	if c.shape != nil {
+		*c.shape = histogram.Shape{}
+	}
 	if c.gauges != nil {
 		c.gauges.Reset()
 	}

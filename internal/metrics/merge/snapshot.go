@@ -2,7 +2,6 @@ package merge
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -17,7 +16,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
-// seriesPerRecord bounds a record, which is a family and some of its series.
+// seriesPerRecord bounds a record, which is a family and some of its series, all of one contest.
 const seriesPerRecord = 256
 
 // Section implements aggregate.Aggregate.
@@ -26,20 +25,25 @@ func (t *Table) Section() state.Section {
 }
 
 func (t *Table) save(write func([]byte)) {
-	members := map[*family][]*series{}
+	type owner struct {
+		family  *family
+		contest *contest
+	}
+	members := map[owner][]*series{}
 	for _, s := range t.All() {
-		members[s.family] = append(members[s.family], s)
+		of := owner{s.family, s.contest}
+		members[of] = append(members[of], s)
 	}
 	var w wire.Writer
-	for f, all := range members {
+	for of, all := range members {
 		var keeper []byte
-		if top := t.closedKeepers[f]; top != nil {
+		if top := t.closedKeepers[of.contest]; top != nil {
 			keeper = top.stored
 		}
 		for some := range slices.Chunk(all, seriesPerRecord) {
 			w = w[:0]
 			w.Record(func() {
-				w.Record(func() { f.encode(&w) })
+				w.Record(func() { of.family.encode(&w) })
 				w.Bytes(keeper)
 				for _, s := range some {
 					w.Record(func() { s.encode(&w, t.flushedUntil) })
@@ -63,33 +67,39 @@ func (t *Table) restore(record state.Record) bool {
 	}
 	keeper, whole, now := record.Bytes(), true, time.Now().UnixNano()
 	t.flushedUntil = now
+	var c *contest
 	for record.More() {
-		record.Nested(func(r state.Record) { whole = t.restoreSeries(r, f, now) && whole })
+		record.Nested(func(r state.Record) {
+			s := t.restoreSeries(r, f, now)
+			if whole = whole && s != nil; s != nil {
+				c = s.contest
+			}
+		})
 	}
-	if len(keeper) > 0 && f.series > 0 && f.rule.K > 0 && f.top == nil && t.addKeeper(f) != nil {
+	if len(keeper) > 0 && c != nil && c.top == nil && t.addKeeper(c) != nil {
 		stored := wire.NewReader(keeper)
-		if f.top.keeper.Decode(stored); stored.Err() != nil {
-			t.dropKeeper(f)
+		if c.top.keeper.Decode(stored); stored.Err() != nil {
+			t.dropKeeper(c)
 			return false
 		}
-		f.top.stored, t.closedKeepers[f] = slices.Clone(keeper), f.top
+		c.top.stored, t.closedKeepers[c] = slices.Clone(keeper), c.top
 	}
 	return whole && record.Err() == nil
 }
 
-func (t *Table) restoreSeries(r state.Record, f *family, now int64) bool {
+func (t *Table) restoreSeries(r state.Record, f *family, now int64) *series {
 	key, winner := aggregate.Key{ID: attr.DecodeID(r.Reader), Labels: attr.DecodeSet(r.Reader)}, r.Text()
-	if key.Labels == attr.Overflow() {
+	if key.Labels == attr.Overflow() || key.ID == aggregate.OverflowID(f.id) {
 		key.ID, key.Overflow = aggregate.OverflowID(f.id), true
 	}
 	stored := decodeHistory(r, f, now)
 	if r.Err() != nil {
-		return false
+		return nil
 	}
 	if r.Version == 1 && !key.Overflow {
 		// Of two series that print alike, one carries on. Their sum would be a spike in the backend.
 		if key.ID = t.settings.Seed.UpgradeID(key.ID, &key.Labels, f.rule.Ranked); t.Get(key.ID) != nil {
-			return true
+			return t.Get(key.ID)
 		}
 	}
 	f.spelling.Learn(winner)
@@ -97,7 +107,7 @@ func (t *Table) restoreSeries(r state.Record, f *family, now int64) bool {
 	if s != nil {
 		s.winner, s.history = winner, stored
 	}
-	return s != nil
+	return s
 }
 
 func (f *family) encode(w *wire.Writer) {
@@ -114,10 +124,7 @@ func (f *family) encode(w *wire.Writer) {
 	if set := f.bounds.Load(); set != nil {
 		bounds = *set
 	}
-	w.Len(len(bounds))
-	for _, bound := range bounds {
-		w.Float(bound)
-	}
+	encodeBounds(w, bounds)
 	w.Bool(f.variant)
 	for _, d := range f.descriptors() {
 		w.Text(d.Name)
@@ -129,12 +136,7 @@ func (t *Table) decodeFamily(r state.Record) *family {
 	id, of := attr.DecodeID(r.Reader), tenant.ID(r.Text())
 	m := batch.Metric{Name: r.Text(), Unit: r.Text(), Description: r.Text(), Kind: batch.Kind(min(r.Uint(), uint64(batch.Kinds)))}
 	delta, signature := r.Bool(), r.Text()
-	bounds := make([]float64, r.Len())
-	for i := range bounds {
-		if bounds[i] = r.Float(); math.IsNaN(bounds[i]) || math.IsInf(bounds[i], 0) || i > 0 && bounds[i] <= bounds[i-1] {
-			r.Fail()
-		}
-	}
+	bounds := decodeBounds(r.Reader)
 	var (
 		variant bool
 		names   [descriptorCount]string
@@ -150,11 +152,15 @@ func (t *Table) decodeFamily(r state.Record) *family {
 	if r.Version == 1 {
 		signatureOf = (*rule.Merge).SignatureV1
 	}
-	m.Merge, _ = t.settings.Rules.Match(m.Name)
-	if r.Err() != nil || m.Merge == nil || m.Kind == batch.Kinds || m.Kind == batch.Gauge && !m.Merge.TakesGauges ||
-		signature != signatureOf(m.Merge, m.Kind == batch.Histogram) || len(bounds) >= m.Merge.Sketch.MaxBuckets {
+	if r.Err() != nil || m.Kind == batch.Kinds {
 		return nil
 	}
+	merges, _ := t.settings.Rules.Match(m.Name, m.Kind.Type())
+	at := slices.IndexFunc(merges, func(merge *rule.Merge) bool { return signature == signatureOf(merge, m.Kind == batch.Histogram) })
+	if at < 0 || len(bounds) >= merges[at].Sketch.MaxBuckets {
+		return nil
+	}
+	m.Merge = merges[at]
 	f := t.families[id]
 	if f == nil {
 		f = newFamily(id, of, &m, t.settings.Delta)
@@ -183,6 +189,9 @@ func (s *series) encode(w *wire.Writer, end int64) {
 	s.total.Encode(w)
 	w.Uint(s.count)
 	w.Float(s.sum)
+	if s.family.rule.Outputs.AsSource && s.family.kind == batch.Histogram {
+		s.form.encode(w)
+	}
 	if w.Bool(s.exponential != nil); s.exponential != nil {
 		s.exponential.Encode(w)
 	}
@@ -205,16 +214,19 @@ func decodeHistory(record state.Record, f *family, now int64) history {
 		firstStart: int64(r.Fixed()), start: int64(r.Fixed()), active: now - r.Int(), gaugeOpen: r.Bool(), derivedOpen: r.Bool(),
 		total: batch.DecodeNumber(r), count: r.Uint(), sum: r.Float(),
 	}
+	if f.rule.Outputs.AsSource && f.kind == batch.Histogram {
+		h.form = decodeForm(r)
+	}
 	if r.Bool() {
 		h.exponential = &histogram.ExponentialTotal{}
 		h.exponential.Decode(r)
 	}
 	if r.Bool() {
-		if bounds := f.bounds.Load(); bounds == nil {
+		if bounds, known := h.boundsIn(f); !known {
 			r.Fail()
 		} else {
 			h.explicit = &histogram.ExplicitTotal{}
-			h.explicit.Decode(r, *bounds)
+			h.explicit.Decode(r, bounds)
 		}
 	}
 	if r.Bool() {

@@ -3,6 +3,7 @@
 package merge
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
+	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 )
@@ -27,17 +29,17 @@ type Table struct {
 	// These fields are guarded by the table's lock.
 	families map[attr.ID]*family
 	names    map[familyName]*family
-	keepers  map[*family]*topKeeper
+	keepers  map[*contest]*topKeeper
 	quota    aggregate.Quota
 	// candidates counts the windows that values hold while they compete for the top k,
-	// and places is the sum of k over the families that keep_top ranks.
+	// and places is the sum of k over the contests that keep_top ranks.
 	candidates, places telemetry.Limit
 	// untilReclaim is how many more values must find no room before reclaim runs again.
 	untilReclaim int
 	prefetcher   histogram.Prefetcher
 
 	// Only the flush goroutine uses these fields.
-	closedKeepers map[*family]*topKeeper
+	closedKeepers map[*contest]*topKeeper
 	flushedUntil  int64
 	// droppedPaused says that this flush has made what room it can for winners.
 	droppedPaused bool
@@ -50,7 +52,7 @@ func New(settings aggregate.Settings) *Table {
 	maxSeries := int64(settings.MaxSeries)
 	return &Table{
 		settings: settings, families: map[attr.ID]*family{}, names: map[familyName]*family{},
-		keepers: map[*family]*topKeeper{}, closedKeepers: map[*family]*topKeeper{},
+		keepers: map[*contest]*topKeeper{}, closedKeepers: map[*contest]*topKeeper{},
 		quota: aggregate.Quota{
 			Entries: telemetry.Limit{
 				Name: "max_series", Capacity: maxSeries,
@@ -82,14 +84,20 @@ func (t *Table) Add(b *batch.Batch, now time.Time) {
 	t.Lock()
 	defer t.Unlock()
 	for i := range b.Runs {
-		if run := &b.Runs[i]; run.Merge != nil {
-			t.addRun(b, run, now.UnixNano())
+		run := &b.Runs[i]
+		for j := range run.Copies {
+			alone := run.Copy(j)
+			t.addRun(b, &alone, false, now.UnixNano())
+		}
+		if run.Merge != nil {
+			t.addRun(b, run, true, now.UnixNano())
 		}
 	}
 }
 
-func (t *Table) addRun(b *batch.Batch, run *batch.Run, now int64) {
-	id := run.Output.Plus(b.TenantID)
+// addRun applies run.Merge. Only the last of a run's rules decides that a point is refused.
+func (t *Table) addRun(b *batch.Batch, run *batch.Run, last bool, now int64) {
+	id := run.Output.Plus(b.TenantID).Plus(run.Merge.ID)
 	f := t.families[id]
 	if f == nil {
 		f = newFamily(id, b.Tenant, &run.Metric, t.settings.Delta)
@@ -107,7 +115,9 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, now int64) {
 				continue
 			}
 			if found[i] = t.seriesFor(f, &route.Parent, &targets[i]); found[i] == nil {
-				p.Outcome = batch.Refused
+				if last {
+					p.Outcome = batch.Refused
+				}
 				b.Reject(&run.Metric, refusal.MaxSeries, !run.Consumed())
 			}
 		}
@@ -149,10 +159,14 @@ func (t *Table) addPoint(f *family, s *series, key []byte, run *batch.Run, p *ba
 		f.learnBounds(run, p)
 	}
 	if len(key) > 0 && !s.Overflow {
-		if c.hadCandidates = true; !run.Kind.IsGauge() && (p.Outcome == batch.Baseline || run.Amount(p) == 0) {
+		switch c.hadCandidates = true; {
+		case f.pins(key):
+			c = &cmp.Or(t.valueSeries(s, f.spelling.Of(key)), s).windows[t.Open()]
+		case !run.Kind.IsGauge() && (p.Outcome == batch.Baseline || run.Amount(p) == 0):
 			return
+		default:
+			c = t.compete(s, key, run, p)
 		}
-		c = t.compete(s, key, run, p)
 	}
 	c.add(run, p, now)
 	if len(p.Exemplars) > 0 && p.Outcome == batch.Counted {
@@ -189,17 +203,23 @@ func (t *Table) joining(f *family) func(aggregate.Key) *series {
 		}
 		if f.variant {
 			key.Labels = f.markVariant(key.Labels)
+		} else if key.Overflow && len(f.rule.Where) > 0 {
+			// It has lost the attributes that tell it from another rule's.
+			key.Labels = key.Labels.WithString(rule.VariantKey, f.rule.Path)
 		}
-		s := &series{Key: key, family: f}
+		s := &series{Key: key, family: f, contest: f.enter(&key.Labels)}
 		s.ownQuantile = s.hasOwnQuantile()
 		return s
 	}
 }
 
-func (t *Table) leave(f *family) {
+func (t *Table) leave(s *series) {
+	if s.contest != nil {
+		t.leaveContest(s.contest)
+	}
+	f := s.family
 	if f.series--; f.series == 0 {
 		delete(t.families, f.id)
 		t.releaseName(f)
-		t.dropKeeper(f)
 	}
 }

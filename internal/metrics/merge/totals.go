@@ -87,14 +87,15 @@ func (s *exponentialTotal) point(b *output.Builder, c *window, covers output.Per
 	b.Grow(buckets*exponentialBucketBytes + c.exemplars.write(dp.Exemplars(), (*series)(s)))
 }
 
-// explicitTotal needs its family's bounds to be set.
+// explicitTotal needs the series' bounds to be known.
 type explicitTotal series
 
 func (s *explicitTotal) add(_ *window, r *histogram.Result, _ bool) bool {
 	if s.explicit == nil && (r != nil || !s.family.main.Delta) {
 		s.explicit = &histogram.ExplicitTotal{}
 	}
-	return r != nil && s.explicit.Add(r, *s.family.bounds.Load())
+	bounds, _ := s.boundsIn(s.family)
+	return r != nil && s.explicit.Add(r, bounds)
 }
 
 func (s *explicitTotal) isZero() bool { return s.explicit.Count() == 0 }
@@ -114,8 +115,8 @@ func (s *explicitTotal) writeWindow(b *output.Builder, c *window, r *histogram.R
 }
 
 func (s *explicitTotal) point(b *output.Builder, c *window, covers output.Period, fill func(pmetric.HistogramDataPoint, []float64)) {
-	bounds := *s.family.bounds.Load()
-	dp := output.Stamp(b.Metric(&s.Labels, &s.family.main).Histogram().DataPoints().AppendEmpty(), &s.Labels, covers)
+	bounds, _ := s.boundsIn(s.family)
+	dp := output.Stamp(b.Metric(&s.Labels, &s.family.explicit).Histogram().DataPoints().AppendEmpty(), &s.Labels, covers)
 	fill(dp, bounds)
 	b.Grow(len(bounds)*explicitBucketBytes + c.exemplars.write(dp.Exemplars(), (*series)(s)))
 }

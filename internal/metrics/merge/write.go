@@ -45,13 +45,17 @@ func (w *writer) write(s *series, c *window, listed bool) {
 // writeTotals writes the outputs that add up from window to window.
 func (w *writer) writeTotals(s *series, c *window, held bool) {
 	f, hasNews := s.family, s.unsent || c.histogram.Count() > 0 || c.number.Value() != 0
+	// A new form would lose what has not gone out.
+	if c.shape != nil && (!s.unsent || s.form == nil) {
+		s.follow(c.shape, w.period.Start)
+	}
 	var main total
 	switch outputs := f.rule.Outputs; {
 	case f.kind != batch.Histogram:
 		main = (*counterTotal)(s)
-	case outputs.Exponential:
+	case outputs.Exponential || s.form != nil && !s.form.explicit:
 		main = (*exponentialTotal)(s)
-	case outputs.Explicit && w.hasBounds(f, c):
+	case s.form != nil || outputs.Explicit && w.hasBounds(f, c):
 		main = (*explicitTotal)(s)
 	}
 	if main != nil && f.main.Delta {

@@ -11,11 +11,13 @@ import (
 	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/confmap"
 
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/option"
 )
 
 // The outputs of a merge rule.
 const (
+	Histogram            option.Word = "histogram"
 	ExponentialHistogram option.Word = "exponential_histogram"
 	ExplicitHistogram    option.Word = "explicit_histogram"
 	Quantiles            option.Word = "quantiles"
@@ -41,7 +43,13 @@ const (
 
 // MergeConfig is one entry of `merge`.
 type MergeConfig struct {
-	Metrics option.Names `mapstructure:"metrics"`
+	Metrics option.Names             `mapstructure:"metrics"`
+	Exclude option.Names             `mapstructure:"exclude"`
+	Types   option.Words             `mapstructure:"types"`
+	Where   map[string]option.Values `mapstructure:"where"`
+	// Name, if set, is that of the output. The input then goes on to later rules.
+	Name       option.Name `mapstructure:"name"`
+	AcrossPods option.Bool `mapstructure:"across_pods"`
 	// GroupBy keeps only these attributes; an empty list keeps none, no list keeps all.
 	GroupBy    *option.Names                          `mapstructure:"group_by"`
 	Drop       option.Names                           `mapstructure:"drop"`
@@ -60,17 +68,38 @@ type MergeConfig struct {
 // Unmarshal implements confmap.Unmarshaler, to apply the defaults.
 func (c *MergeConfig) Unmarshal(conf *confmap.Conf) error {
 	*c = MergeConfig{
-		Outputs:   option.Words{ExponentialHistogram, Quantiles},
 		Quantiles: []option.Float{0.5, 0.9, 0.95, 0.99},
 		Collapse:  "uniform",
 	}
-	return option.Decode(conf, c, "group_by", "keep_top")
+	if where := conf.Get("where"); where != nil {
+		if _, isMap := where.(map[string]any); !isMap {
+			return errors.New("where is not a map: give each attribute its values, such as {service.name: [checkout]}")
+		}
+	}
+	if err := option.SpellValues(conf, "where"); err != nil {
+		return err
+	}
+	if err := option.Decode(conf, c, "group_by", "keep_top", "where", "types"); err != nil {
+		return err
+	}
+	switch {
+	case conf.Get("outputs") != nil:
+	case bool(c.AcrossPods):
+		c.Outputs = option.Words{Histogram}
+	default:
+		c.Outputs = option.Words{ExponentialHistogram, Quantiles}
+	}
+	return nil
 }
 
 // Check reports the first fault in c.
 func (c *MergeConfig) Check(binLimit option.Int) error {
 	return cmp.Or(
 		checkMetrics(c.Metrics),
+		checkPatterns("exclude", c.Exclude),
+		c.checkTypes(),
+		c.checkWhere(),
+		c.checkName(),
 		c.checkAttributes(),
 		checkUnit(c.Unit),
 		c.checkOutputs(),
@@ -106,17 +135,18 @@ func (c *MergeConfig) checkOutputs() error {
 		return errors.New("outputs is empty: list at least one, or remove it for the default")
 	}
 	for _, output := range c.Outputs {
-		if err := option.OneOf("outputs", output, ExponentialHistogram, ExplicitHistogram, Quantiles, QuantileBounds, Summary); err != nil {
+		if err := option.OneOf("outputs", output, Histogram, ExponentialHistogram, ExplicitHistogram, Quantiles, QuantileBounds, Summary); err != nil {
 			return err
 		}
 	}
-	if c.has(ExponentialHistogram) && c.has(ExplicitHistogram) {
-		return errors.New("outputs has both exponential_histogram and explicit_histogram, which would share a name: keep one of them")
+	histograms := slices.DeleteFunc(option.Words{Histogram, ExponentialHistogram, ExplicitHistogram}, func(w option.Word) bool { return !c.has(w) })
+	if len(histograms) > 1 {
+		return fmt.Errorf("outputs has both %s and %s, which would share a name: keep one of them", histograms[0], histograms[1])
 	}
 	if err := option.OneOf("collapse", c.Collapse, "uniform", "lowest", "highest"); err != nil {
 		return err
 	}
-	if c.Collapse != "uniform" && (c.has(ExponentialHistogram) || c.has(ExplicitHistogram)) {
+	if c.Collapse != "uniform" && len(histograms) > 0 {
 		return fmt.Errorf("collapse is %s, which would put observations in the wrong buckets of a histogram output: set it to uniform, or take the histogram out of outputs", c.Collapse)
 	}
 	return nil
@@ -125,7 +155,7 @@ func (c *MergeConfig) checkOutputs() error {
 // checkOwnLabels reports a kept attribute that has the name of a label which an output adds.
 // A rule that takes gauges may never see a histogram.
 func (c *MergeConfig) checkOwnLabels() error {
-	labels := map[option.Word]option.Name{Quantiles: QuantileKey, QuantileBounds: QuantileKey, Summary: QuantileKey, ExplicitHistogram: "le"}
+	labels := map[option.Word]option.Name{Quantiles: QuantileKey, QuantileBounds: QuantileKey, Summary: QuantileKey, ExplicitHistogram: "le", Histogram: "le"}
 	for _, output := range c.Outputs {
 		label, field := labels[output], ""
 		if top := c.KeepTop.Get(); top != nil && top.Attribute == label {
@@ -173,11 +203,18 @@ type KeepTopConfig struct {
 	K         option.Int  `mapstructure:"k"`
 	Weight    option.Word `mapstructure:"weight"`
 	Other     string      `mapstructure:"other"`
+	// Always lists values that have series of their own, beside the k.
+	Always option.Values `mapstructure:"always"`
+	// Per lists attributes for each of whose values k are kept.
+	Per option.Names `mapstructure:"per"`
 }
 
 // Unmarshal implements confmap.Unmarshaler, to apply the defaults.
 func (c *KeepTopConfig) Unmarshal(conf *confmap.Conf) error {
 	*c = KeepTopConfig{K: 100, Weight: weightCount, Other: "_other"}
+	if err := option.SpellValues(conf, "always"); err != nil {
+		return err
+	}
 	return option.Decode(conf, c)
 }
 
@@ -189,8 +226,20 @@ func (c *KeepTopConfig) check(drop option.Names) error {
 		return fmt.Errorf("attribute %q is also in drop: take it out of drop", c.Attribute)
 	case c.Other == "" || len(c.Other) > maxOtherBytes:
 		return fmt.Errorf("other is empty or too long: set it to 1 to %d bytes, such as _other", maxOtherBytes)
+	case slices.Contains(c.Per, c.Attribute):
+		return fmt.Errorf("per has %q, which is also ranked: take it out of per", c.Attribute)
 	}
-	return cmp.Or(checkRanked("attribute", option.Names{c.Attribute}), checkRanking(c.K, c.Weight))
+	for _, value := range c.Always {
+		if value == "" || value == c.Other || strings.Contains(value, "*") || len(value) > attr.MaxRankedBytes {
+			return fmt.Errorf("always has %q: list each value in full, without a wildcard, in 1 to %d bytes and different from other", value, attr.MaxRankedBytes)
+		}
+	}
+	for _, name := range c.Per {
+		if slices.Contains(drop, name) {
+			return fmt.Errorf("per has %q, which is also in drop: take it out of drop", name)
+		}
+	}
+	return cmp.Or(checkRanked("attribute", option.Names{c.Attribute}), checkRanked("per", c.Per), checkRanking(c.K, c.Weight))
 }
 
 // TopKConfig is one entry of `top_k`.

@@ -72,7 +72,9 @@ func rankingNames(name string) (all []string) {
 type Names struct {
 	// endings are the plain suffixes of merge rules, and rankings the plain names of top_k rules.
 	endings, rankings []string
-	seed              attr.Seed
+	// isOwnName matches at least the plain names that merge rules with a name can make.
+	isOwnName func(string) bool
+	seed      attr.Seed
 
 	mu    sync.Mutex
 	taken *attr.RecentSet
@@ -80,11 +82,20 @@ type Names struct {
 
 func newNames(merges []MergeConfig, topKs []TopKConfig) *Names {
 	n := &Names{seed: attr.Seed(rand.Uint64()), taken: attr.NewRecentSet(maxTakenNames, takenFor)}
+	var named []string
 	for i := range merges {
+		if name := string(merges[i].Name); name != "" {
+			parts := strings.Split(name, metricPlaceholder)
+			for j := range parts {
+				parts[j] = PlainName(parts[j])
+			}
+			named = append(named, strings.Join(parts, "*"))
+		}
 		for _, suffix := range merges[i].suffixes() {
 			n.endings = append(n.endings, "_"+PlainName(suffix))
 		}
 	}
+	n.isOwnName = compilePatterns(named)
 	for i := range topKs {
 		for _, name := range rankingNames(string(topKs[i].Name)) {
 			n.rankings = append(n.rankings, PlainName(name))
@@ -96,7 +107,7 @@ func newNames(merges []MergeConfig, topKs []TopKConfig) *Names {
 // Contested returns the plain form of an input's name if a rule could make that name too, or else "".
 func (n *Names) Contested(name string) string {
 	plain := PlainName(name)
-	if slices.Contains(n.rankings, plain) || strings.Contains(plain, "_"+RenamedSuffix[1:]) ||
+	if slices.Contains(n.rankings, plain) || n.isOwnName(plain) || strings.Contains(plain, "_"+RenamedSuffix[1:]) ||
 		slices.ContainsFunc(n.endings, func(ending string) bool { return strings.HasSuffix(plain, ending) }) {
 		return plain
 	}

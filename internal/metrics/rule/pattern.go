@@ -13,30 +13,55 @@ import (
 // checkPatterns refuses regular expressions, which other processors take and which would match nothing here.
 func checkPatterns(field string, patterns option.Names) error {
 	for _, pattern := range patterns {
-		text := string(pattern)
-		if strings.HasPrefix(text, "^") || strings.HasSuffix(text, "$") || strings.Contains(text, `\.`) || strings.Contains(text, "|") {
-			return fmt.Errorf("%s has %q, which looks like a regular expression: only * is special, and stands for any text", field, pattern)
+		if err := checkNotRegexp(field, string(pattern)); err != nil {
+			return err
 		}
 	}
 	return patterns.Check(field)
 }
 
+func checkNotRegexp(field, text string) error {
+	if strings.HasPrefix(text, "^") || strings.HasSuffix(text, "$") || strings.Contains(text, `\.`) || strings.Contains(text, "|") {
+		return fmt.Errorf("%s has %q, which looks like a regular expression: only * is special, and stands for any text", field, text)
+	}
+	return nil
+}
+
+func isPattern[T ~string](name T) bool { return strings.Contains(string(name), "*") }
+
 // compilePatterns returns a test for whole names, in which * stands for any text.
-func compilePatterns(names option.Names) func(string) bool {
-	if len(names) == 0 {
-		return func(string) bool { return false }
+func compilePatterns[T ~string](names []T) func(string) bool {
+	var choices []string
+	plain := map[string]bool{}
+	for _, name := range names {
+		if isPattern(name) {
+			choices = append(choices, strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(string(name), "\uFFFD")), `\*`, ".*"))
+		} else {
+			plain[string(name)] = true
+		}
 	}
-	choices := make([]string, len(names))
-	for i, name := range names {
-		choices[i] = strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(string(name), "\uFFFD")), `\*`, ".*")
+	if len(choices) == 0 {
+		return func(name string) bool { return plain[name] }
 	}
-	return regexp.MustCompile(`^(?s:` + strings.Join(choices, "|") + `)$`).MatchString
+	wild := regexp.MustCompile(`^(?s:` + strings.Join(choices, "|") + `)$`)
+	return func(name string) bool { return plain[name] || wild.MatchString(name) }
+}
+
+// overlap reports whether some name matches both patterns.
+func overlap(a, b string) bool {
+	if !isPattern(a) || !isPattern(b) {
+		return compilePatterns([]string{a})(b) || compilePatterns([]string{b})(a)
+	}
+	// Stars can take in whatever lies between the two ends.
+	headA, headB := a[:strings.Index(a, "*")], b[:strings.Index(b, "*")]
+	tailA, tailB := a[strings.LastIndex(a, "*")+1:], b[strings.LastIndex(b, "*")+1:]
+	return (strings.HasPrefix(headA, headB) || strings.HasPrefix(headB, headA)) && (strings.HasSuffix(tailA, tailB) || strings.HasSuffix(tailB, tailA))
 }
 
 // lengthsOf returns the lengths of the names that patterns can match.
 func lengthsOf(patterns ...option.Name) (lengths attr.NameLengths) {
 	for _, pattern := range patterns {
-		if strings.Contains(string(pattern), "*") {
+		if isPattern(pattern) {
 			return attr.AnyLength
 		}
 		lengths |= attr.LengthOf(string(pattern))

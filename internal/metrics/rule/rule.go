@@ -33,21 +33,26 @@ type Selector struct {
 	// Lengths covers the names of all the attributes that it keeps or ranks.
 	Lengths attr.NameLengths
 
-	matches, keeps func(string) bool
+	matches func(string) bool
+	keeps   func(attr.Level, string) bool
 }
 
-func (s *Selector) role(name string) attr.Role {
+func (s *Selector) role(level attr.Level, name string) attr.Role {
 	if i := slices.Index(s.Ranked, name); i >= 0 {
 		return attr.Ranked + attr.Role(i)
 	}
-	if s.keeps(name) {
+	if s.keeps(level, name) {
 		return attr.Kept
 	}
 	return attr.Dropped
 }
 
 // Outputs says what a rule makes of a histogram.
-type Outputs struct{ Exponential, Explicit, Quantiles, QuantileBounds, Summary bool }
+type Outputs struct {
+	Exponential, Explicit, Quantiles, QuantileBounds, Summary bool
+	// AsSource gives each series the kind of histogram that its sources have.
+	AsSource bool
+}
 
 // Merge is a merge rule, ready to apply.
 type Merge struct {
@@ -65,8 +70,18 @@ type Merge struct {
 	KeepInput   bool
 	// SenderKeys are the attributes that name a sender and that the rule removes, the most readable first.
 	SenderKeys []string
+	// Where lists what a point must meet.
+	Where []Condition
+	// Always has the values that keep_top pins, and Per the attributes within which it ranks.
+	Always map[string]bool
+	Per    []string
+	// ID keeps the rule's series apart from those that other rules make of the same metric.
+	// It is zero for a rule with neither a name nor conditions, of which a metric has at most one.
+	ID attr.ID
 
-	unit string
+	types  Types
+	dryRun bool
+	unit   string
 	// config is what its signatures are made of.
 	config *MergeConfig
 }
@@ -74,19 +89,28 @@ type Merge struct {
 // Convert returns the unit that a source goes out in, and the factor that takes it there.
 func (m *Merge) Convert(sourceUnit string) (string, float64) { return convert(sourceUnit, m.unit) }
 
+// OutputName returns the name that a metric goes out under, before any suffix.
+func (m *Merge) OutputName(metric string) string { return m.config.outputName(metric) }
+
+// Consumes reports whether the rule's output takes the place of its input.
+func (m *Merge) Consumes() bool { return m.Name == "" && !m.KeepInput }
+
+// Keeps reports whether the rule leaves every value of an attribute as it is.
+func (m *Merge) Keeps(level attr.Level, name string) bool { return m.role(level, name) == attr.Kept }
+
 // KeepsInstance reports whether the rule removes some resource attributes but
 // not the instance's id, in which case nothing merges across pods.
 func (m *Merge) KeepsInstance() bool {
 	podKeys := []string{"k8s.pod.name", "k8s.pod.uid", "k8s.pod.ip", "container.id", "host.name", "host.id", "process.pid"}
-	return m.role(attr.InstanceKey) == attr.Kept &&
-		slices.ContainsFunc(podKeys, func(key string) bool { return m.role(key) == attr.Dropped })
+	return m.Keeps(attr.Resource, attr.InstanceKey) &&
+		slices.ContainsFunc(podKeys, func(key string) bool { return m.role(attr.Resource, key) == attr.Dropped })
 }
 
 func newMerge(index int, c *MergeConfig, accuracy float64, binLimit int, droppedByDefault option.Names) *Merge {
 	m := &Merge{
-		Selector: Selector{Index: index, Metrics: c.Metrics, matches: compilePatterns(c.Metrics)},
+		Selector: Selector{Index: index, Name: string(c.Name), Metrics: c.Metrics, matches: c.matcher()},
 		Outputs: Outputs{
-			Exponential: c.has(ExponentialHistogram), Explicit: c.has(ExplicitHistogram),
+			Exponential: c.has(ExponentialHistogram), Explicit: c.has(ExplicitHistogram), AsSource: c.has(Histogram),
 			Quantiles: c.has(Quantiles), QuantileBounds: c.has(QuantileBounds), Summary: c.has(Summary),
 		},
 		Sketch: histogram.Options{
@@ -101,31 +125,58 @@ func newMerge(index int, c *MergeConfig, accuracy float64, binLimit int, dropped
 		Gauges:      map[option.Word]gauge.Combine{"sum": gauge.Sum, "min": gauge.Min, "max": gauge.Max, "mean": gauge.Mean}[c.Gauges],
 		Extremes:    bool(c.Extremes),
 		KeepInput:   bool(c.KeepInput),
+		Where:       c.conditions(),
+		ID:          c.id(),
+		types:       c.types(),
 		unit:        c.Unit,
 		config:      c,
 	}
 
-	if c.GroupBy != nil {
-		m.keeps, m.Lengths = compilePatterns(*c.GroupBy), lengthsOf(*c.GroupBy...)
-	} else {
-		drops := compilePatterns(slices.Concat(c.Drop, droppedByDefault))
-		m.keeps, m.Lengths = func(name string) bool { return !drops(name) }, attr.AnyLength
+	if m.Lengths = attr.AnyLength; c.GroupBy != nil {
+		m.Lengths = lengthsOf(*c.GroupBy...)
 	}
 	// Without its marker, an SDK's overflow would pass for points that lack the kept attributes.
-	keeps := m.keeps
-	m.keeps = func(name string) bool {
-		return keeps(name) || attr.IsOverflowKey(name) && !slices.Contains(c.Drop, option.Name(name))
+	keeps := c.keeper(droppedByDefault)
+	m.keeps = func(level attr.Level, name string) bool {
+		return keeps(level, name) || attr.IsOverflowKey(name) && !slices.Contains(c.Drop, option.Name(name))
 	}
-	m.SenderKeys = slices.DeleteFunc([]string{"k8s.pod.name", attr.InstanceKey, "host.name"}, keeps)
+	m.SenderKeys = slices.DeleteFunc([]string{"k8s.pod.name", attr.InstanceKey, "host.name"}, func(name string) bool { return keeps(attr.Resource, name) })
 	if top := c.KeepTop.Get(); top != nil {
 		m.Ranked, m.K, m.BySum = []string{string(top.Attribute)}, int(top.K), top.Weight == weightSum
-		m.Lengths |= lengthsOf(top.Attribute)
+		m.Lengths |= lengthsOf(top.Attribute) | lengthsOf(top.Per...)
+		m.Per, m.Always = names(top.Per, true), map[string]bool{}
+		for _, value := range top.Always {
+			m.Always[value] = true
+		}
 		m.OtherText = top.Other
 		for at := range attr.Levels {
 			m.Other[at] = attr.StringKey(at, top.Other)
 		}
 	}
 	return m
+}
+
+// matcher returns the test of a metric's name.
+func (c *MergeConfig) matcher() func(string) bool {
+	listed, excluded := compilePatterns(c.Metrics), compilePatterns(c.Exclude)
+	return func(name string) bool { return listed(name) && !excluded(name) }
+}
+
+// keeper returns the test of the attributes that the rule keeps.
+func (c *MergeConfig) keeper(droppedByDefault option.Names) func(attr.Level, string) bool {
+	var named option.Names
+	if top := c.KeepTop.Get(); top != nil {
+		named = top.Per
+	}
+	drops := compilePatterns(slices.Concat(c.Drop, droppedByDefault))
+	if c.GroupBy != nil {
+		named = slices.Concat(named, *c.GroupBy)
+		groups := compilePatterns(*c.GroupBy)
+		drops = func(name string) bool { return !groups(name) }
+	}
+	return func(level attr.Level, name string) bool {
+		return slices.Contains(named, option.Name(name)) || !drops(name) && (!bool(c.AcrossPods) || !NamesPod(level, name))
+	}
 }
 
 // TopK is a top_k rule, ready to apply.
@@ -143,10 +194,11 @@ func (t *TopK) Names(metric string) bool { return slices.Contains(t.Metrics, opt
 func (t *TopK) RankedNames() string { return strings.Join(slices.Sorted(slices.Values(t.Ranked)), ",") }
 
 func newTopK(index int, c *TopKConfig) *TopK {
+	groups := compilePatterns(c.GroupBy)
 	t := &TopK{
 		Selector: Selector{
 			Index: index, Name: string(c.Name), Metrics: c.Metrics, Ranked: names(c.Attributes, false), K: int(c.K), BySum: c.Weight == weightSum,
-			matches: compilePatterns(c.Metrics), keeps: compilePatterns(c.GroupBy),
+			matches: compilePatterns(c.Metrics), keeps: func(_ attr.Level, name string) bool { return groups(name) },
 			Lengths: lengthsOf(c.GroupBy...) | lengthsOf(c.Attributes...),
 		},
 		config: c,

@@ -33,27 +33,54 @@ func NewSet(merges []MergeConfig, topKs []TopKConfig, accuracy float64, binLimit
 	return s
 }
 
-// Match returns the first merge rule for a metric name, if any, and the rules of
-// every other kind, which only watch the metric.
-func (s *Set) Match(name string) (merge *Merge, watchers []*Selector) {
+// SetDryRun marks the rules as being on trial. What they count then never becomes part of real output.
+func (s *Set) SetDryRun() {
+	for _, m := range s.Merges {
+		m.dryRun = true
+	}
+}
+
+// Match returns the rules for a metric. Each point goes to the merge rules whose conditions it
+// meets, up to the first that has no name. Rules of every other kind only watch the metric.
+func (s *Set) Match(name string, of Types) (merges []*Merge, watchers []*Selector) {
 	for _, selector := range s.Selectors[len(s.Merges):] {
 		if selector.matches(name) {
 			watchers = append(watchers, selector)
 		}
 	}
 	for _, m := range s.Merges {
-		if m.matches(name) {
-			return m, watchers
+		if m.types&of == 0 || !m.matches(name) {
+			continue
+		}
+		if of != Gauges || m.TakesGauges {
+			merges = append(merges, m)
+		}
+		if m.Name == "" && len(m.Where) == 0 {
+			break
 		}
 	}
-	return nil, watchers
+	return merges, watchers
 }
 
-// Roles returns an attribute's role under each rule, by index.
-func (s *Set) Roles(name string) []attr.Role {
-	roles := make([]attr.Role, len(s.Selectors))
-	for i, selector := range s.Selectors {
-		roles[i] = selector.role(name)
+// Choose appends to chosen those of a metric's merge rules that a point goes to.
+func Choose(chosen, merges []*Merge, meets func(*Merge) bool) []*Merge {
+	for _, m := range merges {
+		if meets(m) {
+			if chosen = append(chosen, m); m.Name == "" {
+				break
+			}
+		}
 	}
-	return roles
+	return chosen
+}
+
+// Roles returns a function that gives an attribute's role under each rule, by index.
+func (s *Set) Roles(level attr.Level) func(name string) []attr.Role {
+	return func(name string) []attr.Role {
+		roles := make([]attr.Role, len(s.Selectors))
+		for i, selector := range s.Selectors {
+			roles[i] = selector.role(level, name)
+		}
+		return roles
+	}
 }

@@ -1,8 +1,10 @@
 package rule
 
 import (
+	"slices"
 	"strconv"
 
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
@@ -31,14 +33,35 @@ func (m *Merge) Signature(ofHistogram bool) string {
 	}
 	if top := c.KeepTop.Get(); top != nil {
 		s.add("keep_top", true, string(top.Attribute), top.Other)
+		s.add("per", len(m.Per) > 0, m.Per...)
 	}
 	s.add("unit", c.Unit != "", c.Unit)
 	s.add("keep_input", m.KeepInput)
+	s.add("across_pods", bool(c.AcrossPods))
+	s.add("dry_run", m.dryRun)
+	c.addIdentity(&s)
 	if ofHistogram {
+		s.add("histogram", m.Outputs.AsSource)
 		s.add("exponential", m.Outputs.Exponential)
 		s.add("explicit", m.Outputs.Explicit, formatBounds(m.Bounds)...)
 	}
 	return string(s.Writer)
+}
+
+// addIdentity adds what tells apart the rules of one metric.
+func (c *MergeConfig) addIdentity(s *signature) {
+	s.add("name", c.Name != "", string(c.Name))
+	for _, key := range c.whereKeys() {
+		s.add("where::"+key, true, slices.Sorted(slices.Values(c.Where[key]))...)
+	}
+}
+
+func (c *MergeConfig) id() attr.ID {
+	var s signature
+	if c.addIdentity(&s); len(s.Writer) == 0 {
+		return attr.ID{}
+	}
+	return attr.Seed(0).Bytes(attr.RuleName, s.Writer)
 }
 
 // Signature is equal for rules under which a stored ranking means the same. It is part of the stored format.

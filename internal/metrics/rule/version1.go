@@ -3,11 +3,16 @@ package rule
 import (
 	"strconv"
 	"strings"
+
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
 // SignatureV1 is Signature as version 1 of stored state has it.
 func (m *Merge) SignatureV1(ofHistogram bool) string {
 	c := m.config
+	if bool(c.AcrossPods) || m.ID != (attr.ID{}) || len(m.Per) > 0 || m.dryRun {
+		return "" // That version had no such rule.
+	}
 	text := "drop " + quoteAll(names(c.Drop, true))
 	if c.GroupBy != nil {
 		text = "group_by " + quoteAll(names(*c.GroupBy, true))

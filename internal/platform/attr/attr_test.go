@@ -110,7 +110,7 @@ func TestLongRankedValuesAreShortenedOnceAndStayApart(t *testing.T) {
 	assert.Equal(t, fits, ranked(fits))
 
 	short := ranked(long + "a")
-	assert.LessOrEqual(t, len(short), maxRankedBytes)
+	assert.LessOrEqual(t, len(short), MaxRankedBytes)
 	assert.True(t, utf8.ValidString(short) && strings.HasPrefix(short, long[:200]))
 	assert.NotEqual(t, short, ranked(long+"b"))
 	assert.Equal(t, short, ranked(short), "the next tier leaves it as it is")

@@ -9,9 +9,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 )
 
-// appendPrinted appends v as exporters print it for a backend whose labels are text.
+// AppendPrinted appends v as exporters print it for a backend whose labels are text.
 // Values that print alike, such as 200 and "200", must make one series.
-func appendPrinted(b []byte, v pcommon.Value) []byte {
+func AppendPrinted(b []byte, v pcommon.Value) []byte {
 	if v.Type() == pcommon.ValueTypeInt {
 		return strconv.AppendInt(b, v.Int(), 10)
 	}
@@ -22,7 +22,7 @@ func appendPrinted(b []byte, v pcommon.Value) []byte {
 	return append(b, v.AsString()...)
 }
 
-// printed returns an encoded value as appendPrinted has it.
+// printed returns an encoded value as AppendPrinted has it.
 func printed(value string) string {
 	if value[0] == tagString {
 		text, _, _ := cutSized(value[1:])
@@ -37,6 +37,31 @@ func printed(value string) string {
 func PrintsAs(key, text string) bool {
 	_, value, _ := cutRanked(key)
 	return printed(value) == text
+}
+
+// AppendPrintedKey appends the ranked key of one attribute as AppendPrinted has its value.
+func AppendPrintedKey(b, key []byte) []byte {
+	_, n := binary.Uvarint(key[2:])
+	switch payload := key[2+n:]; key[1] {
+	case tagString:
+		return append(b, payload...)
+	case tagInt:
+		return strconv.AppendInt(b, int64(binary.LittleEndian.Uint64(payload)), 10)
+	default:
+		return append(b, printed(string(key[1:]))...)
+	}
+}
+
+// Printed returns the value of an attribute as text, or "" if s has none. The innermost counts.
+func (s *Set) Printed(name string) (text string) {
+	for _, labels := range s {
+		for key, value := range labels.all() {
+			if key == name {
+				text = printed(value)
+			}
+		}
+	}
+	return text
 }
 
 // Spelling gives ranked keys that print alike the same bytes. Each attribute takes the type

@@ -232,7 +232,7 @@ func (s *Scanner) addValue(k *key, v pcommon.Value) {
 	}
 	known := &s.integers[(uint64(number)+k.id.Hi>>1)%uint64(len(s.integers))]
 	if number == 0 || known.number != number || known.key != k {
-		s.text = appendPrinted(s.text[:0], v)
+		s.text = AppendPrinted(s.text[:0], v)
 		*known = keptInteger{k, number, k.keptID(s.text)}
 	}
 	id := known.id

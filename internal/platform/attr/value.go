@@ -18,8 +18,8 @@ const (
 	maxDepth   = 16
 )
 
-// maxRankedBytes is the length above which a ranked value is shortened.
-const maxRankedBytes = 256
+// MaxRankedBytes is the length above which a ranked value is shortened.
+const MaxRankedBytes = 256
 
 // A value is encoded as its tag, its payload's length and its payload. Stored
 // state depends on these.
@@ -110,17 +110,17 @@ func appendMap(b []byte, m pcommon.Map, depth int) ([]byte, bool) {
 // appendRanked appends an encoded value, or for a long one a string that stands
 // for it: its beginning and a hash of the whole, the same in every collector.
 func appendRanked(b, value []byte) []byte {
-	if len(value) <= maxRankedBytes {
+	if len(value) <= MaxRankedBytes {
 		return append(b, value...)
 	}
 	const suffixBytes = len("…") + 16
 	var prefix string
 	if value[0] == tagString {
 		prefix, _, _ = cutSized(string(value[1:]))
-		if len(prefix) <= maxRankedBytes {
+		if len(prefix) <= MaxRankedBytes {
 			return append(b, value...)
 		}
-		end := maxRankedBytes - suffixBytes
+		end := MaxRankedBytes - suffixBytes
 		for end > 0 && !utf8.RuneStart(prefix[end]) {
 			end--
 		}

@@ -12,7 +12,9 @@ type Row struct {
 	Tenant     tenant.ID
 	RuleIndex  int
 	Name, Unit string
-	Labels     *attr.Set
+	// Cost is what goes out for a series.
+	Cost   Cost
+	Labels *attr.Set
 	// Amount is what lists are sorted by.
 	Amount float64
 	// Window is the index of the closed window, for Series and Ranking.
