@@ -16,6 +16,9 @@ attributes:
   component:
     description: The connector, as connector/, its id, a colon and the signal that it reads.
     type: string
+  kind:
+    description: The kind of state (streams, series, rankings, backlog, repeats, waiting, look_back, sessions, advisor).
+    type: string
   limit:
     description: The limit, by its name in the configuration where it has one.
     type: string
@@ -24,6 +27,9 @@ attributes:
     type: string
   reason:
     description: Why the point was refused, or is in doubt.
+    type: string
+  tenant:
+    description: The value of X-Scope-OrgID, or a hash where other metadata makes the tenant. All but the 20 largest are _other.
     type: string
 
 telemetry:
@@ -62,6 +68,13 @@ telemetry:
       description: How much of each limit is in use.
       unit: "{item}"
       attributes: [component, limit]
+      gauge: {value_type: int, async: true}
+    sketch_memory_usage:
+      enabled: true
+      stability: alpha
+      description: The memory that state takes, of limits::memory_mib.
+      unit: By
+      attributes: [component, kind, tenant]
       gauge: {value_type: int, async: true}
     sketch_output_points:
       enabled: true

@@ -26,6 +26,9 @@ func (a *api) status(r *request) (status, error) {
 	for i := range s.Doubts {
 		s.Doubts[i].TenantLabel = a.tenants.label(s.Doubts[i].Tenant)
 	}
+	for i := range s.Memory {
+		s.Memory[i].TenantLabel = a.tenants.label(s.Memory[i].Tenant)
+	}
 	if s.Flushing {
 		return s, nil
 	}

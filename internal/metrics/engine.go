@@ -102,16 +102,18 @@ type identity struct {
 // New returns an engine for a configuration that has passed its checks.
 func New(settings Settings) *Engine {
 	cfg, warnings := settings.Config, telemetry.RateLimited(settings.Logger)
+	ledger := settings.Limits.Budget(settings.Kind, settings.ID).NewLedger()
 	e := &Engine{
 		settings: settings,
 		rules:    rule.NewSet(cfg.Merge, cfg.TopK, float64(cfg.RelativeAccuracy), int(cfg.BinLimit), settings.DroppedByDefault),
 		warnings: warnings,
 		tenants:  tenant.NewTable(cfg.Tenants, settings.Limits.SeriesTTL),
-		memory:   settings.Limits.Budget(settings.Kind, settings.ID).NewLedger(),
+		memory:   ledger,
 		doubts:   doubt.NewLog(warnings),
-		repeats:  newRepeats(),
+		repeats:  newRepeats(ledger.Capacity()),
 		outbox:   outbox.New(outbox.ToMetrics(settings.Next), warnings),
 	}
+	e.outbox.Compress(ledger)
 	for i, m := range e.rules.Merges {
 		if m.KeepsInstance() {
 			settings.Logger.Warn("This merge rule removes pod attributes but keeps service.instance.id, so nothing merges across pods. "+
@@ -148,7 +150,7 @@ func (e *Engine) build(id identity, since time.Time) {
 	}
 	e.streams = cumulative.New(cumulative.Settings{
 		FirstPoint: e.settings.FirstPoint, Failover: e.settings.Failover, MaxStreams: int(limits.MaxStreams), TTL: limits.StreamTTL,
-		Rules: e.rules, Doubts: e.doubts,
+		Rules: e.rules, Doubts: e.doubts, Memory: e.memory,
 	}, since)
 	e.aggregates = newAggregates(aggregate.Settings{
 		Rules: e.rules, Seed: id.seed, Doubts: e.doubts, Memory: e.memory, KeptTrace: e.settings.KeptTrace, Delta: cfg.Temporality != temporalityCumulative,

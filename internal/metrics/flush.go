@@ -5,16 +5,27 @@ import (
 	"fmt"
 	"time"
 
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
 const (
 	// minWindow has room for two points of a series, in backends that store milliseconds.
 	minWindow = int64(2 * time.Millisecond)
-	// backlogCapacity is the size in bytes at which the tenants with the most unsent output are held back.
-	backlogCapacity = 64 << 20
+	// The backlog takes no more than this part of the memory budget, nor than maxBacklog, beside one flush.
+	backlogShare = 8
+	maxBacklog   = 64 << 20
+	// While memory is short, a flush waits until a tenant has this few requests queued, for this part of an interval in all.
+	requestsWhenShort = 2
+	waitsPerInterval  = 4
+	maxWait           = 2 * time.Second
 )
+
+// backlogCapacity is the size in bytes at which the tenants with the most unsent output are held back.
+func (e *Engine) backlogCapacity() int64 { return min(maxBacklog, e.memory.Capacity()/backlogShare) }
 
 // run is the flush goroutine, which alone closes windows and saves. It returns Shutdown's context.
 func (e *Engine) run() context.Context {
@@ -61,7 +72,7 @@ func (e *Engine) await(wait time.Duration) context.Context {
 
 // heldBack returns the tenants whose windows grow longer, which loses nothing and takes no more memory.
 func (e *Engine) heldBack() map[tenant.ID]bool {
-	tenants := e.outbox.OverShare(backlogCapacity)
+	tenants := e.outbox.OverShare(e.backlogCapacity())
 	if len(tenants) > 0 {
 		e.counts.longWindows.Add(1)
 		e.warnings.Warn("The backlog of refused output is full, so the windows of the tenants that fill it grow longer until it drains. Check the exporter and its backend.")
@@ -107,7 +118,14 @@ func (e *Engine) closeWindow(end int64, heldBack map[tenant.ID]bool, freeze bool
 	}
 	e.gate.Unlock()
 
-	builder := output.NewBuilder(e.instance, output.Destination{Send: e.outbox.Send, SendLater: e.outbox.SendLater, HeldBack: heldBack})
+	patience, cancel := context.WithTimeout(context.Background(), min(e.settings.Config.Interval/waitsPerInterval, maxWait))
+	defer cancel()
+	send := func(id tenant.ID, md pmetric.Metrics) {
+		if e.outbox.Send(id, md); e.outbox.Stats().Bytes > e.backlogCapacity() || memory.ProcessIsShort() {
+			e.outbox.Await(patience, id, requestsWhenShort)
+		}
+	}
+	builder := output.NewBuilder(e.instance, output.Destination{Send: send, SendLater: e.outbox.SendLater, HeldBack: heldBack})
 	for _, a := range e.aggregates {
 		a.Flush(builder, period)
 	}

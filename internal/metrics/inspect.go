@@ -50,7 +50,7 @@ func (in inspector) Status() inspect.Status {
 	stats := e.Stats()
 	status := inspect.Status{
 		IntervalSeconds: e.settings.Config.Interval.Seconds(), Points: map[string]uint64{}, Sent: stats.Output.Sent, Dropped: stats.Output.Dropped,
-		Limits: stats.Limits, Doubts: []inspect.Doubt{},
+		Limits: stats.Limits, Doubts: []inspect.Doubt{}, Memory: inspect.MemoryOf(e.memory),
 	}
 	for outcome := range batch.Refused {
 		status.Points[outcome.String()] = stats.Outcomes[outcome]

@@ -17,11 +17,17 @@ import (
 const (
 	repeatSpan     = 10 * time.Minute
 	repeatCapacity = 1 << 18
+	// They take no more than this part of the memory budget.
+	repeatShare = 16
+	// expectedBytes is an entry of a map of retries.
+	expectedBytes = 48
 )
 
 // repeats recognises the deltas, spans and log records that have been counted before.
 // Cumulative points need none of this: a repeat adds no increase.
 type repeats struct {
+	capacity int
+
 	mu sync.Mutex
 	// counted has the fingerprints that only a repeat can have again.
 	counted *attr.RecentSet
@@ -35,8 +41,9 @@ type repeats struct {
 	frozenExpected [2]map[attr.ID]int
 }
 
-func newRepeats() *repeats {
-	return &repeats{counted: attr.NewRecentSet(repeatCapacity, repeatSpan), expected: [2]map[attr.ID]int{{}, {}}}
+func newRepeats(budget int64) *repeats {
+	capacity := int(min(repeatCapacity, budget/repeatShare/attr.RecentBytesPerID))
+	return &repeats{capacity: capacity, counted: attr.NewRecentSet(capacity, repeatSpan), expected: [2]map[attr.ID]int{{}, {}}}
 }
 
 // find marks what an earlier request brought. Equal parts of one request all count.
@@ -85,9 +92,15 @@ func (r *repeats) takeExpected(fingerprint attr.ID, now time.Time) bool {
 }
 
 func (r *repeats) age(now time.Time) {
-	if len(r.expected[0]) >= repeatCapacity/4 || now.Sub(r.expectedSince) >= repeatSpan {
+	if len(r.expected[0]) >= r.capacity/4 || now.Sub(r.expectedSince) >= repeatSpan {
 		r.expected, r.expectedSince = [2]map[attr.ID]int{{}, r.expected[0]}, now
 	}
+}
+
+func (r *repeats) bytes() int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.counted.Bytes() + int64(len(r.expected[0])+len(r.expected[1]))*expectedBytes
 }
 
 // freeze marks the instant that the next save records.

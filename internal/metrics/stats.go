@@ -58,6 +58,7 @@ func (e *Engine) Stats() Stats {
 	}
 
 	stats.Limits = []telemetry.Limit{
+		e.memory.Limit(),
 		{Name: "max_streams", Used: int64(e.streams.Len()), Capacity: int64(e.settings.Limits.MaxStreams), Hits: int64(stats.Refused[refusal.MaxStreams])},
 	}
 	for _, a := range e.aggregates {
@@ -68,7 +69,7 @@ func (e *Engine) Stats() Stats {
 			Name: "metadata_cardinality_limit", Used: int64(e.tenants.Len()),
 			Capacity: int64(e.settings.Config.Tenants.MetadataCardinalityLimit), Hits: int64(stats.Refused[refusal.Tenants]),
 		},
-		telemetry.Limit{Name: "backlog_bytes", Used: stats.Output.Bytes, Capacity: backlogCapacity, Hits: int64(c.longWindows.Load())},
+		telemetry.Limit{Name: "backlog_bytes", Used: stats.Output.Bytes, Capacity: e.backlogCapacity(), Hits: int64(c.longWindows.Load())},
 	)
 	return stats
 }

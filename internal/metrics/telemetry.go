@@ -20,6 +20,7 @@ type Telemetry interface {
 	RegisterSketchRefusedPointsCallback(metric.Int64Callback) error
 	RegisterSketchOutputPointsCallback(metric.Int64Callback) error
 	RegisterSketchStateSavesCallback(metric.Int64Callback) error
+	RegisterSketchMemoryUsageCallback(metric.Int64Callback) error
 	telemetry.LimitMetrics
 }
 
@@ -62,6 +63,7 @@ func (e *Engine) Report(t Telemetry, component string) error {
 			o("saved", s.Saves)
 			o("failed", s.FailedSaves)
 		})),
+		t.RegisterSketchMemoryUsageCallback(e.memory.Observe(component)),
 		telemetry.ObserveLimits(t, component, func() []telemetry.Limit { return e.Stats().Limits }),
 	)
 }

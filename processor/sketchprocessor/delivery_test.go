@@ -3,7 +3,6 @@ package sketchprocessor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -176,7 +175,7 @@ func TestAFullBacklogMakesWindowsLongerAndLosesNothing(t *testing.T) {
 		const customers, windows, bytesEach = 100, 16, 60_000
 		for range windows {
 			for customer := range customers {
-				r.send(reading{metric: "calls", customer: fmt.Sprint(customer, strings.Repeat("x", bytesEach)), count: 1})
+				r.send(reading{metric: "calls", customer: noise(customer, bytesEach), count: 1})
 			}
 			elapse(time.Minute)
 		}

@@ -3,7 +3,6 @@ package sketchprocessor
 import (
 	"fmt"
 	"runtime"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -205,7 +204,7 @@ func TestGaugesDoNotPileUpWhileTheBacklogIsFull(t *testing.T) {
 		r.Sink.Fail(errBusy)
 		const bytesEach, pods = 60_000, 400
 		for customer := range 64<<20/bytesEach + 1 {
-			r.send(reading{metric: "calls", customer: fmt.Sprint(customer, strings.Repeat("x", bytesEach)), count: 1})
+			r.send(reading{metric: "calls", customer: noise(customer, bytesEach), count: 1})
 		}
 		report := func(seconds int, value uint64) {
 			for range seconds {

@@ -26,6 +26,9 @@ attributes:
   decided_by:
     description: What decided the span or record (own_key, trace_key, late_key, earlier_tier, forced, missing_key, early, no_trace, keep_all, rescue, thinned).
     type: string
+  kind:
+    description: The kind of state (streams, series, rankings, backlog, repeats, waiting, look_back, sessions, advisor).
+    type: string
   limit:
     description: The limit, by its name in the configuration where it has one.
     type: string
@@ -40,6 +43,9 @@ attributes:
     type: string
   signal:
     description: The kind of item (traces, logs).
+    type: string
+  tenant:
+    description: The value of X-Scope-OrgID, or a hash where other metadata makes the tenant. All but the 20 largest are _other.
     type: string
   waiting_for:
     description: What a held item waits for (key, next_consumer).
@@ -81,6 +87,13 @@ telemetry:
       description: How much of each limit is in use.
       unit: "{item}"
       attributes: [component, limit]
+      gauge: {value_type: int, async: true}
+    sketch_memory_usage:
+      enabled: true
+      stability: alpha
+      description: The memory that state takes, of limits::memory_mib.
+      unit: By
+      attributes: [component, kind, tenant]
       gauge: {value_type: int, async: true}
     sketch_output_points:
       enabled: true

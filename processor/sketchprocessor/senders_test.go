@@ -164,3 +164,18 @@ func TestAWaitingPointWhoseRuleHasChangedIsReported(t *testing.T) {
 		assert.Equal(t, map[string][]string{"job requests": {"first_point"}}, w.doubts)
 	})
 }
+
+func TestAFallThatIsUndoneAfterARestartWithStorageCountsNoLifetime(t *testing.T) {
+	forSeeds(t, 1, func(t *testing.T, _ uint64) {
+		w := startWatchedMerger(t, sendersConfig, true)
+		for i, total := range []int{50000, 50010, 20030, 20040, 0, 50050} {
+			if w.at(float64(10 * (i + 1))); total == 0 {
+				w.startAgain()
+			} else {
+				w.send(linePoint(t, "cumulative requests (service.name=a) value=%d", total))
+			}
+		}
+		w.stop()
+		assert.Equal(t, map[string]float64{"a requests": 60}, w.counted)
+	})
+}

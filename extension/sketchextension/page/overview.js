@@ -55,7 +55,7 @@ function output(rule, index) {
 }
 
 export function limits(all) {
-  const amount = (limit, n) => (["backlog_bytes", "max_held_mib"].includes(limit.name) ? bytes(n) : number(n));
+  const amount = (limit, n) => (["backlog_bytes", "max_held_mib", "memory_mib"].includes(limit.name) ? bytes(n) : number(n));
   const fullness = limit => Math.min(1, limit.used / limit.capacity);
   return card("Limits",
     table([

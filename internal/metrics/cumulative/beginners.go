@@ -8,10 +8,10 @@ import (
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
-// pace is how fast one metric of one sender grows.
-type pace struct {
+// metricPace is how fast one metric of one sender grows.
+type metricPace struct {
 	export uint32
-	seen   seconds
+	entry
 	// increase and newcomers are those of the current export, which may come in several requests.
 	increase, newcomers float64
 	largest             float64
@@ -19,21 +19,21 @@ type pace struct {
 	guessed bool
 }
 
-func (m *pace) grow(amount float64) {
+func (m *metricPace) grow(amount float64) {
 	m.increase += amount
 	m.largest = max(m.largest, m.increase)
 }
 
 // paceOfRun returns nil if the sender is not watched, or there is no room.
-func (v *senderUpdate) paceOfRun() *pace {
+func (v *senderUpdate) paceOfRun() *metricPace {
 	if v.watch == nil {
 		return nil
 	}
-	m := note(v.Tracker, &v.paces, v.watchKey.Plus(v.run.Input))
+	m := note(v, &v.paces, v.watchKey.Plus(v.run.Input))
 	if m == nil {
 		return nil
 	}
-	if m.seen = v.now; m.export != v.watch.exports {
+	if m.export != v.watch.exports {
 		if m.guessed && v.watch.lostAt == m.export {
 			// They may have been old streams under new names.
 			v.report(doubt.Renamed)
@@ -70,7 +70,7 @@ func (v *senderUpdate) judgeBeginners() {
 func (v *senderUpdate) judgeBeginnersOfRun(beginners []beginner) {
 	m, allowance := v.paceOfRun(), float64(smallAmount)
 	if m == nil {
-		m = &pace{}
+		m = &metricPace{}
 	}
 	for i := range beginners {
 		if b := &beginners[i]; !b.restart {
@@ -78,14 +78,15 @@ func (v *senderUpdate) judgeBeginnersOfRun(beginners []beginner) {
 		}
 	}
 	complete := v.watch.isComplete()
-	allSmall := m.newcomers <= smallAmount+paceFactor*m.largest && (complete || m.newcomers <= paceFactor*smallAmount)
+	fitsMetric := m.newcomers <= smallAmount+paceFactor*m.largest
+	allSmall := fitsMetric && (complete || m.newcomers <= paceFactor*smallAmount)
 
 	for i := range beginners {
 		b := &beginners[i]
 		p := &b.run.Points[b.index]
 		a := arrival{
-			restart: b.restart, forgotten: v.wasForgotten(tombstone(p.Stream, p.Start, isDated(p))),
-			knownSender: (b.watched || v.hasContinuing) && !v.mayHaveMoved(), afterLastExport: v.watch != nil && isDated(p) && p.Start >= v.watch.previousTime, complete: complete,
+			restart: b.restart, forgotten: v.wasForgotten(tombstone(p.Stream, p.Start, isDated(p))) || !b.restart && v.mayHaveEvicted(p),
+			knownSender: (b.watched || v.hasContinuing) && !v.mayHaveMoved(), afterLastExport: v.watch != nil && isDated(p) && p.Start >= v.watch.previousTime, complete: complete, fitsMetric: fitsMetric,
 			// A first error counts at once beside a burst, but not beside streams that may have been renamed.
 			small:      allSmall || complete && b.first.total <= allowance,
 			startingUp: (v.watch == nil || v.watch.exports <= watchedExports) && seconds(v.policy.since/int64(time.Second)).until(v.now) <= patience,
@@ -99,9 +100,10 @@ func (v *senderUpdate) judgeBeginnersOfRun(beginners []beginner) {
 
 func (v *senderUpdate) judgeBeginner(b *beginner, a arrival) {
 	p := &b.run.Points[b.index]
-	if b.points == 1 && b.continuedBy(p) {
+	if b.points == 1 && b.continuedBy(p) && v.incarnations.Get(b.key(p.Stream)) == b.incarnation {
 		result := b.track.first(&b.first, a, &v.evidence)
 		v.carryOut(b.key(p.Stream), b.incarnation, b.index, &result)
+		v.payer.charge(&b.entry, b.size())
 		return
 	}
 
@@ -133,6 +135,12 @@ func (v *senderUpdate) isWatched(p *batch.Point) bool {
 		return false
 	}
 	return v.sender.Instance != attr.ID{} && !v.hasTwins() || isDated(p) && distance(p.Start, w.start) <= maxJitter && w.exportsWithStart > watchedExports
+}
+
+// mayHaveEvicted reports whether a stream could be one that had to go while in use, and whose tombstone has gone too.
+func (v *senderUpdate) mayHaveEvicted(p *batch.Point) bool {
+	at := v.payer.evictedAt.Load()
+	return at != 0 && p.Start < at && v.forgottenIsFull()
 }
 
 // mayHaveMoved reports whether the sender's last export may have gone to another collector.

@@ -80,12 +80,12 @@ func (n *watch) encode(w *wire.Writer, now seconds) {
 	w.Fixed(uint64(n.previousTime))
 	w.Fixed(uint64(n.start))
 	w.Bool(n.hasTwins(now))
-	w.Bool(n.restamped)
+	w.Int(n.stamp)
 	n.encodeRhythm(w)
 }
 
-func decodeWatch(r state.Record, seen, now seconds) watch {
-	n := watch{seen: seen, time: int64(r.Fixed()), exports: uint32(r.Uint())}
+func decodeWatch(r state.Record, now seconds) watch {
+	n := watch{time: int64(r.Fixed()), exports: uint32(r.Uint())}
 	if !r.HasMore() {
 		return n
 	}
@@ -95,7 +95,7 @@ func decodeWatch(r state.Record, seen, now seconds) watch {
 	if n.previousTime, n.start = int64(r.Fixed()), int64(r.Fixed()); r.Bool() {
 		n.twinsSeen = now
 	}
-	n.restamped, n.rhythm = r.Bool(), decodeRhythm(r.Reader)
+	n.stamp, n.rhythm = r.Int(), decodeRhythm(r.Reader)
 	return n
 }
 
@@ -108,8 +108,7 @@ func (n *instance) encode(w *wire.Writer) {
 	}
 }
 
-func decodeInstance(r *wire.Reader, seen seconds) instance {
-	n := instance{seen: seen}
+func decodeInstance(r *wire.Reader) (n instance) {
 	for i := range n.resources {
 		each := &n.resources[i]
 		each.id, each.members.Bits, each.members.Count = attr.DecodeID(r), [2]uint64{r.Fixed(), r.Fixed()}, uint16(r.Uint())
@@ -118,14 +117,14 @@ func decodeInstance(r *wire.Reader, seen seconds) instance {
 }
 
 func (n *siblings) encode(w *wire.Writer) {
-	for _, start := range *n {
+	for _, start := range n.starts {
 		w.Fixed(uint64(start))
 	}
 }
 
 func decodeSiblings(r *wire.Reader) (n siblings) {
 	for r.More() {
-		n = append(n, int64(r.Fixed()))
+		n.starts = append(n.starts, int64(r.Fixed()))
 	}
 	return n
 }

@@ -15,9 +15,9 @@ const (
 	chanceTotal = 16
 	// Several processes write a stream that falls this often in 16 points.
 	frequentFalls = 4
-	// A fall that has stood for this many points, or for the time of patience, was a restart.
+	// A fall that has stood for this many points, or for a few and the time of patience, was a restart.
 	// Fewer would not do: a balancer may well send a few scrapes in a row to one worker.
-	pointsToConfirm = 8
+	pointsToConfirm, fewPoints = 8, 3
 	// Of several writers one is left after this many rises in a row, and the highest has gone after this many points below it.
 	risesOfOneWriter, pointsWithoutHighest = 16, 64
 	// Among several writers, an increase counts beyond its pace after this many rises in a row, or as this share of the total.
@@ -80,7 +80,7 @@ func (t *track) afterFall(o *observation, gap float32, e *evidence) verdict {
 	case o.step == histogram.Rose:
 	case o.isDip() && !t.dated && t.isPlausible(o.baseline-o.total, gap):
 		return verdict{keepBaseline: true, doubt: doubt.Fall}
-	case tr.strict && o.step == histogram.Fell:
+	case tr.strict && o.step == histogram.Fell && (tr.rises == 0 || !t.isNewWriter(o, gap)):
 		tr.phase, tr.lowest, tr.previous, tr.rises, tr.below = writers, min(tr.lowest, o.total), o.total, 0, 1
 		return verdict{earlier: discarded, goBack: tr.amount > o.baseline, keepBaseline: true, doubt: doubt.SeveralWriters}
 	default:
@@ -94,7 +94,7 @@ func (t *track) afterFall(o *observation, gap float32, e *evidence) verdict {
 	switch {
 	case e.failover && !isOneExport(gap, t.period):
 		return verdict{doubt: doubt.Failover}
-	case tr.rises >= pointsToConfirm || tr.span >= float32(patience.Seconds()):
+	case tr.rises >= pointsToConfirm || tr.rises >= fewPoints && tr.span >= float32(patience.Seconds()):
 		t.trial = nil
 		t.learnPace(o.total-o.baseline, gap)
 		return verdict{counts: increase, earlier: released}
@@ -132,6 +132,11 @@ func (t *track) undoFall(o *observation) verdict {
 	return v
 }
 
+// isNewWriter reports whether a total is lower than any since the first fall, and could be that of a restart.
+func (t *track) isNewWriter(o *observation, gap float32) bool {
+	return !t.dated && o.total < (1-slight)*t.trial.lowest && t.isPlausible(o.total, gap)
+}
+
 // isRiseOfHighest tells the highest writer's own increase from the step up to a higher writer.
 func (t *track) isRiseOfHighest(rise, total float64, span float32) bool {
 	return t.isPlausible(rise, span) || rise <= shareToTrust*total
@@ -140,8 +145,8 @@ func (t *track) isRiseOfHighest(rise, total float64, span float32) bool {
 // amongWriters counts only the rises of the highest total.
 func (t *track) amongWriters(o *observation, gap float32, e *evidence) verdict {
 	tr := t.trial
-	if !t.dated && o.total < (1-slight)*tr.lowest && t.isPlausible(o.total, gap) {
-		// No writer was this low, so one has restarted. If others still run, they will undo the fall.
+	if t.isNewWriter(o, gap) {
+		// If others still run, they will undo the fall.
 		*tr = trial{phase: fallen, amount: o.baseline, lowest: o.total}
 		v := t.restartByFall(gap, e)
 		tr.strict = true

@@ -45,6 +45,8 @@ type arrival struct {
 	afterLastExport, complete bool
 	// small says that it is too small to be a spike, together with the export's other new streams.
 	small bool
+	// fitsMetric says that those are within the pace of their metric.
+	fitsMetric bool
 	// startingUp says that the collector has only just started, when every old stream is new to it.
 	startingUp bool
 }
@@ -68,7 +70,7 @@ func (t *track) first(o *observation, a arrival, e *evidence) verdict {
 		if a.small || young && (a.afterLastExport || a.complete) {
 			return verdict{counts: whole}
 		}
-		t.trial = &trial{phase: newcomer, amount: o.total, strict: !young}
+		t.trial = &trial{phase: newcomer, amount: o.total, strict: !young && !a.fitsMetric}
 	case (a.restart || young) && (!e.failover || isOneExport(o.age(), cmp.Or(t.period, e.servicePeriod))):
 		return verdict{counts: whole}
 	case a.restart && t.period > 0:
@@ -116,9 +118,13 @@ func (t *track) timeOut(e *evidence) verdict {
 		// The next point may still undo the fall.
 		return verdict{earlier: discarded, doubt: doubt.Fall}
 	}
+	if tr.phase == fallen {
+		// It may still be undone.
+		return verdict{earlier: released}
+	}
 	t.trial = nil
 	switch {
-	case tr.phase == fallen:
+	case tr.phase == nearStart:
 		return verdict{earlier: released}
 	case tr.phase == newcomer && tr.strict && !e.vanished:
 		return verdict{earlier: released, doubt: doubt.LastExport}

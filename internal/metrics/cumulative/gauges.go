@@ -85,8 +85,13 @@ func (v *senderUpdate) seemsShared(l *incarnation, p *batch.Point) bool {
 	return l.falls&1 != 0 && bits.OnesCount16(l.falls) >= unevenGaps || changed && l.points >= 8 && echoes(l.value)
 }
 
-// echoes reports whether eight bytes go round a short cycle.
+// echoes reports whether eight bytes go round a short cycle, in which each differs from the one before.
 func echoes(readings uint64) bool {
+	for i := range longestEcho {
+		if uint8(readings>>(8*i)) == uint8(readings>>(8*i+8)) {
+			return false
+		}
+	}
 	for cycle := 2; cycle <= longestEcho; cycle++ {
 		if shift := 8 * cycle; readings>>shift == readings<<shift>>shift {
 			return true

@@ -2,7 +2,7 @@ package cumulative
 
 import (
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
-	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
@@ -11,11 +11,10 @@ import (
 type incarnation struct {
 	track
 	totals
-	// seen is when its last point arrived.
-	seen  seconds
-	epoch uint32
+	entry
 	// owner is one more than the index of its rule, or 0 while that is not known.
-	owner uint32
+	owner uint16
+	epoch uint8
 	// begun is false while the entry only holds a place.
 	begun bool
 	// other says that it is kept under its incarnationKey, and ended that a restart has followed it.
@@ -45,7 +44,9 @@ func (l *incarnation) continuedBy(p *batch.Point) bool {
 func (v *senderUpdate) place(index int) {
 	p := &v.run.Points[index]
 	key, near := v.nearest(p.Stream, p.Start)
-	if !near.continuedBy(p) && v.adopt(p, near) {
+	if !near.continuedBy(p) && v.sender.Members.Count > 0 {
+		// It may give up the lock for a moment.
+		v.adopt(p, near)
 		key, near = v.nearest(p.Stream, p.Start)
 	}
 	if p.Outcome == batch.Stale {
@@ -95,39 +96,70 @@ func (v *senderUpdate) compareWith(l *incarnation, p *batch.Point) *observation 
 func (v *senderUpdate) takeJitter(key attr.ID, l *incarnation, index int) bool {
 	p := &v.run.Points[index]
 	v.preserve(key, l)
-	kin := l.relateNear(v.compareWith(l, p), &v.policy, v.hasTwins())
-	if kin == jittered {
-		if l.other {
-			v.advance(key, l, index)
-		} else {
-			v.carryOn(l, index, false)
-		}
-		if p.Outcome != batch.Stale {
-			l.jitters = min(l.jitters+1, jittersToTrust)
-		}
-		return true
+	if v.evidence.servicePeriod == 0 && l.jitters < jittersToTrust {
+		v.evidence.servicePeriod = v.services.periodOf(v.service())
 	}
+	kin := l.relateNear(v.compareWith(l, p), &v.evidence, v.hasTwins())
+	if kin != jittered && kin != perhapsJittered {
+		v.partFromTwin(l, p, kin)
+		return false
+	}
+
+	before, wasOpen := l.totals, l.trial != nil
+	if kin == perhapsJittered {
+		before.histogram = l.histogram.Clone()
+	} else if wasOpen && l.trial.phase == nearStart && p.Time > l.time {
+		l.jitters = jittersToTrust
+	}
+	if l.other {
+		v.advance(key, l, index)
+	} else {
+		v.carryOn(l, index, false)
+	}
+	switch {
+	case p.Outcome == batch.Stale:
+	case kin == perhapsJittered && !v.evicted && (l.trial == nil && !wasOpen || l.trial != nil && l.trial.phase == nearStart):
+		l.jitters = 1
+		v.holdTotals(key, l, index, &before)
+	default:
+		l.jitters = min(l.jitters+1, jittersToTrust)
+	}
+	return true
+}
+
+// partFromTwin undoes what came of taking a twin's start time for jitter.
+func (v *senderUpdate) partFromTwin(l *incarnation, p *batch.Point, kin kinship) {
 	if kin == lateTwin {
 		v.forgetPoint(p)
 	}
-	if uint32(p.Start) == l.firstStart {
-		// What seemed jitter was this twin's start time.
-		l.jitters, l.firstStart = 0, uint32(l.start)
+	if uint32(p.Start) != l.firstStart {
+		return
 	}
-	return false
+	if l.jitters, l.firstStart = 0, uint32(l.start); l.trial != nil && l.trial.phase == nearStart {
+		v.decided.take(l.trial, &verdict{earlier: refuted})
+		l.trial = nil
+	}
 }
 
 // changeStart takes a point with a start time that none of its stream's incarnations has.
 func (v *senderUpdate) changeStart(latest *incarnation, index int) {
 	p := &v.run.Points[index]
-	kin, reason := latest.relate(v.compareWith(latest, p), v.companyOfExport)
-	switch v.report(reason); kin {
-	case restamped:
-		v.setRestamped(true)
+	kin, reason := restamped, doubt.NewStart
+	if v.watch == nil || v.watch.stamp != p.Start || p.Start < latest.time {
+		kin, reason = latest.relate(v.compareWith(latest, p), &v.policy, v.companyOfExport)
+	}
+	switch v.report(reason); {
+	case kin == restamped:
+		v.setStamp(p.Start)
 		v.carryOn(latest, index, true)
-	case restarted:
-		v.setRestamped(false)
+	case kin == restarted:
+		v.setStamp(0)
 		v.restart(latest, index)
+	case v.sender.Paired && p.Time > latest.time:
+		// Each scraper of a pair may stamp a start time of its own.
+		v.carryOn(latest, index, false)
+	case v.sender.Paired:
+		p.Outcome = batch.Stale
 	default:
 		if kin == twin {
 			v.noteTwins()
@@ -137,9 +169,9 @@ func (v *senderUpdate) changeStart(latest *incarnation, index int) {
 }
 
 // companyOfExport looks at the points that have a new start time, before any of them is judged.
-func (v *senderUpdate) companyOfExport() company {
+func (v *senderUpdate) companyOfExport() *company {
 	if v.company != nil {
-		return *v.company
+		return v.company
 	}
 	// The export may come in several requests.
 	if v.company = new(company); v.watch != nil {
@@ -147,19 +179,14 @@ func (v *senderUpdate) companyOfExport() company {
 	}
 	for i := range v.sender.Runs {
 		run := &v.sender.Runs[i]
-		for j := 0; j < len(run.Points) && run.Cumulative && !v.company.someFell; j++ {
+		for j := 0; j < len(run.Points) && run.Cumulative && !v.company.largeFell; j++ {
 			p := &run.Points[j]
-			l := v.incarnations.Get(p.Stream)
-			if l == nil || !l.begun || p.Outcome != batch.Counted || !isDated(p) || p.Start < l.time {
-				continue
+			if l := v.incarnations.Get(p.Stream); l != nil && l.begun && p.Outcome == batch.Counted && isDated(p) && p.Start >= l.time {
+				v.company.add(&l.track, &observation{start: p.Start, time: p.Time, total: run.Amount(p), baseline: l.amount(), step: l.compare(p, run.Kind)}, &v.policy)
 			}
-			o := observation{start: p.Start, time: p.Time, total: run.Amount(p), baseline: l.amount(), step: l.compare(p, run.Kind)}
-			continues := l.continues(&o, &v.policy)
-			v.company.someFell = o.step != histogram.Rose && !o.isDip() && !continues
-			v.company.someContinue = v.company.someContinue || continues
 		}
 	}
-	return *v.company
+	return v.company
 }
 
 // restart keeps the old incarnation for its late points, if there is room.
@@ -233,6 +260,7 @@ func (v *senderUpdate) begin(l *incarnation, index int, restart bool) {
 		l.period = v.watch.period
 	}
 	l.begun, l.ended, l.mayBeJob = true, false, v.policy.beganAfterUs(&o) && (v.hasTwins() || v.watch != nil && v.watch.exports == 1 && v.watch.mayBeJob)
+	v.payer.charge(&l.entry, l.size())
 	v.schedule(v.shard, l.key(p.Stream), l)
 	p.Outcome = batch.Baseline
 	v.watch.begins(restart)

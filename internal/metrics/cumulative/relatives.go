@@ -12,7 +12,7 @@ import (
 // that adds pod metadata may miss a pod's first exports, or lose it for a while.
 type instance struct {
 	resources [2]resource
-	seen      seconds
+	entry
 }
 
 type resource struct {
@@ -40,8 +40,8 @@ func (v *senderUpdate) relativesOfSender() *instance {
 	if sender := v.sender; sender.Members.Count > 0 {
 		s := v.shardOf(sender.Instance)
 		v.inShard(s, func() {
-			if n := note(v.Tracker, &s.instances, sender.Instance); n != nil {
-				if n.seen = v.now; n.resources[0].id != sender.ID {
+			if n := note(v, &s.instances, sender.Instance); n != nil {
+				if n.resources[0].id != sender.ID {
 					n.resources = [2]resource{{sender.ID, sender.Members}, n.resources[0]}
 				}
 				*v.relatives = *n
@@ -51,19 +51,19 @@ func (v *senderUpdate) relativesOfSender() *instance {
 	return v.relatives
 }
 
-// adopt takes over the incarnation that p continues under a richer or a poorer resource, and reports whether there
-// was one. Its start time must be nearer than that of rival, if any. A late point of that incarnation becomes stale.
-func (v *senderUpdate) adopt(p *batch.Point, rival *incarnation) bool {
-	own, relative := &v.sender.Members, &v.relativesOfSender().resources[1]
-	if relative.members.Count == 0 || !own.IsRicher(&relative.members) && !relative.members.IsRicher(own) {
-		return false
-	}
-
-	var found *incarnation
+// adopt takes over the incarnation that p continues under a richer or a poorer resource.
+// Its start time must be nearer than that of rival, if any. A late point of that incarnation becomes stale.
+func (v *senderUpdate) adopt(p *batch.Point, rival *incarnation) {
 	reach := uint64(math.MaxUint64)
 	if rival != nil {
 		reach = distance(rival.start, p.Start)
 	}
+	own, relative := &v.sender.Members, &v.relativesOfSender().resources[1]
+	if relative.members.Count == 0 || !own.IsRicher(&relative.members) && !relative.members.IsRicher(own) {
+		return
+	}
+
+	var found *incarnation
 	s, stream := v.shardOf(relative.id), p.Stream.Plus(relative.id).Minus(v.sender.ID)
 	v.inShard(s, func() {
 		key, l := s.nearest(stream, p.Start)
@@ -78,7 +78,8 @@ func (v *senderUpdate) adopt(p *batch.Point, rival *incarnation) bool {
 			if o.total <= o.baseline {
 				p.Outcome = batch.Stale
 			}
-		case o.step == histogram.Rose || o.isDip() || l.trial != nil:
+		case (o.step == histogram.Rose || o.isDip() || l.trial != nil) && (l.dated || l.isRiseOfHighest(o.total-o.baseline, o.total, l.gapTo(o))):
+			// With no start time to match, only a total that fits shows that it is the same process.
 			s.preserve(key, l)
 			s.incarnations.Delete(key)
 			delete(s.waiting, l)
@@ -86,7 +87,7 @@ func (v *senderUpdate) adopt(p *batch.Point, rival *incarnation) bool {
 		}
 	})
 	if found == nil {
-		return false
+		return
 	}
 
 	key := p.Stream
@@ -102,5 +103,4 @@ func (v *senderUpdate) adopt(p *batch.Point, rival *incarnation) bool {
 		v.uncount(entry)
 	}
 	v.move(key, found)
-	return true
 }

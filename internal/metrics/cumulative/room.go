@@ -48,9 +48,9 @@ type finisher struct {
 // finishHorizon reaches past the next sweep, which schedules the rest.
 const finishHorizon = 2 * sweepGap
 
-// schedule puts l in the queue, if the table is half full and l finishes soon.
+// schedule puts l in the queue, if the table or the memory is half full and l finishes soon.
 func (t *Tracker) schedule(s *shard, key attr.ID, l *incarnation) {
-	if 2*t.Len() < t.settings.MaxStreams {
+	if ledger := t.settings.Memory; 2*t.Len() < t.settings.MaxStreams && 2*ledger.Used() < ledger.Capacity() {
 		return
 	}
 	now, at := secondsOf(time.Now()), l.finishesAt()
@@ -92,7 +92,8 @@ func (q *finishQueue) clear() {
 
 // MakeRoom forgets finished streams until that many new ones would fit.
 func (t *Tracker) MakeRoom(streams int, now time.Time) {
-	for streams > 0 && t.Len()+streams > t.settings.MaxStreams {
+	ledger := t.settings.Memory
+	for freed := 0; streams > 0 && t.Len()+streams > t.settings.MaxStreams || freed < streams && ledger.IsCrowded(); freed++ {
 		f, ok := t.finished.pop(secondsOf(now))
 		if !ok {
 			return

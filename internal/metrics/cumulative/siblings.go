@@ -12,24 +12,28 @@ const maxSiblings = 2048
 
 // siblings lists, in rising order, the start times of a stream's incarnations other than
 // its latest, so that a start time which jitters finds its own. Some may be gone.
-type siblings []int64
+type siblings struct {
+	entry
+	starts []int64
+}
 
 // addSibling lists an incarnation that is kept under its incarnationKey.
 func (v *senderUpdate) addSibling(stream attr.ID, l *incarnation, start int64) {
 	if l.other = true; l.begun && l.time-start <= int64(maxJitter) {
 		return
 	}
-	if starts := note(v.Tracker, &v.siblings, stream); starts != nil && len(*starts) < maxSiblings {
-		if at, found := slices.BinarySearch(*starts, start); !found {
-			*starts = slices.Insert(*starts, at, start)
+	if n := note(v, &v.siblings, stream); n != nil && len(n.starts) < maxSiblings {
+		if at, found := slices.BinarySearch(n.starts, start); !found {
+			n.starts = slices.Insert(n.starts, at, start)
+			v.payer.charge(&n.entry, sizeOf[siblings]()+8*cap(n.starts))
 		}
 	}
 }
 
 // pruneSiblings drops the start times of what is gone, and reports whether that was all.
-func (s *shard) pruneSiblings(stream attr.ID, starts *siblings) bool {
-	*starts = slices.DeleteFunc(*starts, func(start int64) bool { return s.incarnations.Get(incarnationKey(stream, start)) == nil })
-	return len(*starts) == 0
+func (s *shard) pruneSiblings(stream attr.ID, n *siblings) bool {
+	n.starts = slices.DeleteFunc(n.starts, func(start int64) bool { return s.incarnations.Get(incarnationKey(stream, start)) == nil })
+	return len(n.starts) == 0
 }
 
 // nearest returns the incarnation of a stream that has a start time, or else the one whose
@@ -43,9 +47,9 @@ func (s *shard) nearest(stream attr.ID, start int64) (key attr.ID, found *incarn
 	}
 	consider(stream)
 	consider(incarnationKey(stream, start))
-	if starts := s.siblings.Get(stream); starts != nil {
-		at, _ := slices.BinarySearch(*starts, start)
-		for _, neighbour := range (*starts)[max(at-1, 0):min(at+1, len(*starts))] {
+	if n := s.siblings.Get(stream); n != nil {
+		at, _ := slices.BinarySearch(n.starts, start)
+		for _, neighbour := range n.starts[max(at-1, 0):min(at+1, len(n.starts))] {
 			consider(incarnationKey(stream, neighbour))
 		}
 	}

@@ -23,7 +23,7 @@ const (
 // track is the state machine that judges the points of one incarnation of a stream. It sees only
 // times and totals, and says in a verdict what to do with the point. docs/architecture.md draws its states.
 //
-// first.go judges a first point, start.go a new start time, and fall.go a total that falls.
+// first.go judges a first point, start.go and jitter.go a new start time, and fall.go a total that falls.
 type track struct {
 	start, time int64
 	// trial is nil while the stream is steady.
@@ -53,6 +53,8 @@ const (
 	fallen
 	// writers asks when several processes will stop writing the stream.
 	writers
+	// nearStart asks whether start times that are close were those of one sender.
+	nearStart
 	phases
 )
 
@@ -65,7 +67,7 @@ type trial struct {
 	amount float64
 	// lowest and previous are totals since the first fall.
 	lowest, previous float64
-	// rises counts the points that bear an amount out, and below those since the highest total.
+	// rises counts the points that bear an amount out, and below those since the highest total, or that told nothing.
 	rises, below uint8
 	// strict says that an amount which nothing bears out does not count at once, nor when the wait runs out.
 	strict bool
@@ -115,6 +117,8 @@ const (
 	undecided fate = iota
 	released
 	discarded
+	// refuted is discarded with no doubt left.
+	refuted
 )
 
 // verdict says what to do with a point. Unless it says otherwise, the point becomes the baseline.
@@ -138,8 +142,10 @@ func (t *track) begin(o *observation) {
 }
 
 // fits reports whether the stream could have made an amount in that many seconds.
-func (t *track) fits(amount float64, span float32) bool {
-	return amount <= paceFactor*float64(t.pace)*float64(t.stretch(span))
+func (t *track) fits(amount float64, span float32) bool { return amount <= t.mostIn(span) }
+
+func (t *track) mostIn(span float32) float64 {
+	return paceFactor * float64(t.pace) * float64(t.stretch(span))
 }
 
 func (t *track) isClose(amount float64, span float32) bool { return t.fits(closeFit*amount, span) }
@@ -200,6 +206,12 @@ func (t *track) next(o *observation, e *evidence) verdict {
 		return t.afterFall(o, gap, e)
 	case t.trial.phase == writers:
 		return t.amongWriters(o, gap, e)
+	case t.trial.phase == nearStart:
+		return t.afterNearStart(o, gap, e)
+	case t.trial.phase == oneExport && t.trial.below == 0 && gap < shortLife && gap < t.trial.span/lateFactor && o.step == histogram.Rose:
+		// A process that ends may flush twice, which shows no period.
+		t.trial.below = 1
+		return verdict{counts: increase}
 	case t.trial.phase == newcomer && gap < 1 && o.step == histogram.Rose && o.total == o.baseline:
 		// The same total moments later shows no pace.
 		if !o.paired {

@@ -12,8 +12,10 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
+	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 )
 
 const (
@@ -21,6 +23,8 @@ const (
 	// How many expired or refused streams are remembered, and for how long, so that their totals are not counted again.
 	forgottenCapacity = 1 << 17
 	forgottenSpan     = 24 * time.Hour
+	// They take no more than this part of the memory budget.
+	forgottenShare = 32
 )
 
 // FirstPoint says whether the first point of a stream counts.
@@ -42,6 +46,7 @@ type Settings struct {
 	TTL        time.Duration
 	Rules      *rule.Set
 	Doubts     *doubt.Log
+	Memory     *memory.Ledger
 }
 
 // Tracker remembers the last point of each stream. It is safe for concurrent use.
@@ -52,7 +57,8 @@ type Tracker struct {
 	holder   *batch.Holder
 	shards   [shardCount]shard
 
-	streams, notes atomic.Int64
+	streams memory.Shares
+	tenants tenantList
 	// owned counts the incarnations of each owner.
 	owned    []atomic.Int64
 	services services
@@ -61,8 +67,9 @@ type Tracker struct {
 	forgottenMu sync.Mutex
 	forgotten   *attr.RecentSet
 
-	// swept is for the goroutine that calls Expire.
-	swept time.Time
+	// Only the flush goroutine uses these fields.
+	swept         time.Time
+	frozenTenants []*tenantState
 }
 
 // shard holds all that is known of some senders, so a sender takes one lock.
@@ -70,7 +77,7 @@ type shard struct {
 	mu           sync.Mutex
 	incarnations attr.Table[incarnation]
 	watches      attr.Table[watch]
-	paces        attr.Table[pace]
+	paces        attr.Table[metricPace]
 	instances    attr.Table[instance]
 	siblings     attr.Table[siblings]
 	// waiting has the key of each incarnation that may hold points back.
@@ -86,7 +93,7 @@ func New(settings Settings, since time.Time) *Tracker {
 		settings: settings, holder: batch.NewHolder(settings.Rules),
 		policy:    policy{firstPoint: settings.FirstPoint, failover: settings.Failover, since: since.UnixNano(), ttl: settings.TTL},
 		owned:     make([]atomic.Int64, 1+len(settings.Rules.Selectors)),
-		forgotten: attr.NewRecentSet(forgottenCapacity, forgottenSpan),
+		forgotten: attr.NewRecentSet(int(min(forgottenCapacity, settings.Memory.Capacity()/forgottenShare/attr.RecentBytesPerID)), forgottenSpan),
 	}
 	for i := range t.shards {
 		t.shards[i].number, t.shards[i].waiting = i, map[*incarnation]attr.ID{}
@@ -95,12 +102,12 @@ func New(settings Settings, since time.Time) *Tracker {
 }
 
 // Len returns the number of streams remembered.
-func (t *Tracker) Len() int { return int(t.streams.Load()) }
+func (t *Tracker) Len() int { return int(t.streams.Used()) }
 
 // LenOf returns the number of streams that one rule has had points of.
 func (t *Tracker) LenOf(ruleIndex int) int { return int(t.owned[1+ruleIndex].Load()) }
 
-func (t *Tracker) setOwner(l *incarnation, owner uint32) {
+func (t *Tracker) setOwner(l *incarnation, owner uint16) {
 	t.owned[l.owner].Add(-1)
 	t.owned[owner].Add(1)
 	l.owner = owner
@@ -109,11 +116,11 @@ func (t *Tracker) setOwner(l *incarnation, owner uint32) {
 func (t *Tracker) shardOf(sender attr.ID) *shard { return &t.shards[sender.Hi%shardCount] }
 
 // Reserve takes the place that a point needs, unless it has one. If there is none it
-// reports false, and the point's total will not count as new once there is.
-func (t *Tracker) Reserve(sender attr.ID, p *batch.Point, kind batch.Kind) bool {
+// says why, and the point's total will not count as new once there is.
+func (t *Tracker) Reserve(b *batch.Batch, sender attr.ID, p *batch.Point, kind batch.Kind) refusal.Reason {
 	now := time.Now()
 	t.MakeRoom(1, now)
-	v := senderUpdate{Tracker: t, shard: t.shardOf(sender), now: secondsOf(now)}
+	v := senderUpdate{Tracker: t, shard: t.shardOf(sender), now: secondsOf(now), payer: t.payerOf(t.tenants.of(b.Tenant, secondsOf(now)))}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	l := v.hold(p.Stream)
@@ -124,19 +131,26 @@ func (t *Tracker) Reserve(sender attr.ID, p *batch.Point, kind batch.Kind) bool 
 	case l.dated && l.start != p.Start && (p.Start < l.time || !l.begun) && !v.jitters(p):
 		l = v.hold(incarnationKey(p.Stream, p.Start))
 	}
-	if l == nil {
-		v.forgetPoint(p)
+	if l != nil {
+		return refusal.None
 	}
-	return l != nil
+	v.forgetPoint(p)
+	return v.lack()
 }
 
 // Subtract rewrites the cumulative points of b as increases, and sets the outcome of those that add nothing.
 // Gauges only take their place in the table. It returns what the points have decided of earlier ones.
 func (t *Tracker) Subtract(b *batch.Batch, now time.Time) Verdicts {
-	var decided decisions
+	var (
+		decided decisions
+		paying  payer
+	)
 	for i := range b.Senders {
 		if sender := &b.Senders[i]; sender.Time != 0 || hasStreams(sender) {
-			v := senderUpdate{Tracker: t, shard: t.shardOf(sender.ID), now: secondsOf(now), batch: b, sender: sender, decided: decided}
+			if paying.account == nil {
+				paying = t.payerOf(t.tenants.of(b.Tenant, secondsOf(now)))
+			}
+			v := senderUpdate{Tracker: t, shard: t.shardOf(sender.ID), now: secondsOf(now), batch: b, sender: sender, payer: paying, decided: decided}
 			v.mu.Lock()
 			v.update()
 			v.mu.Unlock()

@@ -22,12 +22,15 @@ type senderUpdate struct {
 	watchKey attr.ID
 	// resource is the watch of the whole resource, which differs from that of one twin.
 	resource *watch
-	evidence evidence
-	decided  decisions
+	payer    payer
+	// restoring says that the entries come from a save, and evicted that one has just had to go.
+	restoring, evicted bool
+	evidence           evidence
+	decided            decisions
 
 	// The run under way.
 	run    *batch.Run
-	owner  uint32
+	owner  uint16
 	doubts [doubt.Reasons]uint32
 	// hasDoubts spares a look at doubts after each run.
 	hasDoubts bool
@@ -65,7 +68,7 @@ func (v *senderUpdate) enterRun(run *batch.Run) {
 		v.doubts, v.hasDoubts = [doubt.Reasons]uint32{}, false
 	}
 	if v.run = run; run != nil {
-		v.owner = uint32(1 + run.RuleIndex())
+		v.owner = uint16(1 + run.RuleIndex())
 	}
 }
 
@@ -95,12 +98,16 @@ func (v *senderUpdate) subtractRun() {
 			if p.Outcome == batch.NoValue {
 				continue
 			}
-			if l.continuedBy(p) {
+			continued := l.continuedBy(p)
+			if continued {
 				v.advance(p.Stream, l, first+i)
 			} else {
 				v.place(first + i)
-				// It may have moved an incarnation that was looked up.
+			}
+			if !continued || v.evicted {
+				// An incarnation that was looked up may have moved or gone.
 				clear(latest[i:])
+				v.evicted = false
 			}
 			if p.Outcome == batch.Counted {
 				rise += v.run.Amount(p)
@@ -135,7 +142,7 @@ func (v *senderUpdate) advance(key attr.ID, l *incarnation, index int) {
 	v.preserve(key, l)
 	v.see(l)
 	p, kind, previous, open := &v.run.Points[index], v.run.Kind, l.time, l.trial
-	o := v.observe(l, p)
+	o, bytes := v.observe(l, p), l.histogram.Bytes()
 	if !l.accepts(&o, v.now.setRight(l.time, p.Time)) {
 		if p.Outcome = batch.Stale; p.Time == l.time && o.total < o.baseline {
 			v.report(doubt.SeveralWriters)
@@ -161,6 +168,9 @@ func (v *senderUpdate) advance(key attr.ID, l *incarnation, index int) {
 	}
 	if result != (verdict{counts: increase}) {
 		v.carryOut(key, l, index, &result)
+	}
+	if open != nil || l.trial != nil || l.histogram.Bytes() != bytes {
+		v.resize(key, l)
 	}
 }
 
@@ -192,6 +202,7 @@ func (v *senderUpdate) carryOut(key attr.ID, l *incarnation, index int, result *
 	v.report(result.doubt)
 	if result.waits {
 		v.wait(key, l, index)
+		v.batch.Waiting++
 	}
 	if p.Outcome = batch.Counted; result.counts == nothing || result.waits {
 		p.Outcome = batch.Baseline
@@ -200,7 +211,7 @@ func (v *senderUpdate) carryOut(key attr.ID, l *incarnation, index int, result *
 
 // see notes that a point of l has come.
 func (v *senderUpdate) see(l *incarnation) {
-	l.seen = max(l.seen, v.now)
+	v.claim(&l.entry, 1)
 	if l.owner != v.owner && v.owner != 0 {
 		v.setOwner(l, v.owner)
 	}
@@ -208,11 +219,12 @@ func (v *senderUpdate) see(l *incarnation) {
 
 // add makes an entry, or returns nil at the limit.
 func (v *senderUpdate) add(key attr.ID) *incarnation {
-	if v.streams.Add(1) > int64(v.settings.MaxStreams) {
-		v.streams.Add(-1)
+	if !v.payer.streams.Admits(int64(v.settings.MaxStreams)) || !v.hasRoom() {
 		return nil
 	}
-	l := &incarnation{seen: v.now, epoch: v.epoch}
+	l := &incarnation{entry: entry{seen: v.now}, epoch: v.epoch}
+	v.payer.take(&l.entry, 1)
+	v.payer.charge(&l.entry, l.size())
 	v.incarnations.Put(key, l)
 	return l
 }
@@ -232,5 +244,14 @@ func (v *senderUpdate) hold(key attr.ID) *incarnation {
 
 func (v *senderUpdate) refuse(p *batch.Point) {
 	p.Outcome = batch.Refused
-	v.batch.Reject(&v.run.Metric, refusal.MaxStreams, !v.run.Consumed())
+	v.batch.Reject(&v.run.Metric, v.lack(), !v.run.Consumed())
+}
+
+// lack names the limit that leaves no room for a stream.
+func (v *senderUpdate) lack() refusal.Reason {
+	if !v.payer.streams.Admits(int64(v.settings.MaxStreams)) {
+		return refusal.MaxStreams
+	}
+	v.payer.account.Hit()
+	return refusal.Memory
 }

@@ -37,16 +37,30 @@ func (v *senderUpdate) wait(key attr.ID, l *incarnation, index int) {
 	}
 	tr.held = append(tr.held, v.holder.Hold(v.batch, v.sender, v.run, index))
 	v.waiting[l] = key
-	v.batch.Waiting++
+}
+
+// holdTotals makes the totals that a point was measured from wait, under the point's attributes.
+func (v *senderUpdate) holdTotals(key attr.ID, l *incarnation, index int, before *totals) {
+	if l.trial == nil {
+		l.trial = &trial{phase: nearStart, rises: 1}
+	}
+	p := &v.run.Points[index]
+	own := *p
+	if p.Number = before.number(); v.run.Kind == batch.Histogram {
+		p.Histogram = before.histogram.Point()
+	}
+	v.wait(key, l, index)
+	*p = own
+	v.payer.charge(&l.entry, l.size())
 }
 
 // decisions gathers the points whose wait is over.
 type decisions []decision
 
 type decision struct {
-	held   []batch.Held
-	counts bool
-	doubt  doubt.Reason
+	held  []batch.Held
+	fate  fate
+	doubt doubt.Reason
 }
 
 // take moves a trial's points into d, if the verdict decides their fate.
@@ -54,7 +68,7 @@ func (d *decisions) take(tr *trial, result *verdict) {
 	if result.earlier == undecided || len(tr.held) == 0 {
 		return
 	}
-	*d = append(*d, decision{tr.held, result.earlier == released, result.doubt})
+	*d = append(*d, decision{tr.held, result.earlier, result.doubt})
 	tr.held, result.doubt = nil, doubt.None
 }
 
@@ -72,10 +86,11 @@ func (t *Tracker) announce(decided decisions) (verdicts Verdicts) {
 	for _, d := range decided {
 		for _, held := range d.held {
 			b, reason := t.holder.Batch(held, &shared), d.doubt
-			// With no route, its rules have changed meanwhile.
-			if d.counts && len(b.Runs[0].Routes) > 0 {
+			switch {
+			case d.fate == released && len(b.Runs[0].Routes) > 0:
 				verdicts.Counted = append(verdicts.Counted, b)
-			} else {
+			case d.fate != refuted:
+				// If it was released with no route, its rules have changed meanwhile.
 				verdicts.Baselines, reason = verdicts.Baselines+1, cmp.Or(reason, doubt.FirstPoint)
 			}
 			if reason != doubt.None {
@@ -86,9 +101,9 @@ func (t *Tracker) announce(decided decisions) (verdicts Verdicts) {
 	return verdicts
 }
 
-// Settle decides for the points whose next export is overdue. At shutdown it also decides
+// Settle decides for the points whose next export is overdue. If this is the last chance, it also decides
 // for those that some point has borne out. It returns how many points still wait.
-func (t *Tracker) Settle(now time.Time, shutdown bool) (verdicts Verdicts, waiting int) {
+func (t *Tracker) Settle(now time.Time, lastChance bool) (verdicts Verdicts, waiting int) {
 	var decided decisions
 	for i := range t.shards {
 		s := &t.shards[i]
@@ -97,7 +112,7 @@ func (t *Tracker) Settle(now time.Time, shutdown bool) (verdicts Verdicts, waiti
 			switch tr := l.trial; {
 			case tr == nil || len(tr.held) == 0:
 				delete(s.waiting, l)
-			case t.isOverdue(l, secondsOf(now)), shutdown && tr.rises > 0:
+			case t.isOverdue(l, secondsOf(now)), lastChance && tr.rises > 0:
 				s.preserve(key, l)
 				t.timeOut(s, l, &decided)
 			default:
@@ -109,12 +124,17 @@ func (t *Tracker) Settle(now time.Time, shutdown bool) (verdicts Verdicts, waiti
 	return t.announce(decided), waiting
 }
 
-// isOverdue lets a fall wait for as long as its stream is remembered, since it cannot count unless a point confirms it.
+// isOverdue counts the wait after a fall from the last point. It is longer while none has confirmed the fall, which then cannot count.
 func (t *Tracker) isOverdue(l *incarnation, now seconds) bool {
-	if tr := l.trial; tr.phase != fallen || tr.rises > 0 {
+	const silencesUnconfirmed = 4
+	switch tr := l.trial; {
+	case tr.phase != fallen:
 		return now >= tr.deadline
+	case tr.rises > 0:
+		return l.seen.until(now) >= min(silenceOf(l.period), t.settings.TTL)
+	default:
+		return l.seen.until(now) >= min(silencesUnconfirmed*silenceOf(l.period), t.settings.TTL)
 	}
-	return l.seen.until(now) >= t.settings.TTL
 }
 
 func (t *Tracker) timeOut(s *shard, l *incarnation, decided *decisions) {
@@ -123,6 +143,8 @@ func (t *Tracker) timeOut(s *shard, l *incarnation, decided *decisions) {
 	result := l.timeOut(&e)
 	decided.take(tr, &result)
 	delete(s.waiting, l)
+	p := t.payerOf(t.tenants.at(l.tenant))
+	p.charge(&l.entry, l.size())
 }
 
 // abandon ends the wait of an incarnation that can have no next point.

@@ -26,11 +26,12 @@ type watch struct {
 	// lostAt is the last export in which fewer continued than were expected.
 	lostAt uint32
 	// twinsSeen is when two senders last had this resource at the same time, and listed when it was put in its instance.
-	seen, twinsSeen, listed seconds
+	twinsSeen, listed seconds
+	entry
 	rhythm
 	company company
-	// restamped is as in evidence.
-	restamped bool
+	// stamp is the start time that a scraper has given to totals that carried on, or 0.
+	stamp int64
 	// mayBeJob says that its service gives reason to think that it will export only once.
 	mayBeJob bool
 }
@@ -45,10 +46,10 @@ func (v *senderUpdate) watchSender() {
 	if v.policy.failover {
 		v.evidence.servicePeriod = v.services.periodOf(v.service())
 	}
-	if v.resource = note(v.Tracker, &v.watches, sender.ID); v.resource == nil {
+	if v.resource = note(v, &v.watches, sender.ID); v.resource == nil {
 		return
 	}
-	if v.resource.seen = v.now; v.resource.listed.until(v.now) > v.settings.TTL/4 {
+	if v.resource.listed.until(v.now) > v.settings.TTL/4 {
 		v.resource.listed = v.now
 		v.relativesOfSender()
 	}
@@ -58,7 +59,7 @@ func (v *senderUpdate) watchSender() {
 		// Twins export at their own times, and only their start times tell them apart. Short-lived ones are not worth a watch.
 		v.watch, v.watchKey = nil, sender.ID.Bind(uint64(sender.Start/int64(time.Second)), 0)
 		if sender.Time-sender.Start >= exportGap {
-			v.watch = note(v.Tracker, &v.watches, v.watchKey)
+			v.watch = note(v, &v.watches, v.watchKey)
 		}
 	}
 	if v.watch != nil {
@@ -71,13 +72,13 @@ func (v *senderUpdate) watchExport(w *watch) {
 	if w.exports == 0 {
 		w.mayBeJob = v.services.addSender(v.service())
 	}
-	if w.seen = v.now; distance(w.start, sender.Start) > maxJitter {
+	if distance(w.start, sender.Start) > maxJitter {
 		w.start, w.exportsWithStart = sender.Start, 0
 	}
 	if apart(sender.Time, w.time) || v.now.setRight(w.time, sender.Time) || sender.Time-w.time >= exportGap {
 		w.next(sender.Time, sender.Paired)
 	}
-	switch v.evidence.restamped = w.restamped; {
+	switch v.evidence.restamped = w.stamp != 0; {
 	case !w.confirmed():
 	case w.certain() || !v.policy.failover:
 		v.services.setPeriod(v.service(), w.period)
@@ -134,9 +135,9 @@ func (v *senderUpdate) noteTwins() {
 	}
 }
 
-func (v *senderUpdate) setRestamped(restamped bool) {
-	if v.evidence.restamped = restamped; v.watch != nil {
-		v.watch.restamped = restamped
+func (v *senderUpdate) setStamp(start int64) {
+	if v.evidence.restamped = start != 0; v.watch != nil {
+		v.watch.stamp = start
 	}
 }
 
@@ -149,15 +150,26 @@ func (w *watch) hasTwins(now seconds) bool {
 
 // notation is what the tracker notes beside the streams themselves.
 type notation interface {
-	watch | pace | instance | siblings
+	watch | metricPace | instance | siblings
 }
 
-// note returns what a table has under key, making it unless there are three times as many notes as streams may be.
-func note[T notation](t *Tracker, notes *attr.Table[T], key attr.ID) *T {
+type noted[T notation] interface {
+	*T
+	header() *entry
+}
+
+// note returns what a table has under key. It makes it if there is room, of which there is for three notes to a stream.
+func note[T notation, P noted[T]](v *senderUpdate, notes *attr.Table[T], key attr.ID) *T {
 	n := notes.Get(key)
-	if n == nil && t.notes.Load() < 3*int64(t.settings.MaxStreams) {
-		t.notes.Add(1)
+	switch {
+	case n != nil:
+		v.claim(P(n).header(), 0)
+	case v.payer.entries.Load() < 4*int64(v.settings.MaxStreams) && v.hasRoom():
 		n = new(T)
+		e := P(n).header()
+		e.seen = v.now
+		v.payer.take(e, 0)
+		v.payer.charge(e, sizeOf[T]())
 		notes.Put(key, n)
 	}
 	return n

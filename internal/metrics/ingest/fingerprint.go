@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
@@ -25,6 +27,8 @@ type fingerprint struct {
 	hasInterval bool
 	marks       int
 	seen        []uint64
+	// lastTime is that of the last log record.
+	lastTime pcommon.Timestamp
 }
 
 func (f *fingerprint) reset() { *f = fingerprint{words: f.words[:0], seen: f.seen[:0]} }

@@ -38,7 +38,7 @@ func (s *Reader) readRecord(e *event, record plog.LogRecord) {
 	e.own = batch.Number{Int: int64(e.weight)}
 
 	// Records have no ids. They are known by their times and spans, and by all of the first,
-	// for a clock that gives several the same time. While that proves nothing, their bodies count too.
+	// for a clock that gives several the same time. Where that proves nothing, their bodies count too.
 	var content attr.ID
 	scanner := s.scanners[attr.Point]
 	if len(s.fingerprint.words) == 0 {
@@ -49,12 +49,13 @@ func (s *Reader) readRecord(e *event, record plog.LogRecord) {
 		scanner.Use(s.run.selections, false)
 	}
 	f, span := &s.fingerprint, binary.LittleEndian.Uint64(e.spanID[:])
-	if f.marks < enoughMarks {
-		content = content.Plus(s.settings.Seed.Text(attr.Body, record.Body().Str()))
+	if f.marks < enoughMarks || f.lastTime == e.time {
+		content = content.Plus(s.settings.Seed.Text(attr.Body, record.Body().AsString()))
 		f.noteTime(uint64(made))
 		f.noteTime(uint64(observed))
 		f.mark(span, markOfID)
 	}
+	f.lastTime = e.time
 	f.add(content.Plus(attr.ID{Lo: span}), uint64(made), uint64(observed))
 
 	scanner.Begin()

@@ -164,8 +164,8 @@ func readRun[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, me
 func (s *Reader) admit(p *batch.Point) refusal.Reason {
 	r := &s.run
 	if r.HasStreams() {
-		if reserve := s.settings.Reserve; reserve != nil && p.Outcome != batch.NoValue && !reserve(s.senderID(), p, r.Kind) {
-			return refusal.MaxStreams
+		if reserve := s.settings.Reserve; reserve != nil && p.Outcome != batch.NoValue {
+			return reserve(&s.batch, s.senderID(), p, r.Kind)
 		}
 		return refusal.None
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
+	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/option"
@@ -20,8 +21,8 @@ type Settings struct {
 	Rules *rule.Set
 	Seed  attr.Seed
 	// Reserve is set where points that cannot be merged are passed on. It takes
-	// a place for a point's stream ahead of the commit, or reports that there is none.
-	Reserve func(sender attr.ID, p *batch.Point, kind batch.Kind) bool
+	// a place for a point's stream ahead of the commit, or says why there is none.
+	Reserve func(b *batch.Batch, sender attr.ID, p *batch.Point, kind batch.Kind) refusal.Reason
 	// ReplicaAttributes are no part of a stream's identity.
 	ReplicaAttributes option.Names
 	// DryRun leaves in a request what the rules take.

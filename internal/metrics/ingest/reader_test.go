@@ -108,7 +108,7 @@ func TestLogRecordsAreUniqueOnlyWhereEqualContentCouldNotBeChance(t *testing.T) 
 			for i := range test.records {
 				record := records.AppendEmpty()
 				record.SetTimestamp(scenario.Timestamp(10) + pcommon.Timestamp(time.Duration(i+1)*test.apart))
-				if record.Body().SetStr(fmt.Sprint(lastBody, i)); test.spans {
+				if record.Body().SetEmptyMap().PutStr("message", fmt.Sprint(lastBody, i)); test.spans {
 					record.SetSpanID(pcommon.SpanID{byte(i + 1)})
 				}
 			}

@@ -28,6 +28,7 @@ const (
 	Ranking
 	MaxStreams
 	MaxSeries
+	Memory
 	Tenants
 	// Reasons is the number of values above.
 	Reasons
@@ -46,6 +47,7 @@ var descriptions = [Reasons]struct{ label, cause string }{
 	Ranking:        {"incomplete_ranking", "an earlier tier's ranking arrived in pieces, or ranks other attributes; list the same attributes in both tiers, route by service, and do not split its batches"},
 	MaxStreams:     {"max_streams", "limits::max_streams is reached; raise it, or spread the senders over more collectors"},
 	MaxSeries:      {"max_series", "limits::max_series is reached, and so are the 10000 overflow series; raise it, or match fewer metric names"},
+	Memory:         {"memory", "the memory for state is used up; give the collector more, raise limits::memory_mib, or spread the senders over more collectors"},
 	Tenants:        {"tenants", "metadata_cardinality_limit is reached, or the metadata values take more than 4 KiB; raise the limit, or list fewer metadata_keys"},
 }
 

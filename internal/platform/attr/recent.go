@@ -42,6 +42,17 @@ func (s *RecentSet) Add(id ID, now time.Time) {
 	s.young.add(id)
 }
 
+// RecentBytesPerID is about what a full RecentSet takes for each ID of its capacity.
+const RecentBytesPerID = 80
+
+// Bytes returns the memory that s takes.
+func (s *RecentSet) Bytes() int64 {
+	return int64(16*(cap(s.old.order)+cap(s.young.order)) + 8*(len(s.old.slots)+len(s.young.slots)))
+}
+
+// HasFilled reports whether IDs have lately come so fast that some may be forgotten before their span is over.
+func (s *RecentSet) HasFilled() bool { return len(s.old.order) >= s.capacity }
+
 // Snapshot returns the members, oldest first. It may be read while the set changes.
 func (s *RecentSet) Snapshot() [2][]ID { return [2][]ID{s.old.order, s.young.order} }
 

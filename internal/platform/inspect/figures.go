@@ -56,6 +56,7 @@ type Status struct {
 	Rules   []Rule            `json:"rules"`
 	Limits  []telemetry.Limit `json:"limits"`
 	Doubts  []Doubt           `json:"doubts"`
+	Memory  []Memory          `json:"memory"`
 }
 
 // Rule is a merge or top_k rule.

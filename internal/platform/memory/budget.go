@@ -10,12 +10,8 @@
 package memory
 
 import (
-	"math"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
-
-	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 // Kind is a kind of state.
@@ -61,8 +57,6 @@ const (
 	slack = 2
 	// The budget is this share of the process's memory. Go's garbage collector needs as much again, and requests the rest.
 	shareOfProcess = 3
-	// unknownMemory stands in where the system does not tell.
-	unknownMemory = 2 << 30
 )
 
 // Budget is a number of bytes that some components share. It is safe for concurrent use.
@@ -101,23 +95,14 @@ func BudgetOf(component string, mib int64) *Budget {
 	return b
 }
 
-// processMemory returns GOMEMLIMIT, or else the container's memory, or else the machine's.
-func processMemory() int64 {
-	if limit := debug.SetMemoryLimit(-1); limit != math.MaxInt64 {
-		return limit
-	}
-	limit, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)()
-	if err != nil {
-		return unknownMemory
-	}
-	return int64(limit)
-}
-
 // Capacity returns the size in bytes.
 func (b *Budget) Capacity() int64 { return b.capacity.Load() }
 
 // Used returns the bytes that all its components hold.
 func (b *Budget) Used() int64 { return b.shares.Used() + b.common.Load() }
+
+// IsCrowded reports whether state that has no more use should go, whoever holds it.
+func (b *Budget) IsCrowded() bool { return b.shares.Used() >= b.limit(crowdedMark) }
 
 // limit returns what tenants can use between them, up to a percentage of the budget.
 func (b *Budget) limit(percent int64) int64 { return b.capacity.Load()/100*percent - b.common.Load() }

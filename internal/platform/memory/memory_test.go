@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"runtime/debug"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -82,11 +84,14 @@ func TestComponentsShareAThirdOfTheProcessUnlessTheySetASize(t *testing.T) {
 }
 
 func TestTenantsThatHoldNothingAreForgotten(t *testing.T) {
-	ledger := NewBudget(1000).NewLedger()
-	ledger.Of("kept").Add(Series, 1)
-	for n := range 50_000 {
-		ledger.Of(tenant.ID(fmt.Sprint(n)))
-	}
-	assert.Less(t, len(ledger.accounts), 10_000)
-	assert.EqualValues(t, 1, ledger.Of("kept").Bytes(Series))
+	synctest.Test(t, func(t *testing.T) {
+		ledger := NewBudget(1000).NewLedger()
+		ledger.Of("kept").Add(Series, 1)
+		for n := range 5000 {
+			time.Sleep(time.Second)
+			ledger.Of(tenant.ID(fmt.Sprint(n)))
+		}
+		assert.Less(t, len(ledger.accounts), 300)
+		assert.EqualValues(t, 1, ledger.Of("kept").Bytes(Series))
+	})
 }

@@ -6,9 +6,12 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
+
+const longestRequest = time.Minute
 
 // Shares divides something that is limited, bytes or a number of things, between tenants. One tenant may use all that
 // is free. Past the limit, those that use the most are over their share. The zero value is ready, and safe for concurrent use.
@@ -17,8 +20,7 @@ type Shares struct {
 
 	mu      sync.Mutex
 	tenants map[tenant.ID]*Share
-	// pruneAt is the number of tenants at which those that hold nothing are next dropped.
-	pruneAt int
+	pruned  time.Time
 	// sorted has the tenants' use, in rising order. With many tenants it serves for some more looks.
 	sorted []int64
 	looks  int
@@ -28,38 +30,35 @@ type Shares struct {
 type Share struct {
 	of   *Shares
 	used atomic.Int64
-	// asked says that Of has returned it since the last pruning.
-	asked bool
+	// asked is when Of last returned it.
+	asked time.Time
 }
 
 // Of returns a tenant's Share.
 func (s *Shares) Of(id tenant.ID) *Share {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	share := s.tenants[id]
+	share, now := s.tenants[id], time.Now()
 	if share == nil {
-		s.prune()
+		s.prune(now)
 		share, s.looks = &Share{of: s}, 0
 		s.tenants[id] = share
 	}
-	share.asked = true
+	share.asked = now
 	return share
 }
 
-func (s *Shares) prune() {
-	const fewTenants = 1024
+// prune drops the tenants that hold nothing, and whose last request is long over.
+func (s *Shares) prune(now time.Time) {
 	if s.tenants == nil {
 		s.tenants = map[tenant.ID]*Share{}
 	}
-	if len(s.tenants) < max(s.pruneAt, fewTenants) {
-		return
+	if now.Sub(s.pruned) >= longestRequest {
+		s.pruned = now
+		maps.DeleteFunc(s.tenants, func(_ tenant.ID, share *Share) bool {
+			return share.used.Load() == 0 && now.Sub(share.asked) > longestRequest
+		})
 	}
-	maps.DeleteFunc(s.tenants, func(_ tenant.ID, share *Share) bool {
-		idle := !share.asked && share.used.Load() == 0
-		share.asked = false
-		return idle
-	})
-	s.pruneAt = len(s.tenants) + fewTenants
 }
 
 // Used returns the use of all tenants.

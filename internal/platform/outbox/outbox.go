@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"go.uber.org/zap"
 
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
@@ -37,7 +38,8 @@ type Request struct {
 	// ID stays the same when part of the request has been accepted.
 	ID uint64
 	// Refused says that it has been tried, and is to be tried again.
-	Refused bool
+	Refused    bool
+	compressed bool
 }
 
 // Stats counts items and the bytes that wait. Dropped items were refused for good,
@@ -53,6 +55,7 @@ type Outbox[T any] struct {
 	route  Route[T]
 	next   next[T]
 	logger *zap.Logger
+	ledger *memory.Ledger
 	// ctx has no sender's metadata, and ends with Close.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -108,15 +111,22 @@ func (o *Outbox[T]) Send(id tenant.ID, data T) {
 	if !ok {
 		return
 	}
-	w := &waiting[T]{Request: request}
+	if !o.sendDecoded(&waiting[T]{Request: request, data: &data}) {
+		o.Restore(request, false)
+	}
+}
+
+// sendDecoded queues a request with its pdata, and reports false if too many wait before it.
+func (o *Outbox[T]) sendDecoded(w *waiting[T]) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if q := o.queues[id]; o.decoded < maxDecoded && (q == nil || len(q.requests) < maxDecoded && !q.requests[0].Refused) {
-		w.data = &data
-		o.decoded++
+	if q := o.queues[w.Tenant]; o.decoded >= maxDecoded || q != nil && (len(q.requests) >= maxDecoded || q.requests[0].Refused) {
+		return false
 	}
+	o.decoded++
 	o.count(w, 1)
 	o.enqueue(w)
+	return true
 }
 
 // SendLater is Send, but data waits until SendDelayed.
@@ -138,6 +148,7 @@ func (o *Outbox[T]) SendDelayed() {
 
 // Restore is Send, or if delayed SendLater, for a request that is marshalled already.
 func (o *Outbox[T]) Restore(request Request, delayed bool) {
+	o.compress(&request)
 	w := &waiting[T]{Request: request}
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -214,6 +225,9 @@ func (o *Outbox[T]) Stats() Stats {
 func (o *Outbox[T]) count(w *waiting[T], sign int64) {
 	o.stats.Items += sign * int64(w.Items)
 	o.stats.Bytes += sign * int64(len(w.Body))
+	if o.ledger != nil {
+		o.ledger.Of(w.Tenant).Add(memory.Backlog, sign*int64(len(w.Body)))
+	}
 }
 
 func (o *Outbox[T]) marshal(id tenant.ID, data T) (Request, bool) {

@@ -79,7 +79,7 @@ func (o *Outbox[T]) begin(q *queue[T]) (_ Request, data *T, open bool) {
 // attempt returns what is left to send of a request, or nil if it is done with.
 func (o *Outbox[T]) attempt(request Request, data *T) *Request {
 	if data == nil {
-		decoded, err := o.route.Unmarshal(request.Body)
+		decoded, err := o.route.Unmarshal(request.plainBody())
 		if data = &decoded; err != nil {
 			o.drop(request.Items, err)
 			return nil
@@ -110,9 +110,10 @@ func (o *Outbox[T]) attempt(request Request, data *T) *Request {
 func (o *Outbox[T]) restOf(request Request, err error) *Request {
 	if part, named := o.route.RetryPart(err); named && o.route.Count(part) < request.Items && o.route.Count(part) > 0 {
 		if rest, ok := o.marshal(request.Tenant, part); ok {
-			request.Items, request.Body = rest.Items, rest.Body
+			request.Items, request.Body, request.compressed = rest.Items, rest.Body, false
 		}
 	}
+	o.compress(&request)
 	request.Refused = true
 	return &request
 }

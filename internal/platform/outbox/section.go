@@ -36,7 +36,7 @@ func (o *Outbox[T]) save(write func([]byte)) {
 		w.Record(func() {
 			w.Text(string(request.Tenant))
 			w.Len(request.Items)
-			w.Bytes(request.Body)
+			w.Bytes(request.plainBody())
 			w.Fixed(request.ID)
 		})
 		write(w)

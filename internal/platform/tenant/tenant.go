@@ -3,6 +3,7 @@ package tenant
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,7 +18,11 @@ import (
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
-const maxIDBytes = 4 << 10
+const (
+	maxIDBytes   = 4 << 10
+	maxNameBytes = 150
+	usualKey     = "x-scope-orgid"
+)
 
 // Config holds the options that define tenants.
 type Config struct {
@@ -29,7 +34,7 @@ type Config struct {
 
 // DefaultConfig returns the defaults.
 func DefaultConfig() Config {
-	return Config{MetadataKeys: []string{"x-scope-orgid"}, MetadataCardinalityLimit: 1000}
+	return Config{MetadataKeys: []string{usualKey}, MetadataCardinalityLimit: 1000}
 }
 
 // Check reports the first fault in c.
@@ -54,6 +59,17 @@ func (id ID) Metadata() map[string][]string {
 		metadata[key] = append(metadata[key], r.Text())
 	}
 	return metadata
+}
+
+// PublicName names the tenant where anyone may read it. Of its metadata only the usual
+// header is known to hold no credential, so any other gives a # and a short hash.
+func (id ID) PublicName() string {
+	metadata := id.Metadata()
+	if values := metadata[usualKey]; len(metadata) == 0 || len(metadata) == 1 && len(values) == 1 && len(values[0]) <= maxNameBytes {
+		return strings.ToValidUTF8(strings.Join(values, ""), "?")
+	}
+	sum := sha256.Sum256([]byte(id))
+	return fmt.Sprintf("#%x", sum[:4])
 }
 
 // Context returns ctx with the tenant's metadata as its client information.

@@ -57,6 +57,9 @@ func Start(binary string, configs ...string) (*Process, error) {
 	return p, nil
 }
 
+// PID returns the id of the process.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Log returns what the collector has printed so far.
 func (p *Process) Log() string { return p.log.String() }
 

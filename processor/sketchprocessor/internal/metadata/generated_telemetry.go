@@ -33,6 +33,7 @@ type TelemetryBuilder struct {
 	SketchLimitCapacity             metric.Int64ObservableGauge
 	SketchLimitHits                 metric.Int64ObservableCounter
 	SketchLimitUsage                metric.Int64ObservableGauge
+	SketchMemoryUsage               metric.Int64ObservableGauge
 	SketchOutputPoints              metric.Int64ObservableCounter
 	SketchRefusedPoints             metric.Int64ObservableCounter
 	SketchSamplingCutSessions       metric.Int64ObservableCounter
@@ -129,6 +130,21 @@ func (builder *TelemetryBuilder) RegisterSketchLimitUsageCallback(cb metric.Int6
 		cb(ctx, &observerInt64{inst: builder.SketchLimitUsage, obs: o})
 		return nil
 	}, builder.SketchLimitUsage)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSketchMemoryUsageCallback sets callback for observable SketchMemoryUsage metric.
+func (builder *TelemetryBuilder) RegisterSketchMemoryUsageCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchMemoryUsage, obs: o})
+		return nil
+	}, builder.SketchMemoryUsage)
 	if err != nil {
 		return err
 	}
@@ -459,6 +475,12 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_sketch_limit_usage",
 		metric.WithDescription("How much of each limit is in use. [Alpha]"),
 		metric.WithUnit("{item}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchMemoryUsage, err = builder.meter.Int64ObservableGauge(
+		"otelcol_sketch_memory_usage",
+		metric.WithDescription("The memory that state takes, of limits::memory_mib. [Alpha]"),
+		metric.WithUnit("By"),
 	)
 	errs = errors.Join(errs, err)
 	builder.SketchOutputPoints, err = builder.meter.Int64ObservableCounter(

@@ -1,0 +1,194 @@
+// Package flood fills the memory of the built collector in every way that there is. Run it with `make soak`.
+package flood
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/otelsketch/otelsketch/e2e/internal/backend"
+	"github.com/otelsketch/otelsketch/e2e/internal/harness"
+	"github.com/otelsketch/otelsketch/internal/testkit/collector"
+)
+
+var containerMiB = flag.Int("mib", 0, "run the floods, against a collector that is set up for this many MiB")
+
+const (
+	floodTenant, smallTenant = "flood", "small"
+	timesWhatFits            = 10
+	// maxRequests ends a flood that never fills anything.
+	maxRequests = 100_000
+)
+
+// overrides sets the tenants example up for a container, with short windows and TTLs so that a run is short too.
+const overrides = `
+receivers: {otlp: {protocols: {http: {endpoint: %q}, grpc: {endpoint: %q}}}}
+exporters: {otlp_http: {endpoint: %q, compression: none}}
+extensions: {file_storage: {directory: %q}}
+service:
+  pipelines: {traces: {receivers: [otlp], processors: [memory_limiter, sketch], exporters: [otlp_http]}}
+  telemetry: {metrics: {readers: [{pull: {exporter: {prometheus: {host: %s, port: %s}}}}]}}
+processors:
+  memory_limiter: {limit_mib: %d, spike_limit_mib: %d}
+  sketch:
+    interval: 10s
+    temporality: delta
+    limits: {stream_ttl: 30s, series_ttl: 30s}
+    %s`
+
+// run is a collector under one load.
+type run struct {
+	*collector.Process
+	t                *testing.T
+	address, metrics string
+	sink             sink
+}
+
+func start(t *testing.T, l load) *run {
+	r := &run{t: t, address: harness.FreeAddress(t), metrics: harness.FreeAddress(t), sink: sink{probes: map[[2]string]int64{}}}
+	server := httptest.NewServer(&r.sink)
+	t.Cleanup(server.Close)
+	host, port, err := net.SplitHostPort(r.metrics)
+	require.NoError(t, err)
+	limit := *containerMiB * 8 / 10
+	t.Setenv("GOMEMLIMIT", fmt.Sprint(limit, "MiB"))
+	config := fmt.Sprintf(overrides, r.address, harness.FreeAddress(t), server.URL, t.TempDir(), host, port, limit, *containerMiB/5,
+		strings.ReplaceAll(l.sketch, "\n", "\n    "))
+	r.Process, err = collector.Start("../../bin/otelcol-sketch", "../../examples/tenants-storage.yaml", harness.WriteFile(t, "config.yaml", config))
+	require.NoError(t, err)
+	t.Cleanup(r.Kill)
+	return r
+}
+
+// post returns the status, or 0 if there was none.
+func (r *run) post(tenant string, each request) int {
+	req, _ := http.NewRequestWithContext(r.t.Context(), http.MethodPost, "http://"+r.address+each.path, bytes.NewReader(each.body)) // The URL is sound.
+	req.Header.Set("Content-Type", "application/x-protobuf")
+	req.Header.Set(backend.TenantHeader, tenant)
+	response, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return 0
+	}
+	defer response.Body.Close()
+	return response.StatusCode
+}
+
+// largest returns the largest number that a pattern's group matches.
+func largest(pattern, text string) (number float64) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		n, _ := strconv.ParseFloat(match[1], 64) // What is no number counts as 0.
+		number = max(number, n)
+	}
+	return number
+}
+
+func (r *run) own(pattern string) float64 {
+	response, err := http.Get("http://" + r.metrics + "/metrics")
+	require.NoError(r.t, err)
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	require.NoError(r.t, err)
+	return largest(`(?m)^otelcol_sketch_`+pattern+` (\S+)$`, string(page))
+}
+
+// peakMiB includes the pages of the binary and of the state file, which the kernel can take back.
+func (r *run) peakMiB() float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.PID()))
+	require.NoError(r.t, err)
+	return largest(`VmHWM:\s+(\d+) kB`, string(status)) / 1024
+}
+
+// flood sends until a limit is hit, and goes on to ten times as much.
+func (r *run) flood(l load) (fitted, retries int, deltas uint64) {
+	started := time.Now()
+	for n := 0; fitted == 0 || n < timesWhatFits*fitted; n++ {
+		require.Less(r.t, n, maxRequests)
+		each := l.next(n, started)
+		status := r.post(floodTenant, each)
+		for tries := 0; status == http.StatusServiceUnavailable; tries, retries = tries+1, retries+1 {
+			require.Less(r.t, tries, 100, "memory_limiter keeps refusing")
+			time.Sleep(100 * time.Millisecond)
+			status = r.post(floodTenant, each)
+		}
+		require.NotZero(r.t, status, "%s", r.Log())
+		deltas += each.deltas
+		if fitted == 0 && n%4 == 3 && r.own(`limit_hits\S*`) > 0 {
+			fitted = n + 1
+		}
+	}
+	return fitted, retries, deltas
+}
+
+// serveSmallTenant reports a counter on a new route twice a second, as an SDK would, and returns the total of each.
+func (r *run) serveSmallTenant(ctx context.Context) (want map[string]int64, retries int) {
+	want = map[string]int64{}
+	for n := 0; ctx.Err() == nil; n++ {
+		route, started := fmt.Sprint("/", n), time.Now()
+		for total := int64(100); total <= 200; total += 100 {
+			time.Sleep(250 * time.Millisecond)
+			for each := probe(route, started, total); r.post(smallTenant, each) == http.StatusServiceUnavailable && r.t.Context().Err() == nil; retries++ {
+				time.Sleep(100 * time.Millisecond)
+			}
+			want[route] = total
+		}
+	}
+	return want, retries
+}
+
+func TestFloods(t *testing.T) {
+	if *containerMiB == 0 {
+		t.Skip("they take minutes: set -mib, as make soak does")
+	}
+	for _, l := range loads() {
+		t.Run(l.name, func(t *testing.T) {
+			r := start(t, l)
+			r.sink.refusesFlood.Store(l.deadBackend)
+			ctx, stop := context.WithCancel(t.Context())
+			defer stop()
+			var (
+				small        sync.WaitGroup
+				want         map[string]int64
+				smallRetries int
+			)
+			small.Go(func() { want, smallRetries = r.serveSmallTenant(ctx) })
+			fitted, retries, deltas := r.flood(l)
+			state := r.own(`limit_usage\S*"memory_mib"\S*`)
+			r.sink.refusesFlood.Store(false)
+
+			// It has recovered once the flooding tenant gets a series under its own attributes again.
+			floodEnded, n := time.Now(), 0
+			require.Eventually(t, func() bool {
+				n++
+				r.post(floodTenant, probe(fmt.Sprint("/", n), time.Now().Add(-time.Second), 7))
+				return r.sink.probeOf(floodTenant, fmt.Sprint("/", n-12)) == 7
+			}, 4*time.Minute, time.Second, "it does not recover")
+			recovery := time.Since(floodEnded)
+			stop()
+			small.Wait()
+			peak := r.peakMiB()
+			require.NoError(t, r.Stop())
+
+			t.Logf("| %s | %d | %.0f | %.0f | %d | %d | %.0f |", l.name, fitted, state, peak, retries, smallRetries, recovery.Seconds())
+			assert.Less(t, peak, float64(*containerMiB))
+			assert.Equal(t, deltas, r.sink.deltas.Load(), "delta observations")
+			for route, total := range want {
+				require.Equal(t, total, r.sink.probeOf(smallTenant, route), "the small tenant's %s", route)
+			}
+		})
+	}
+}
