@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/client"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/consumer/consumertest"
@@ -52,4 +53,37 @@ func TestSessionAnswersAreWhatTheProcessorDoes(t *testing.T) {
 	assert.Len(t, get[[]componentInfo](r, "components"), 1)
 	require.NoError(t, traces.Shutdown(t.Context()))
 	assert.JSONEq(t, "[]", r.ask("components").Body.String())
+}
+
+func TestRescuesAndHeavySessionsAreShownWithoutTheirTenantsSecrets(t *testing.T) {
+	r, factory := newRig(t, ""), sketchprocessor.NewFactory()
+	cfg, err := testkit.Config(factory, "metadata_keys: [authorization]\nsampling: {percentage: 0, budget: 100, rescue: {look_back: 1m}}")
+	require.NoError(t, err)
+	set := processor.Settings{ID: component.MustNewID("sketch"), TelemetrySettings: componenttest.NewNopTelemetrySettings()}
+	logs, err := factory.CreateLogs(t.Context(), set, cfg, consumertest.NewNop())
+	require.NoError(t, err)
+	require.NoError(t, logs.Start(t.Context(), r))
+	defer func() { require.NoError(t, logs.Shutdown(t.Context())) }()
+
+	ld := plog.NewLogs()
+	records := ld.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords()
+	for _, key := range []string{"failed", "bot", "bot", "bot"} {
+		records.AppendEmpty().Attributes().PutStr("session.id", key)
+	}
+	records.At(0).SetSeverityNumber(plog.SeverityNumberError)
+	ctx := client.NewContext(t.Context(), client.Info{Metadata: client.NewMetadata(map[string][]string{"authorization": {"secret"}})})
+	require.NoError(t, logs.ConsumeLogs(ctx, ld))
+
+	status := get[inspect.SamplingStatus](r, "sampling")
+	assert.Equal(t, inspect.Rescues{Reason: "error", Rescued: 1}, status.Rescue.Sessions[0])
+	assert.Equal(t, 60.0, status.Rescue.LengthSeconds)
+	assert.Equal(t, []inspect.HeavySession{
+		{Key: "bot", Tenant: "authorization=(hidden)", Items: 3}, {Key: "failed", Tenant: "authorization=(hidden)", Items: 1, Kept: true},
+	}, status.Sessions.Heaviest)
+	assert.NotContains(t, r.ask("sampling").Body.String(), "secret")
+
+	answer := get[inspect.SessionAnswer](r, "session?key=failed")
+	assert.True(t, answer.Kept)
+	assert.Equal(t, "error", answer.RescuedBy)
+	assert.True(t, get[inspect.SessionAnswer](r, "session?key=NULL").Ignored)
 }

@@ -17,6 +17,8 @@ type item struct {
 
 	priority tracestate.Priority
 	failed   bool
+	// marked is state.Marked.
+	marked bool
 	// ownKey says that its own key decides it. ownRank is the place in keys of the key among its own attributes.
 	ownKey  bool
 	ownRank uint8
@@ -149,7 +151,14 @@ func (it *item) record() tracestate.State {
 	case recordNothing:
 		return state
 	}
-	return state.Thinned(it.session.randomness, it.session.halvings)
+	if it.session.halvings > 0 {
+		return state.Thinned(it.session.randomness, it.session.halvings)
+	}
+	return state
+}
+
+func (it *item) hasLabels() bool {
+	return it.key != nil || it.verdict.rescuedBy != noTrigger || it.history
 }
 
 // label writes the attributes that an item goes out with.

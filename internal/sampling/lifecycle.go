@@ -125,6 +125,7 @@ func (s *Sampler) open(ctx context.Context, host component.Host) error {
 	s.origin, s.headroom = time.Now().Add(-s.now), 0
 	s.traces = s.traces.resized(int(s.settings.Limits.MaxTraces), s.settings.Config.Wait)
 	s.buffer.Journaled, s.sessions.journaled, s.budget.Budget = s.saver != nil, s.saver != nil, s.policy.budget
+	s.traces.now = uint32(s.now / time.Second)
 	s.buffer.SetLimit(s.capacity)
 	if s.saver == nil || s.lastStorage != *s.settings.Storage {
 		s.lastStore, s.lastStorage = nil, component.ID{}

@@ -56,7 +56,9 @@ func writeRecord(record plog.LogRecord, it *item) {
 	if !it.goesOut() {
 		return
 	}
-	it.label(record.Attributes())
+	if it.hasLabels() {
+		it.label(record.Attributes())
+	}
 	state := it.record()
 	if state == it.state {
 		return

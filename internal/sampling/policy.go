@@ -83,10 +83,11 @@ func (p *policy) identify(it *item, own, resource *findings) (key *findings) {
 		key = resource
 	}
 	if key.rank < len(p.keys) {
-		it.ownKey, s.known, s.named, s.rank, s.randomness = true, true, true, uint8(key.rank), hash(p.seed, key.key)
+		s.randomness = hash(p.seed, key.key)
+		it.ownKey, s.known, s.named, s.rank = true, true, true, uint8(key.rank)
 		s.always = len(p.always) > 0 && p.always[s.randomness]
 	}
-	if it.state.Marked() {
+	if it.marked = it.state.Marked(); it.marked {
 		// An earlier tier has chosen the trace's session, perhaps by another key than this item's.
 		if marked := it.state.Session(); !s.always && (!s.known || !isSame(marked, s.randomness)) {
 			s.known, s.named, s.randomness = true, false, marked
@@ -120,7 +121,7 @@ func (p *policy) judge(it *item, mayWait bool) {
 		it.verdict = verdict{keep: true, reason: EarlierTier}
 	case it.session.always, it.failed && p.keepErrors:
 		it.verdict = verdict{keep: true, reason: Forced}
-	case it.state.Marked():
+	case it.marked:
 		_, keep := it.state.ByMark(it.session.threshold)
 		it.verdict = verdict{keep: keep, recording: recordMark, reason: EarlierTier}
 	case it.ownKey:

@@ -114,8 +114,9 @@ func (s *Sampler) lock() { s.lockAt(time.Since(s.origin)) }
 
 func (s *Sampler) lockAt(now time.Duration) {
 	s.mu.Lock()
-	s.now = max(s.now, now)
-	s.traces.now = uint32(s.now / time.Second)
+	if now > s.now {
+		s.now, s.traces.now = now, uint32(now/time.Second)
+	}
 }
 
 func (s *Sampler) mask(id tenant.ID) tenantMask {

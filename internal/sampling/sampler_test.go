@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
@@ -135,6 +136,57 @@ func TestTheLimitBoundsRealMemory(t *testing.T) {
 			assert.Less(t, live, int64(limit), name)
 			assert.Greater(t, live, int64(limit*2/3), "the limit is not wasted")
 			runtime.KeepAlive(pipeline)
+		})
+	}
+}
+
+func TestTheLimitBoundsTheRealMemoryOfTheLookBackAndSessions(t *testing.T) {
+	const limit = 4 << 20
+	for name, load := range map[string]workload{"a session for each span": {traceSize: 1, keyEvery: 1}, "long traces": {traceSize: 50, keyEvery: 50}} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSampler(t, options{"percentage": 0, "rescue": options{}}, Limits{MaxHeldMiB: limit >> 20, MaxTraces: 100})
+			pipeline := started(t, s.Traces(consumertest.NewNop()))
+			before := liveBytes()
+			for s.Status().Rescue.CutItems < 20_000 {
+				require.NoError(t, pipeline.Consume(t.Context(), load.spans(500)))
+			}
+			live := liveBytes() - before
+			t.Logf("%s: accounted %d, live %d", name, s.HeldBytes(), live)
+			assert.Less(t, live, int64(limit), name)
+			assert.Greater(t, live, int64(limit*2/3), "%s: the limit is not wasted", name)
+		})
+	}
+}
+
+func TestKeptTraceIsWhatWentOut(t *testing.T) {
+	for _, section := range []options{
+		{"percentage": 30}, {"percentage": 30, "wait": "0s"}, {"percentage": 30, "missing_key": "drop"},
+		{"percentage": 30, "rescue": options{}, "budget": 5},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s, sink := newSampler(t, section, DefaultLimits()), new(consumertest.TracesSink)
+			s.settings.ForExemplars = true
+			load := workload{traceSize: 1, keyEvery: 2}
+			data := load.spans(400)
+			var ids []pcommon.TraceID
+			for i, span := range data.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
+				if ids = append(ids, span.TraceID()); i%25 == 0 {
+					span.Status().SetCode(ptrace.StatusCodeError)
+				}
+			}
+			require.NoError(t, started(t, s.Traces(sink)).Consume(t.Context(), data))
+			time.Sleep(time.Minute)
+			out := map[pcommon.TraceID]bool{}
+			for _, data := range sink.AllTraces() {
+				for _, span := range data.ResourceSpans().At(0).ScopeSpans().At(0).Spans().All() {
+					out[span.TraceID()] = true
+				}
+			}
+			require.NotEmpty(t, out)
+			for _, id := range ids {
+				require.Equal(t, out[id], s.KeptTrace("", id), section)
+				require.False(t, s.KeptTrace("other", id))
+			}
 		})
 	}
 }

@@ -57,8 +57,13 @@ func (s *Sampler) saveEach(records int, write func([]byte), encode func(w *wire.
 	}
 }
 
+// saveClock writes nothing while nothing is held, so that an idle collector leaves its disk alone.
 func (s *Sampler) saveClock(write func([]byte)) {
-	s.saveEach(1, write, func(w *wire.Writer, _ int) { w.Record(func() { w.Int(int64(s.now)) }) })
+	s.saveEach(1, write, func(w *wire.Writer, _ int) {
+		if s.buffer.Memory.Total() > 0 {
+			w.Record(func() { w.Int(int64(s.now)) })
+		}
+	})
 }
 
 func (s *Sampler) restoreClock(r state.Record) bool {

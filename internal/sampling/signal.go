@@ -1,6 +1,8 @@
 package sampling
 
 import (
+	"slices"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otelsketch/otelsketch/internal/sampling/tracestate"
@@ -76,8 +78,10 @@ func (r *reader) beginResource(resource pcommon.Resource) {
 
 // next adds an empty item, for the signal to fill in and then pass to identify.
 func (r *reader) next() *item {
-	r.items = append(r.items, item{})
-	return &r.items[len(r.items)-1]
+	last := len(r.items)
+	r.items = slices.Grow(r.items, 1)[:last+1]
+	r.items[last] = item{}
+	return &r.items[last]
 }
 
 func (r *reader) identify(it *item, attributes pcommon.Map) {

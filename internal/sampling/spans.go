@@ -64,7 +64,9 @@ func writeSpan(span ptrace.Span, it *item) {
 	if !it.goesOut() {
 		return
 	}
-	it.label(span.Attributes())
+	if it.hasLabels() {
+		it.label(span.Attributes())
+	}
 	if state := it.record(); state != it.state {
 		span.TraceState().FromRaw(state.Header(span.TraceState().AsRaw()))
 	}

@@ -2,6 +2,7 @@ package sampling
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
@@ -19,42 +20,42 @@ const (
 // the other items the sessions of theirs. It is harmless to repeat, so it need not
 // wait to see whether the next consumer takes the request.
 func (s *Sampler) share(r *request) {
-	now, items, forgotten := time.Since(s.origin), r.items, int64(0)
+	now, forgotten := time.Since(s.origin), int64(0)
 	if r.triggered || len(r.keys)+len(r.links) > 0 {
 		s.noteDetails(r, now)
 	}
-	// visit calls f with the items that have a trace, and whose session is chosen.
-	visit := func(chosen func(*session) bool, f func(buffer.TraceKey, *item)) {
-		var (
-			traces [lockStride]buffer.TraceKey
-			batch  [lockStride]*item
-		)
-		for next := 0; next < len(items); {
-			n := 0
-			for ; next < len(items) && n < lockStride; next++ {
-				if it := &items[next]; chosen(&it.session) && !it.traceID.IsEmpty() {
-					traces[n], batch[n] = r.mask.keyOf(&it.traceID), it
-					n++
-				}
+	// unsure says that some item's trace may have a better session than the item shows.
+	unsure := false
+	for stride := range slices.Chunk(r.items, lockStride) {
+		s.lockAt(now)
+		forgotten -= s.traces.forgotten
+		for i := range stride {
+			it := &stride[i]
+			if unsure = unsure || it.isUnsure(); it.session.known && !it.traceID.IsEmpty() {
+				s.learn(r.mask.keyOf(&it.traceID), it)
 			}
-			if n == 0 {
-				return
-			}
-			s.lockAt(now)
-			forgotten -= s.traces.forgotten
-			for i := range n {
-				f(traces[i], batch[i])
-			}
-			forgotten += s.traces.forgotten
-			s.mu.Unlock()
 		}
+		forgotten += s.traces.forgotten
+		s.mu.Unlock()
 	}
-	visit(func(shown *session) bool { return shown.known }, s.learn)
-	visit(func(shown *session) bool { return !shown.known || shown.rank > 0 }, s.recall)
 	if forgotten > 0 {
 		s.logger.Warn("Traces are forgotten before their wait is over, so their late items may be parted from their sessions. Raise limits::max_traces, or spread the traces over more collectors.")
 	}
+	if !unsure {
+		return
+	}
+	for stride := range slices.Chunk(r.items, lockStride) {
+		s.lockAt(now)
+		for i := range stride {
+			if it := &stride[i]; it.isUnsure() && !it.traceID.IsEmpty() {
+				s.recall(r.mask.keyOf(&it.traceID), it)
+			}
+		}
+		s.mu.Unlock()
+	}
 }
+
+func (it *item) isUnsure() bool { return !it.session.known || it.session.rank > 0 }
 
 // noteDetails comes first, so that the items which a key releases find their trace's trigger and their session's key.
 func (s *Sampler) noteDetails(r *request, now time.Duration) {
@@ -95,12 +96,16 @@ func (s *session) link() buffer.TraceKey {
 // learn gives a trace the session that one of its items shows, unless it has one of that rank or a higher.
 func (s *Sampler) learn(trace buffer.TraceKey, it *item) {
 	shown, first := &it.session, s.traces.find(trace)
-	shown.provisional = shown.rank > 0 && !shown.always && s.policy.wait > 0
+	if shown.rank > 0 {
+		shown.provisional = !shown.always && s.policy.wait > 0
+	}
 	switch {
 	case first == nil:
 		s.traces.add(trace, shown)
 	case first.known && first.rank <= shown.rank:
-		s.countConflict(first, shown)
+		if first.randomness != shown.randomness {
+			s.countConflict(first, shown)
+		}
 		if !shown.always || first.always {
 			it.adopt(first)
 			return
@@ -119,7 +124,7 @@ func (s *Sampler) learn(trace buffer.TraceKey, it *item) {
 		*s.traces.change(trace) = *shown
 	}
 	if shown.settled() {
-		s.release(trace, *shown)
+		s.release(trace, shown)
 	}
 }
 
@@ -133,10 +138,10 @@ func (s *Sampler) countConflict(first, shown *session) {
 	}
 }
 
-// release decides the items that wait for a trace.
-func (s *Sampler) release(trace buffer.TraceKey, known session) {
+// release decides the items that wait for a trace. known must not be in the trace cache, which may change meanwhile.
+func (s *Sampler) release(trace buffer.TraceKey, known *session) {
 	for it := range s.buffer.WaitingFor(trace) {
-		it.Note.follow(&known)
+		it.Note.follow(known)
 		s.endWait(it)
 	}
 }
@@ -149,13 +154,13 @@ func (s *Sampler) recall(trace buffer.TraceKey, it *item) {
 
 // adopt makes a trace's session the item's. A marked item stays in the session that its mark was made for.
 func (it *item) adopt(of *session) {
-	if it.state.Marked() && !isSame(it.session.randomness, of.randomness) {
+	if it.marked && !isSame(it.session.randomness, of.randomness) {
 		it.session.threshold, it.session.always = of.threshold, of.always
 		return
 	}
 	it.ownKey = it.ownKey && isSame(it.session.randomness, of.randomness)
 	mark := it.session.mark
-	if it.session = *of; it.state.Marked() {
+	if it.session = *of; it.marked {
 		it.session.mark = mark
 	}
 }

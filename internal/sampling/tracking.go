@@ -79,6 +79,8 @@ func (s *Sampler) track(o *origin, d *decision) charge {
 	c := charge{offered: true}
 	if d.verdict.reason != Forced && (d.verdict.recording != recordNothing || !d.verdict.keep) {
 		c = s.resample(o, d, trace, r)
+	} else if d.verdict.reason == Forced && d.verdict.keep {
+		d.verdict.rescuedBy = trace.trigger // So that a later tier keeps it with the rest of its session.
 	}
 
 	c.kept = d.verdict.keep

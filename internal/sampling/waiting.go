@@ -35,7 +35,7 @@ func (s *Sampler) hold(r *request, group *buffer.Group[decision]) (overLimit boo
 		// Its trace may have shown a key since it was judged.
 		if trace := group.Items[i].Trace; trace != (buffer.TraceKey{}) {
 			if known := s.traces.find(trace); known != nil && known.settled() {
-				s.release(trace, *known)
+				s.release(trace, new(*known))
 			}
 		}
 	}
@@ -122,7 +122,7 @@ func (s *Sampler) keepAllWaiting() {
 // decideNow ends an item's wait with what is known of its trace. reason applies if that is nothing.
 func (s *Sampler) decideNow(it *buffer.Item[decision], reason Reason) {
 	if best := s.stopExpecting(it.Trace, &it.Note.session); best.known {
-		s.release(it.Trace, best)
+		s.release(it.Trace, &best)
 		return
 	}
 	if !it.Note.final {

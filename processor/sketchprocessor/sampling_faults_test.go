@@ -81,28 +81,40 @@ func (r *samplingRig) sendUntilTaken(signal string, probes []probe, random *rand
 	}
 }
 
+// plan returns what each of six senders has to send, and the names that each tenant's backend
+// should get. With rescue, every third session has a log record that is an error.
+func (f *samplingFaults) plan(traces int, rescues bool) (plans [6][]probe, want map[string][]string) {
+	want, salt := map[string][]string{}, f.random.Uint64()
+	for sender := range plans {
+		tenant, role := fmt.Sprint("tenant ", sender%2), []string{"root", "child", "log"}[sender/2]
+		for _, trace := range f.random.Perm(traces) {
+			key := fmt.Sprint(salt, tenant, trace/2)
+			p := probe{name: fmt.Sprint(role, trace), trace: trace + 1, tenant: tenant, failed: role == "log" && trace%6 == 0}
+			if role == "root" {
+				p.key = key
+			}
+			if plans[sender] = append(plans[sender], p); probeKept(key, 30) || rescues && trace%6 < 2 {
+				want[tenant] = append(want[tenant], p.name)
+			}
+		}
+	}
+	return plans, want
+}
+
+func (f *samplingFaults) takeInto(got map[string][]string) {
+	for _, p := range f.take() {
+		got[p.tenant] = append(got[p.tenant], p.name)
+	}
+}
+
 // Senders of both signals and of two tenants, whose trace ids collide, race each other and retry in both ways.
 func TestSamplingUnderFaultsKeepsEachSessionWholeAndOnce(t *testing.T) {
 	const traces, rounds = 12, 3
 	for seed := range uint64(1000) {
 		synctest.Test(t, func(t *testing.T) {
-			// With rescue, every third session has a log record that is an error.
 			rescues := seed%2 == 1
 			f := drawSamplingFaults(t, seed, fmt.Sprintf("sampling: {percentage: 30, wait: 10m, missing_key: drop, rescue: {enabled: %v, look_back: 1h}}", rescues))
-			want, got, plans := map[string][]string{}, map[string][]string{}, make([][]probe, 6)
-			for sender := range plans {
-				tenant, role := fmt.Sprint("tenant ", sender%2), []string{"root", "child", "log"}[sender/2]
-				for _, trace := range f.random.Perm(traces) {
-					key := fmt.Sprint(seed, tenant, trace/2)
-					p := probe{name: fmt.Sprint(role, trace), trace: trace + 1, tenant: tenant, failed: role == "log" && trace%6 == 0}
-					if role == "root" {
-						p.key = key
-					}
-					if plans[sender] = append(plans[sender], p); probeKept(key, 30) || rescues && trace%6 < 2 {
-						want[tenant] = append(want[tenant], p.name)
-					}
-				}
-			}
+			plans, want := f.plan(traces, rescues)
 			for round := range rounds {
 				if round > 0 {
 					f.interrupt()
@@ -115,21 +127,17 @@ func TestSamplingUnderFaultsKeepsEachSessionWholeAndOnce(t *testing.T) {
 				senders.Wait()
 			}
 
-			collect := func() {
-				for _, p := range f.take() {
-					got[p.tenant] = append(got[p.tenant], p.name)
-				}
-			}
-			if collect(); !f.refusing && !rescues {
+			got := map[string][]string{}
+			time.Sleep(250 * time.Millisecond)
+			if f.takeInto(got); !f.refusing {
 				require.ElementsMatch(t, want["tenant 1"], got["tenant 1"], "seed %d: a healthy backend is on time", seed)
 			}
-			time.Sleep(time.Second)
 			for f.metric("sampling_held_items", "waiting_for=next_consumer") > 0 {
 				time.Sleep(2 * time.Second)
 			}
 			require.Zero(t, f.metric("sampling_held_items"), "seed %d", seed)
 			f.interrupt()
-			collect()
+			f.takeInto(got)
 			for _, tenant := range []string{"tenant 0", "tenant 1"} {
 				require.ElementsMatch(t, want[tenant], got[tenant], "seed %d", seed)
 			}

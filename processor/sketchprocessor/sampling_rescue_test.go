@@ -3,7 +3,9 @@ package sketchprocessor_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -93,6 +95,54 @@ func TestRescueInASessionThatTheHashKeeps(t *testing.T) {
 	})
 }
 
+func TestRescueBesideKeepErrors(t *testing.T) {
+	samplingSignals(t, "sampling: {percentage: 10, keep_errors: true, rescue: {}}", func(t *testing.T, r *samplingRig) {
+		r.send(probe{name: "before", trace: 1, key: probeOut})
+		r.send(probe{name: "error", trace: 2, failed: true})
+		assert.Equal(t, map[string]string{"error": "error"}, r.takeRescued())
+		r.send(probe{name: "root", trace: 2, key: probeOut})
+		assert.Equal(t, map[string]string{"before": "error history", "root": "error"}, r.takeRescued())
+	})
+}
+
+func TestAThinnedTraceIsWholeAndAFailingOneIsNeverThinned(t *testing.T) {
+	for _, state := range []string{"", probeRecord(probeIn)} {
+		samplingSignals(t, "sampling: {percentage: 10, max_session_items: 20, rescue: {}}", func(t *testing.T, r *samplingRig) {
+			refused := false
+			r.refuseIf(func(string) error { // Each request is retried as the same object, and must not be thinned twice.
+				if refused = !refused; refused {
+					return errProbeBusy
+				}
+				return nil
+			})
+			const traces = 150
+			for trace := 1; trace <= traces; trace++ {
+				for _, p := range []probe{{name: fmt.Sprint(trace), trace: trace, key: probeIn, state: state}, {name: fmt.Sprint(trace), trace: trace, state: state}} {
+					for send := r.request(r.signal, p); send() != nil; {
+					}
+				}
+			}
+			sizes, weights := map[string]int{}, map[int]int{}
+			for _, p := range r.take() {
+				sizes[p.name]++
+				weights[int(math.Round(probeCount(t, []probe{p})))]++
+			}
+			for name, size := range sizes {
+				require.Equal(t, 2, size, name)
+			}
+			assert.Equal(t, [2]int{20, 20}, [2]int{weights[10], weights[20]})
+			assert.Equal(t, 2*(traces-len(sizes)), r.decidedBy("thinned"))
+
+			r.refuseWith(nil)
+			for trace := 1000; trace < 1010; trace++ {
+				r.send(probe{name: fmt.Sprint("root ", trace), trace: trace, key: probeIn, state: state})
+				r.send(probe{name: fmt.Sprint("error ", trace), trace: trace, failed: true, state: state})
+			}
+			assert.Len(t, r.takeRescued(), 20)
+		})
+	}
+}
+
 func TestRescueOfATrace(t *testing.T) {
 	samplingSignals(t, "sampling: {percentage: 10, rescue: {whole: trace}}", func(t *testing.T, r *samplingRig) {
 		r.send(probe{name: "root", trace: 1, key: probeOut}, probe{trace: 2, key: probeOut})
@@ -169,9 +219,9 @@ func TestALaterTierKeepsWhatWasRescued(t *testing.T) {
 
 func TestRescueFindsAnItemWhoseRequestWasStillOnItsWay(t *testing.T) {
 	samplingSignals(t, rescueErrors, func(t *testing.T, r *samplingRig) {
-		calls := 0
+		var calls atomic.Int64
 		r.before = func(context.Context, string) error {
-			if calls++; calls == 1 {
+			if calls.Add(1) == 1 {
 				time.Sleep(5 * time.Second)
 			}
 			return nil

@@ -96,9 +96,6 @@ func (s State) ByMark(t sampler.Threshold) (State, bool) {
 // Thinned returns the state of an item that its session's threshold has kept, once a further
 // draw has kept one trace in 2^halvings of that session, whose randomness is r.
 func (s State) Thinned(r sampler.Randomness, halvings uint8) State {
-	if halvings == 0 {
-		return s
-	}
 	if !s.Marked() { // BySession records nothing at 100%.
 		s = s.bySession(r, sampler.KeepAll)
 	}
