@@ -206,6 +206,7 @@ func TestHistoryWeighsNothingAndRescueSplitsNoSeries(t *testing.T) {
 		r.span(time.Second, nil)
 		r.span(2*time.Second, attributes{"otelsketch.rescued_by": "error"})
 		r.span(time.Hour, attributes{"otelsketch.rescued_by": "error", "otelsketch.history": true})
+		r.span(time.Hour, attributes{"otelsketch.history": true, "route": "/only/in/history"})
 		r.sendSpans(`merge: [{metrics: [span.duration], drop: ["service.*", "span.*", status.code], outputs: [exponential_histogram]}]`, 1)
 		r.expect("cumulative span.duration[s] count=2 sum=3 min=1 max=2")
 	})

@@ -72,7 +72,7 @@ func readKey(r state.Record) *sessionKey {
 func (r *sessionRecord) write(w *wire.Writer) {
 	w.Record(func() {
 		w.Fixed(r.id)
-		w.Text(string(r.tenant))
+		w.Text(string(r.tenant.id))
 		w.Fixed(uint64(r.randomness))
 		r.key.write(w)
 		w.Uint(uint64(r.floor))
@@ -86,9 +86,9 @@ func (r *sessionRecord) write(w *wire.Writer) {
 	})
 }
 
-func readSessionRecord(r state.Record) *sessionRecord {
+func (h *holdings) readSessionRecord(r state.Record) *sessionRecord {
 	return &sessionRecord{
-		id: r.Fixed(), tenant: tenant.ID(r.Text()), randomness: sampler.Randomness(r.Fixed()), key: readKey(r),
+		id: r.Fixed(), tenant: h.stateOf(tenant.ID(r.Text())), randomness: sampler.Randomness(r.Fixed()), key: readKey(r),
 		floor: sampler.Threshold(r.Uint()), admitted: r.Bool(), trigger: readTrigger(r), rescue: sampler.Threshold(r.Uint()),
 		firstSeen: time.Duration(r.Int()), lastSeen: time.Duration(r.Int()), items: r.Int(), counted: r.Int(),
 		archived: r.Int(), archivedSince: time.Duration(r.Int()), load: r.Float(),

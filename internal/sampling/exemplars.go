@@ -12,15 +12,18 @@ func (s *Sampler) KeptTrace(id tenant.ID, trace pcommon.TraceID) bool {
 	if !s.opened.Load() {
 		return false
 	}
-	mask := s.mask(id)
-	key := mask.keyOf(&trace)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known := s.traces.find(key)
+	t := s.states[id]
+	if t == nil {
+		return false
+	}
+	key := t.mask.keyOf(&trace)
+	known := t.traces.find(key)
 	if known == nil || !known.settled() && !known.keyless {
 		return false
 	}
-	r, threshold := s.sessions.byID[mask.idOf(known.randomness)], known.threshold
+	r, threshold := s.sessions.byID[t.mask.idOf(known.randomness)], known.threshold
 	switch {
 	case known.always, known.keyless && s.policy.missingKey == missingKeep:
 		return true
@@ -35,14 +38,14 @@ func (s *Sampler) KeptTrace(id tenant.ID, trace pcommon.TraceID) bool {
 
 // rememberKept serves KeptTrace where nothing waits, and so no trace is remembered otherwise.
 func (s *Sampler) rememberKept(id tenant.ID, items []item) {
-	mask := s.mask(id)
 	s.lock()
 	defer s.mu.Unlock()
+	t := s.stateOf(id)
 	for i := range items {
 		if it := &items[i]; it.verdict.keep && it.verdict.reason != Forced && !it.traceID.IsEmpty() {
-			if trace := mask.keyOf(&it.traceID); s.traces.find(trace) == nil {
+			if trace := t.mask.keyOf(&it.traceID); t.traces.find(trace) == nil {
 				it.session.keyless = !it.session.known
-				s.traces.add(trace, &it.session)
+				t.traces.add(trace, &it.session)
 			}
 		}
 	}

@@ -13,9 +13,8 @@ func (s *Sampler) judge(ctx context.Context, r *request) {
 	p := &s.policy
 	var admitted bool
 	r.tenant, admitted = s.tenants.Admit(ctx)
-	remembers := admitted && (p.wait > 0 || p.tracks)
+	remembers := admitted && len(r.items) > 0 && (p.wait > 0 || p.tracks)
 	if remembers {
-		r.mask = s.mask(r.tenant)
 		s.share(r)
 	}
 	mayWait := admitted && p.wait > 0
@@ -65,7 +64,7 @@ func (s *Sampler) judgeTracked(r *request, mayWait bool) {
 	for i := range r.items {
 		s.policy.judge(&r.items[i], mayWait)
 	}
-	o := origin{tenant: r.tenant, mask: r.mask, arrived: now}
+	o := origin{tenantState: r.state, arrived: now}
 	s.lockAt(now)
 	r.triggeredBefore = s.triggered
 	// Triggers come first, so that the rest of their request is not dropped only to be brought back.
@@ -83,15 +82,15 @@ func (s *Sampler) judgeTracked(r *request, mayWait bool) {
 				s.trackNow(r, &o, it)
 			}
 		}
-		s.shed(0)
+		s.shed(r.tenant)
 		s.mu.Unlock()
 	}
 }
 
 func (s *Sampler) trackNow(r *request, o *origin, it *item) {
-	o.trace = r.mask.traceOf(it)
+	o.trace = o.mask.traceOf(it)
 	if it.verdict.reason == MissingKey {
-		if best := s.stopExpecting(o.trace, &it.session); best.known {
+		if best := s.stopExpecting(o.tenantState, o.trace, &it.session); best.known {
 			it.follow(&best)
 		}
 	}

@@ -123,9 +123,13 @@ func (s *Sampler) open(ctx context.Context, host component.Host) error {
 
 	s.mu.Lock()
 	s.origin, s.headroom = time.Now().Add(-s.now), 0
-	s.traces = s.traces.resized(int(s.settings.Limits.MaxTraces), s.settings.Config.Wait)
+	s.buffer.Memory.ReportTo(s.ledger)
+	s.traces.configure(int(s.settings.Limits.MaxTraces), s.settings.Config.Wait)
 	s.buffer.Journaled, s.sessions.journaled, s.budget.Budget = s.saver != nil, s.saver != nil, s.policy.budget
 	s.traces.now = uint32(s.now / time.Second)
+	for _, t := range s.states {
+		t.lastSeen = s.now
+	}
 	s.buffer.SetLimit(s.capacity)
 	if s.saver == nil || s.lastStorage != *s.settings.Storage {
 		s.lastStore, s.lastStorage = nil, component.ID{}
@@ -152,7 +156,7 @@ func (s *Sampler) open(ctx context.Context, host component.Host) error {
 func (s *Sampler) tick(stop <-chan struct{}) {
 	s.expire()
 	s.fetchHistory(s.capacity / fetchShare)
-	if s.policy.wait == 0 && !s.policy.tracks {
+	if s.policy.wait == 0 && !s.policy.tracks && !s.settings.ForExemplars {
 		return
 	}
 	ticker := time.NewTicker(min(max(cmp.Or(s.policy.wait/10, maxTick), time.Millisecond), maxTick))
@@ -220,6 +224,7 @@ func (s *Sampler) leave(q *buffer.Queue[decision], deadline time.Time) (err erro
 		return err
 	}
 	s.saver.stopBy(deadline)
+	s.ledger.Close()
 	if logger := s.settings.Logger; s.reloadable {
 		predecessors.Leave(s.settings.ID.String(), s.holdings, func() {
 			if unsent > 0 && !saved {

@@ -29,7 +29,8 @@ type Pipeline[D any] struct {
 type request struct {
 	reader
 	tenant tenant.ID
-	mask   tenantMask
+	// state is nil if nothing is remembered of the request.
+	state *tenantState
 
 	decisions               Decisions
 	kept, waiting, archived int

@@ -60,14 +60,14 @@ func (s *Sampler) rescue(o *origin, d *decision, trace *session, r *sessionRecor
 
 	switch {
 	case r == nil || !s.policy.rescuesSessions:
-		s.countRescue(trace.trigger, chosen, since)
+		s.countRescue(o, trace.trigger, chosen, since)
 	case r.trigger == noTrigger:
 		r.trigger, r.rescue = trace.trigger, threshold
 		if r.archived == 0 {
-			s.countRescue(r.trigger, chosen, math.MaxInt64)
+			s.countRescue(o, r.trigger, chosen, math.MaxInt64)
 			break
 		}
-		s.countRescue(r.trigger, chosen, max(since, r.archivedSince))
+		s.countRescue(o, r.trigger, chosen, max(since, r.archivedSince))
 		s.chargeHistory(r, chosen)
 		if chosen {
 			s.claim(r.id, max(since, r.archivedSince), r.trigger, r)
@@ -90,13 +90,13 @@ func (s *Sampler) triggerTime(o *origin) time.Duration {
 }
 
 // countRescue counts a session or a trace that has failed, whose history begins at since.
-func (s *Sampler) countRescue(by trigger, chosen bool, since time.Duration) {
+func (s *Sampler) countRescue(o *origin, by trigger, chosen bool, since time.Duration) {
 	if !chosen {
 		s.rescues[by].OverBudget++
 		return
 	}
 	s.rescues[by].Rescued++
-	if s.buffer.CutItems > 0 && since <= s.buffer.CutAt {
+	if s.buffer.IsCutSince(o.id, since) {
 		s.rescues[by].CutShort++
 	}
 }
@@ -141,7 +141,7 @@ func (s *Sampler) reunite(o *origin, trace *session, r *sessionRecord) {
 // claimAgain is for an item that reaches the look-back only now, after its session may have been rescued.
 func (s *Sampler) claimAgain(o *origin, d *decision) {
 	owner := o.owner(d)
-	r, trace := s.sessions.byID[owner.Session], s.traces.find(o.trace)
+	r, trace := s.sessions.byID[owner.Session], o.traces.find(o.trace)
 	if r != nil && r.trigger != noTrigger && r.rescue.Keeps(r.randomness) {
 		s.claim(owner.Session, s.now, r.trigger, r)
 	} else if trace != nil && trace.rescue != 0 && trace.rescue.threshold().Keeps(d.session.randomness) {
@@ -171,7 +171,7 @@ func (s *Sampler) fetchHistory(ahead int64) (spilled []*buffer.Block[decision]) 
 
 // historyHasRoom keeps a long history flowing as fast as the next consumer takes it, and not only at each tick.
 func (s *Sampler) historyHasRoom() {
-	if s.shed(0); s.buffer.HasClaimed() {
+	if s.obeyLimit(false); s.buffer.HasClaimed() {
 		notify(s.fetchMore)
 	}
 }
@@ -185,25 +185,14 @@ func notify(c chan struct{}) {
 
 func (s *Sampler) fetch(block *buffer.Block[decision], loaded []byte) {
 	s.buffer.Fetch(block, loaded, s.now)
-	s.shed(0)
+	s.shed(block.Tenant())
 }
 
-// expireHistory keeps what a trigger that is still waiting for its key will need.
 func (s *Sampler) expireHistory() {
-	from := s.now
-	for it := range s.buffer.Oldest {
-		from = it.Arrived()
-		break
-	}
-	if s.policy.lookBack == 0 {
-		s.buffer.SealAll()
-		from = math.MaxInt64
-	}
-	s.buffer.ExpireHistory(from-s.policy.lookBack, s.now)
-
+	s.buffer.ExpireHistory(s.policy.lookBack, s.now)
 	if cut := s.buffer.CutItems - s.warnedOfCut; cut > 0 && s.policy.lookBack > 0 {
 		s.warnedOfCut = s.buffer.CutItems
-		s.logger.Warn("The look-back is cut short, so rescued sessions may lack their beginning. Raise limits::max_held_mib, set storage, or shorten rescue::look_back.",
+		s.logger.Warn("The look-back is cut short, so rescued sessions may lack their beginning. Raise limits::max_held_mib or limits::memory_mib, set storage, or shorten rescue::look_back.",
 			zap.Duration("length", s.lookBackLength().Round(time.Millisecond)), zap.Duration("look_back", s.policy.lookBack))
 	}
 }

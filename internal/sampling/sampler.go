@@ -13,11 +13,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/zeebo/xxh3"
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/state"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
@@ -32,6 +32,8 @@ type Settings struct {
 	Tenants tenant.Config
 	// TenantTTL is the time without a request after which a tenant gives up its place.
 	TenantTTL time.Duration
+	// Budget is the memory that the sampler shares with other components.
+	Budget *memory.Budget
 	// Storage is nil if there is none.
 	Storage *component.ID
 	// ForExemplars says that KeptTrace will be asked, so kept traces are remembered even where nothing waits.
@@ -49,7 +51,8 @@ type Sampler struct {
 	tenants  *tenant.Table
 	// logger limits its own rate.
 	logger *zap.Logger
-	// capacity is max_held_mib in bytes.
+	ledger *memory.Ledger
+	// capacity is max_held_mib in bytes, or the whole budget if that is less.
 	capacity int64
 	// fetchMore gets a value when there may be room to fetch more history.
 	fetchMore chan struct{}
@@ -73,7 +76,9 @@ type holdings struct {
 	// now is the sampler's clock, as of the last lock. It stands still between a stop and
 	// the next start, since no key can arrive then.
 	now       time.Duration
-	traces    traceCache
+	states    map[tenant.ID]*tenantState
+	lastState *tenantState
+	traces    tracePool
 	buffer    buffer.Buffer[decision]
 	decisions [buffer.Signals]Decisions
 	sessions  sessionTable
@@ -99,12 +104,17 @@ func New(settings Settings) *Sampler {
 		tenants:   tenant.NewTable(settings.Tenants, settings.TenantTTL),
 		logger:    telemetry.RateLimited(settings.Logger),
 		fetchMore: make(chan struct{}, 1),
-		capacity:  int64(settings.Limits.MaxHeldMiB) << 20,
+		capacity:  min(int64(settings.Limits.MaxHeldMiB)<<20, settings.Budget.Capacity()),
+		ledger:    settings.Budget.NewLedger(),
 	}
 }
 
+// Ledger returns what the sampler holds of its budget.
+func (s *Sampler) Ledger() *memory.Ledger { return s.ledger }
+
 func (s *Sampler) newHoldings() *holdings {
-	h := &holdings{secret: rand.Uint64(), traces: newTraceCache(int(s.settings.Limits.MaxTraces), s.settings.Config.Wait)}
+	h := &holdings{secret: rand.Uint64(), states: map[tenant.ID]*tenantState{}}
+	h.traces.configure(int(s.settings.Limits.MaxTraces), s.settings.Config.Wait)
 	h.sessions.memory = &h.buffer.Memory
 	return h
 }
@@ -119,17 +129,13 @@ func (s *Sampler) lockAt(now time.Duration) {
 	}
 }
 
-func (s *Sampler) mask(id tenant.ID) tenantMask {
-	hash := xxh3.HashString128Seed(string(id), s.secret)
-	return tenantMask{hash.Hi, hash.Lo}
-}
-
 // count adds up the decisions that were made without a wait.
 func (s *Sampler) count(kind buffer.Signal, d *Decisions) {
 	early := d.Kept[Early] + d.Dropped[Early]
 	s.mu.Lock()
 	s.decisions[kind].add(d)
 	s.tenantHits += early
+	s.buffer.Memory.Report()
 	s.mu.Unlock()
 	if early > 0 {
 		s.logger.Warn("A tenant's items cannot wait for their keys, because there are too many tenants or its metadata takes more than 4 KiB. Raise metadata_cardinality_limit, or list fewer metadata_keys.")

@@ -21,16 +21,21 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
 type options = map[string]any
 
 func newSampler(tb testing.TB, section options, limits Limits) *Sampler {
+	return newSamplerWithin(tb, section, limits, 8<<30)
+}
+
+func newSamplerWithin(tb testing.TB, section options, limits Limits, budget int64) *Sampler {
 	var cfg Config
 	require.NoError(tb, confmap.NewFromStringMap(section).Unmarshal(&cfg))
 	require.NoError(tb, cfg.Check())
-	return New(Settings{Config: &cfg, Limits: limits, Tenants: tenant.DefaultConfig(), TenantTTL: time.Hour, Logger: zap.NewNop()})
+	return New(Settings{Config: &cfg, Limits: limits, Tenants: tenant.DefaultConfig(), TenantTTL: time.Hour, Budget: memory.NewBudget(budget), Logger: zap.NewNop()})
 }
 
 func started[D any](tb testing.TB, pipeline *Pipeline[D]) *Pipeline[D] {

@@ -67,6 +67,9 @@ func (v *saver) restore(ctx context.Context) error {
 	}
 	if saved.Header != nil {
 		s.secret = saved.Header.Fixed()
+		for id, t := range s.states {
+			t.mask = s.mask(id)
+		}
 	}
 	loader.Finish()
 	s.lastStorage = *s.settings.Storage

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/platform/state"
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 )
@@ -36,7 +37,7 @@ func (s *Sampler) sections(loader *buffer.Loader[decision], checkpoint bool) []s
 		s.saveEach(len(blocks), write, func(w *wire.Writer, i int) { blocks[i].Write(w, noteCodec) })
 	}
 	return []state.Section{
-		{Name: "traces", Version: 2, Save: func(write func([]byte)) { s.saveTraces(checkpoint, write) }, Restore: s.restoreTrace},
+		{Name: "traces", Version: 2, Save: func(write func([]byte)) { s.saveTraces(checkpoint, write) }, Restore: s.restoreTraces},
 		{Name: "sessions", Version: 2, Save: func(write func([]byte)) { s.saveSessions(checkpoint, write) }, Restore: s.restoreSession},
 		{Name: "items", Version: 2, Save: saveItems, Restore: loader.ReadGroup},
 		{Name: "backlog", Version: 2, Save: saveBacklogs, Restore: loader.ReadBacklog},
@@ -72,36 +73,49 @@ func (s *Sampler) restoreClock(r state.Record) bool {
 }
 
 func (s *Sampler) saveTraces(checkpoint bool, write func([]byte)) {
-	c := &s.traces
-	s.mu.Lock()
-	first := c.total - int64(c.size)
-	if !checkpoint {
-		first = max(first, c.saved)
+	// A run is some of a tenant's entries, by their place among all that it ever added.
+	type run struct {
+		of       *tenantState
+		from, to int64
 	}
-	c.saved = c.total
-	entries := int(c.total - first)
+	var runs []run
+	s.mu.Lock()
+	for _, t := range s.states {
+		c := t.traces
+		from := c.total - int64(c.size)
+		if !checkpoint {
+			from = max(from, c.saved)
+		}
+		for c.saved = c.total; from < c.total; from += pageSize {
+			runs = append(runs, run{t, from, min(from+pageSize, c.total)})
+		}
+	}
 	s.mu.Unlock()
 
-	s.saveEach(entries, write, func(w *wire.Writer, i int) {
-		if age := int(c.total-first) - i; age > 0 && age <= c.size {
-			e := c.aged(age)
-			w.Record(func() {
+	s.saveEach(len(runs), write, func(w *wire.Writer, i int) {
+		run, c := runs[i], runs[i].of.traces
+		w.Record(func() {
+			w.Text(string(run.of.id))
+			for place := max(run.from, c.total-int64(c.size)); place < run.to; place++ {
+				e := c.aged(int(c.total - place))
 				w.Fixed(e.trace.High)
 				w.Fixed(e.trace.Low)
 				w.Uint(uint64(e.added))
 				e.session.write(w)
-			})
-		}
+			}
+		})
 	})
 }
 
-func (s *Sampler) restoreTrace(r state.Record) bool {
-	trace := buffer.TraceKey{High: r.Fixed(), Low: r.Fixed()}
-	s.traces.now = uint32(r.Uint())
-	var known session
-	if known.read(r); r.Err() == nil {
-		s.traces.add(trace, &known)
-		s.now, s.traces.forgotten = max(s.now, time.Duration(s.traces.now)*time.Second), 0
+func (s *Sampler) restoreTraces(r state.Record) bool {
+	for t := s.stateOf(tenant.ID(r.Text())); r.More(); {
+		trace := buffer.TraceKey{High: r.Fixed(), Low: r.Fixed()}
+		s.traces.now = uint32(r.Uint())
+		var known session
+		if known.read(r); r.Err() == nil {
+			t.traces.add(trace, &known)
+			s.now, s.traces.forgotten = max(s.now, time.Duration(s.traces.now)*time.Second), 0
+		}
 	}
 	return true
 }
@@ -111,7 +125,7 @@ func (s *Sampler) saveSessions(checkpoint bool, write func([]byte)) {
 	s.mu.Lock()
 	records := t.takeUnsaved()
 	if checkpoint {
-		records = slices.Collect(t.all)
+		records = slices.Collect(s.allSessions)
 	}
 	s.mu.Unlock()
 	s.saveEach(len(records), write, func(w *wire.Writer, i int) {
@@ -122,7 +136,7 @@ func (s *Sampler) saveSessions(checkpoint bool, write func([]byte)) {
 }
 
 func (s *Sampler) restoreSession(r state.Record) bool {
-	record := readSessionRecord(r)
+	record := s.readSessionRecord(r)
 	if r.Err() != nil {
 		return true
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 	"github.com/otelsketch/otelsketch/sampler"
 )
@@ -25,7 +24,7 @@ const (
 // sessionRecord is what is remembered of one tenant's session, kept or not.
 type sessionRecord struct {
 	id         uint64
-	tenant     tenant.ID
+	tenant     *tenantState
 	randomness sampler.Randomness
 	// key is nil while only marks have shown the session.
 	key *sessionKey
@@ -66,13 +65,14 @@ func (r *sessionRecord) cost() int64 {
 	return sessionCost + keyCost + int64(len(r.key.text))
 }
 
+// sessionList has one tenant's sessions in the order of lastSeen.
+type sessionList struct{ oldest, newest *sessionRecord }
+
 // sessionTable remembers sessions until they have been idle for too long, or memory is short.
 type sessionTable struct {
 	memory *buffer.Memory
 	byID   map[uint64]*sessionRecord
 	peak   int
-	// oldest and newest end a list in the order of lastSeen.
-	oldest, newest *sessionRecord
 	// heaviest has the sessions with the most items, in no order. lightest is no more than the least of them has.
 	heaviest []*sessionRecord
 	lightest int64
@@ -82,15 +82,15 @@ type sessionTable struct {
 }
 
 // touch returns a session's record, which it makes if need be, to be changed.
-func (t *sessionTable) touch(of tenant.ID, id uint64, randomness sampler.Randomness, now time.Duration) *sessionRecord {
-	r := t.newest
+func (t *sessionTable) touch(of *tenantState, randomness sampler.Randomness, now time.Duration) *sessionRecord {
+	r, id := of.sessions.newest, of.mask.idOf(randomness)
 	if r == nil || r.id != id {
 		if r = t.byID[id]; r == nil {
 			r = &sessionRecord{id: id, tenant: of, randomness: randomness, firstSeen: now, lastSeen: now}
 			t.add(r)
 		} else {
-			t.unlink(r)
-			t.link(r)
+			of.sessions.unlink(r)
+			of.sessions.link(r)
 		}
 	}
 	if r.lastSeen != now {
@@ -121,29 +121,29 @@ func (t *sessionTable) add(r *sessionRecord) {
 	}
 	t.byID[r.id] = r
 	t.peak = max(t.peak, len(t.byID))
-	t.memory.Add(r.tenant, buffer.Sessions, r.cost())
-	t.link(r)
+	t.memory.Add(r.tenant.id, buffer.Sessions, r.cost())
+	r.tenant.sessions.link(r)
 }
 
 func (t *sessionTable) setKey(r *sessionRecord, key *sessionKey) {
 	before := r.cost()
 	r.key = key
-	t.memory.Add(r.tenant, buffer.Sessions, r.cost()-before)
+	t.memory.Add(r.tenant.id, buffer.Sessions, r.cost()-before)
 }
 
 func (t *sessionTable) forget(r *sessionRecord) {
 	delete(t.byID, r.id)
-	t.unlink(r)
-	t.memory.Add(r.tenant, buffer.Sessions, -r.cost())
+	r.tenant.sessions.unlink(r)
+	t.memory.Add(r.tenant.id, buffer.Sessions, -r.cost())
 	if r.forgotten = true; r.heavy {
 		t.heaviest, t.lightest = slices.DeleteFunc(t.heaviest, func(other *sessionRecord) bool { return other == r }), 0
 	}
 }
 
-// expire forgets the sessions that were last seen before a time.
-func (t *sessionTable) expire(before time.Duration) {
-	for t.oldest != nil && t.oldest.lastSeen < before {
-		t.forget(t.oldest)
+// expire forgets a tenant's sessions that were last seen before a time.
+func (t *sessionTable) expire(of *tenantState, before time.Duration) {
+	for of.sessions.oldest != nil && of.sessions.oldest.lastSeen < before {
+		t.forget(of.sessions.oldest)
 	}
 	if len(t.byID) < t.peak/4 { // A Go map never shrinks by itself.
 		t.byID = maps.Collect(maps.All(t.byID))
@@ -151,7 +151,7 @@ func (t *sessionTable) expire(before time.Duration) {
 	}
 }
 
-func (t *sessionTable) link(r *sessionRecord) {
+func (t *sessionList) link(r *sessionRecord) {
 	if r.older, r.newer = t.newest, nil; t.newest != nil {
 		t.newest.newer = r
 	} else {
@@ -160,7 +160,7 @@ func (t *sessionTable) link(r *sessionRecord) {
 	t.newest = r
 }
 
-func (t *sessionTable) unlink(r *sessionRecord) {
+func (t *sessionList) unlink(r *sessionRecord) {
 	if r.older != nil {
 		r.older.newer = r.newer
 	} else {
@@ -174,10 +174,14 @@ func (t *sessionTable) unlink(r *sessionRecord) {
 	r.older, r.newer = nil, nil
 }
 
-// all yields the sessions, the longest idle first.
-func (t *sessionTable) all(yield func(*sessionRecord) bool) {
-	for r := t.oldest; r != nil && yield(r); {
-		r = r.newer
+// allSessions yields each tenant's sessions, the longest idle first.
+func (h *holdings) allSessions(yield func(*sessionRecord) bool) {
+	for _, t := range h.states {
+		for r := t.sessions.oldest; r != nil; r = r.newer {
+			if !yield(r) {
+				return
+			}
+		}
 	}
 }
 

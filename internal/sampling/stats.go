@@ -82,7 +82,9 @@ func (s *Sampler) Status() inspect.SamplingStatus {
 	if !s.opened.Load() {
 		return inspect.SamplingStatus{}
 	}
-	tenants := s.tenants.Len()
+	// The same processor may report memory_mib for its metrics too.
+	tenants, budget := s.tenants.Len(), s.ledger.Limit()
+	budget.Name, budget.Warning = "sampling_memory_mib", ""
 	s.lock()
 	defer s.mu.Unlock()
 	return inspect.SamplingStatus{
@@ -93,9 +95,10 @@ func (s *Sampler) Status() inspect.SamplingStatus {
 		Spans:      s.statusOf(buffer.Spans),
 		Logs:       s.statusOf(buffer.Logs),
 		Limits: []telemetry.Limit{
-			{Name: "max_held_mib", Used: s.buffer.Memory.Total(), Capacity: s.capacity, Hits: s.heldHits + s.sessionsForgotten, InMiB: true},
+			{Name: "max_held_mib", Used: s.buffer.Memory.Total(), Capacity: int64(s.settings.Limits.MaxHeldMiB) << 20, Hits: s.heldHits, InMiB: true},
 			s.traces.usage(),
 			{Name: "sampling_tenants", Used: int64(tenants), Capacity: int64(s.settings.Tenants.MetadataCardinalityLimit), Hits: s.tenantHits},
+			budget,
 		},
 	}
 }
@@ -117,7 +120,7 @@ func (s *Sampler) sessionsStatus() *inspect.SessionsStatus {
 	}
 	ceiling := s.policy.schedule.at(time.Now().UnixNano())
 	for _, r := range slices.Backward(slices.SortedFunc(slices.Values(s.sessions.heaviest), byItems)) {
-		heavy := inspect.HeavySession{TenantID: r.tenant, Items: r.items, Thinned: r.items - r.counted, Kept: r.keeps(ceiling) || s.policy.always[r.randomness]}
+		heavy := inspect.HeavySession{TenantID: r.tenant.id, Items: r.items, Thinned: r.items - r.counted, Kept: r.keeps(ceiling) || s.policy.always[r.randomness]}
 		if r.key != nil {
 			heavy.Key = r.key.text
 		}
@@ -172,8 +175,8 @@ func (s *Sampler) Ask(key string) inspect.SessionAnswer {
 	if s.policy.tracks && s.opened.Load() {
 		s.lock()
 		threshold = s.thresholdNow()
-		for id := range s.buffer.Memory.Tenants() {
-			if r := s.sessions.byID[s.mask(id).idOf(randomness)]; r != nil && r.admitted {
+		for _, t := range s.states {
+			if r := s.sessions.byID[t.mask.idOf(randomness)]; r != nil && r.admitted {
 				if threshold = max(ceiling, r.floor); r.trigger != noTrigger && r.keeps(ceiling) {
 					answer.RescuedBy = r.trigger.String()
 				}

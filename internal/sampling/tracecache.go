@@ -1,73 +1,83 @@
 package sampling
 
 import (
-	"encoding/binary"
 	"math/bits"
+	"slices"
 	"sort"
 	"time"
 
-	"github.com/zeebo/xxh3"
-	"go.opentelemetry.io/collector/pdata/pcommon"
-
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
-	"github.com/otelsketch/otelsketch/sampler"
 )
 
-// tenantMask is a secret 128-bit hash of a tenant, which keeps equal trace ids of two tenants apart.
-type tenantMask struct{ high, low uint64 }
+const (
+	// pageSize is the number of entries by which a cache grows and shrinks.
+	pageSize = 1 << 8
+	// What a page and a bucket take, in bytes.
+	pageBytes   = pageSize*56 + 8
+	bucketBytes = 8
+)
 
-func (mask tenantMask) keyOf(id *pcommon.TraceID) buffer.TraceKey {
-	return buffer.TraceKey{High: mask.high ^ binary.LittleEndian.Uint64(id[:8]), Low: mask.low ^ binary.LittleEndian.Uint64(id[8:])}
-}
-
-// ownerOf names a trace in the look-back. It is 0 only for an item that has no trace.
-func ownerOf(t buffer.TraceKey) uint64 {
-	if t == (buffer.TraceKey{}) {
-		return 0
-	}
-	var raw [16]byte
-	binary.LittleEndian.PutUint64(raw[:], t.High)
-	binary.LittleEndian.PutUint64(raw[8:], t.Low)
-	return max(xxh3.Hash(raw[:]), 1)
-}
-
-// traceOf is keyOf, but gives the zero key for an item that has no trace.
-func (mask tenantMask) traceOf(it *item) buffer.TraceKey {
-	if it.traceID.IsEmpty() {
-		return buffer.TraceKey{}
-	}
-	return mask.keyOf(&it.traceID)
-}
-
-// idOf names a tenant's session, in the table of sessions and in the look-back. It is never 0.
-func (mask tenantMask) idOf(r sampler.Randomness) uint64 { return (mask.high ^ uint64(r)) | 1<<63 }
-
-// pageSize is the number of entries by which the ring grows.
-const pageSize = 1 << 10
-
-// traceCache remembers the sessions of the latest traces, as many as its limit.
-//
-// Entries are numbered as they come and lie in a ring. Each hash bucket has the
-// number of its newest entry, and each entry that of the next older one. A chain
-// ends at a number that has left the ring, so forgetting takes no work, and
-// there is nothing for Go's garbage collector to scan. With a Go map in its place,
-// the benchmark row "Span with a key, default wait" takes 55% longer.
-type traceCache struct {
-	limit int
+// tracePool shares max_traces between the tenants' caches: at the limit, the largest forgets its oldest trace.
+type tracePool struct {
+	limit, size int
 	// needed is the age, in seconds, up to which it is a loss to forget a trace.
 	needed uint32
 	// now is the time in seconds, which the owner keeps current.
 	now uint32
-
-	ring    []*[pageSize]entry
-	size    int
-	buckets []bucket
-	// next is the number of the next entry, and end its place in the ring.
-	next uint32
-	end  int
-	// forgotten counts the sessions that left the ring while still needed.
+	// forgotten counts the sessions that left while still needed.
 	forgotten int64
+
+	caches []*traceCache
+	// largest serves for so many more turns before it is looked for again.
+	largest *traceCache
+	turns   int
+}
+
+func (p *tracePool) configure(limit int, needed time.Duration) {
+	p.limit, p.needed = limit, uint32((needed+time.Second-1)/time.Second)
+	for p.size > limit {
+		p.forgetOne()
+	}
+}
+
+func (p *tracePool) forgetOne() {
+	if p.turns--; p.turns < 0 || p.largest.size == 0 {
+		p.largest, p.turns = slices.MaxFunc(p.caches, func(a, b *traceCache) int { return a.size - b.size }), len(p.caches)-1
+	}
+	p.largest.forgetOldest()
+}
+
+// usage counts the entries that are still needed. Older ones stay while there is room.
+func (p *tracePool) usage() telemetry.Limit {
+	needed := 0
+	for _, c := range p.caches {
+		needed += sort.Search(c.size, func(i int) bool { return !p.needs(c.aged(i + 1)) })
+	}
+	return telemetry.Limit{Name: "max_traces", Used: int64(needed), Capacity: int64(p.limit), Hits: p.forgotten}
+}
+
+func (p *tracePool) needs(e *entry) bool { return p.now-e.added <= p.needed }
+
+// traceCache remembers the sessions of one tenant's latest traces.
+//
+// Entries are numbered as they come and lie in a queue of pages. Each hash bucket has the
+// number of its newest entry, and each entry that of the next older one. A chain
+// ends at a number that has left the queue, so forgetting takes no work, and
+// there is nothing for Go's garbage collector to scan. With a Go map in its place,
+// the benchmark row "Span with a key, default wait" takes 55% longer.
+type traceCache struct {
+	pool *tracePool
+	// count is told of the bytes that the cache takes and gives back.
+	count func(bytes int64)
+
+	// The oldest entry is at first in the first page. spare is the last page to have been emptied.
+	pages       []*[pageSize]entry
+	spare       *[pageSize]entry
+	first, size int
+	buckets     []bucket
+	// next is the number of the next entry.
+	next uint32
 	// saved is the number of entries added, ever, when the last save was made, and total that number now.
 	saved, total int64
 }
@@ -82,14 +92,22 @@ type entry struct {
 type bucket struct {
 	newest uint32
 	// filter has two bits set by each trace of the chain. It spares most new
-	// traces a visit to the ring, which would miss the cache.
+	// traces a visit to the pages, which would miss the cache.
 	filter uint32
 }
 
-func newTraceCache(limit int, needed time.Duration) traceCache {
-	c := traceCache{limit: limit, needed: uint32((needed + time.Second - 1) / time.Second)}
-	c.rehash()
+func newTraceCache(pool *tracePool, count func(bytes int64)) *traceCache {
+	c := &traceCache{pool: pool, count: count}
+	pool.caches = append(pool.caches, c)
+	c.rehash(1)
 	return c
+}
+
+// close gives back all that c has.
+func (c *traceCache) close() {
+	c.count(-int64(len(c.pages)*pageBytes + len(c.buckets)*bucketBytes))
+	c.pool.size, c.pool.turns = c.pool.size-c.size, 0
+	c.pool.caches = slices.DeleteFunc(c.pool.caches, func(other *traceCache) bool { return other == c })
 }
 
 // find returns what was last added for t, or nil. It is valid until the next add.
@@ -114,21 +132,27 @@ func (c *traceCache) lookUp(t buffer.TraceKey) (_ *session, age uint32) {
 	return nil, 0
 }
 
-// add remembers s for t. At the limit it forgets the oldest entry.
+// add remembers s for t. s must not be in a cache.
 func (c *traceCache) add(t buffer.TraceKey, s *session) {
-	if c.size < c.limit {
-		c.grow()
-	} else if c.end == c.limit {
-		c.end = 0
+	if c.pool.size >= c.pool.limit {
+		c.pool.forgetOne()
 	}
-	e := c.at(c.end)
-	if e.session.known && c.now-e.added <= c.needed {
-		c.forgotten++
+	if c.size == len(c.buckets) && c.size < c.pool.limit {
+		c.rehash(min(max(4*c.size, pageSize), c.pool.limit))
 	}
-	e.trace, e.session, e.added = t, *s, c.now
-	c.chain(e)
-	c.end++
+	if c.first+c.size == len(c.pages)*pageSize {
+		if c.spare == nil {
+			c.spare = new([pageSize]entry)
+		}
+		c.pages, c.spare = append(c.pages, c.spare), nil
+		c.count(pageBytes)
+	}
+	c.size++
+	c.pool.size++
 	c.total++
+	e := c.aged(1)
+	e.trace, e.session, e.added = t, *s, c.pool.now
+	c.chain(e)
 }
 
 // change returns t's session to be changed, or a new empty one. An entry that has
@@ -146,26 +170,24 @@ func (c *traceCache) change(t buffer.TraceKey) *session {
 	return &c.aged(1).session
 }
 
-// resized returns a cache with the newest entries of c.
-func (c *traceCache) resized(limit int, needed time.Duration) traceCache {
-	resized := newTraceCache(limit, needed)
-	if limit == c.limit {
-		c.needed = resized.needed
-		return *c
-	}
-	for age := min(c.size, limit); age > 0; age-- {
-		e := c.aged(age)
-		resized.now = e.added
-		resized.add(e.trace, &e.session)
-	}
-	resized.forgotten = c.forgotten
-	return resized
-}
+// needsOldest reports whether it would be a loss to forget the oldest entry. There must be one.
+func (c *traceCache) needsOldest() bool { return c.pool.needs(c.aged(c.size)) }
 
-// usage counts the entries that are still needed. Older ones stay while there is room.
-func (c *traceCache) usage() telemetry.Limit {
-	needed := sort.Search(c.size, func(i int) bool { return c.now-c.aged(i+1).added > c.needed })
-	return telemetry.Limit{Name: "max_traces", Used: int64(needed), Capacity: int64(c.limit), Hits: c.forgotten}
+func (c *traceCache) forgetOldest() {
+	if e := c.aged(c.size); e.session.known && c.pool.needs(e) {
+		c.pool.forgotten++
+	}
+	c.size--
+	c.pool.size--
+	if c.first++; c.first < pageSize {
+		return
+	}
+	c.spare, c.pages[0] = c.pages[0], nil
+	c.pages, c.first = c.pages[1:], 0
+	c.count(-pageBytes)
+	if len(c.buckets) > 8*max(c.size, pageSize) {
+		c.rehash(max(2*c.size, pageSize))
+	}
 }
 
 // chain gives e the next number, and makes it the newest of its chain.
@@ -180,14 +202,9 @@ func (c *traceCache) chain(e *entry) {
 
 // aged returns the entry that is age-th from the newest, which has age 1.
 func (c *traceCache) aged(age int) *entry {
-	place := c.end - age
-	if place < 0 {
-		place += c.size
-	}
-	return c.at(place)
+	place := uint(c.first + c.size - age)
+	return &c.pages[place/pageSize][place%pageSize]
 }
-
-func (c *traceCache) at(place int) *entry { return &c.ring[uint(place)/pageSize][uint(place)%pageSize] }
 
 // bucket returns t's bucket, and its bits in that bucket's filter.
 func (c *traceCache) bucket(t buffer.TraceKey) (*bucket, uint32) {
@@ -196,22 +213,12 @@ func (c *traceCache) bucket(t buffer.TraceKey) (*bucket, uint32) {
 	return &c.buckets[i], 1<<(rest>>59) | 1<<(rest>>54&31)
 }
 
-// grow adds a place to a ring that has not yet wrapped.
-func (c *traceCache) grow() {
-	if c.size%pageSize == 0 {
-		c.ring = append(c.ring, new([pageSize]entry))
-	}
-	if c.size == len(c.buckets) {
-		c.rehash()
-	}
-	c.size++
-}
-
-// rehash links the entries anew, from four times as many buckets.
-func (c *traceCache) rehash() {
-	c.buckets = make([]bucket, min(max(4*len(c.buckets), pageSize), c.limit))
+// rehash links the entries anew.
+func (c *traceCache) rehash(buckets int) {
+	c.count(int64(buckets-len(c.buckets)) * bucketBytes)
+	c.buckets = make([]bucket, buckets)
 	c.next = 1 // So 0, in an unused bucket, is older than every entry.
-	for place := range c.size {
-		c.chain(c.at(place))
+	for age := c.size; age > 0; age-- {
+		c.chain(c.aged(age))
 	}
 }

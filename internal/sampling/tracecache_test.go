@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -19,10 +18,10 @@ func TestTheTraceCacheHasExactlyTheLatestEntries(t *testing.T) {
 		someTrace := func() buffer.TraceKey {
 			return buffer.TraceKey{High: mask.high, Low: mask.low ^ random.Uint64N(uint64(3*limit))}
 		}
-		m, lastAdded := newTraceCache(limit, time.Second), map[buffer.TraceKey]int{}
+		m, lastAdded := newTraceCache(&tracePool{limit: limit}, func(int64) {}), map[buffer.TraceKey]int{}
 		for i := range 30_000 {
 			if i == 20_000 {
-				renumber(&m, math.MaxUint32-100)
+				renumber(m, math.MaxUint32-100)
 			}
 			added := someTrace()
 			m.add(added, &session{randomness: sampler.Randomness(i)})
@@ -47,6 +46,6 @@ func renumber(m *traceCache, next uint32) {
 		m.buckets[i].newest += shift
 	}
 	for i := range m.size {
-		m.at(i).older += shift
+		m.aged(i + 1).older += shift
 	}
 }

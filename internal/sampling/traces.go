@@ -21,18 +21,18 @@ const (
 // wait to see whether the next consumer takes the request.
 func (s *Sampler) share(r *request) {
 	now, forgotten := time.Since(s.origin), int64(0)
-	if r.triggered || len(r.keys)+len(r.links) > 0 {
-		s.noteDetails(r, now)
-	}
 	// unsure says that some item's trace may have a better session than the item shows.
 	unsure := false
 	for stride := range slices.Chunk(r.items, lockStride) {
-		s.lockAt(now)
+		if s.lockAt(now); r.state == nil {
+			r.state = s.stateOf(r.tenant)
+			s.noteDetails(r)
+		}
 		forgotten -= s.traces.forgotten
 		for i := range stride {
 			it := &stride[i]
 			if unsure = unsure || it.isUnsure(); it.session.known && !it.traceID.IsEmpty() {
-				s.learn(r.mask.keyOf(&it.traceID), it)
+				s.learn(r.state, r.state.mask.keyOf(&it.traceID), it)
 			}
 		}
 		forgotten += s.traces.forgotten
@@ -48,7 +48,7 @@ func (s *Sampler) share(r *request) {
 		s.lockAt(now)
 		for i := range stride {
 			if it := &stride[i]; it.isUnsure() && !it.traceID.IsEmpty() {
-				s.recall(r.mask.keyOf(&it.traceID), it)
+				r.state.recall(r.state.mask.keyOf(&it.traceID), it)
 			}
 		}
 		s.mu.Unlock()
@@ -58,27 +58,26 @@ func (s *Sampler) share(r *request) {
 func (it *item) isUnsure() bool { return !it.session.known || it.session.rank > 0 }
 
 // noteDetails comes first, so that the items which a key releases find their trace's trigger and their session's key.
-func (s *Sampler) noteDetails(r *request, now time.Duration) {
-	s.lockAt(now)
-	defer s.mu.Unlock()
+func (s *Sampler) noteDetails(r *request) {
+	t := r.state
 	for _, key := range r.keys {
-		s.name(r.tenant, r.mask, r.items[key.item].session.randomness, key)
+		s.name(t, r.items[key.item].session.randomness, key)
 	}
 	for _, link := range r.links {
 		from := r.items[link.item].traceID
 		if from.IsEmpty() || link.to.IsEmpty() || link.to == from {
 			continue
 		}
-		trace := r.mask.keyOf(&from)
-		if known := s.traces.find(trace); known == nil || !known.known && !known.linked && !known.keyless {
-			s.traces.change(trace).setLink(r.mask.keyOf(&link.to))
+		trace := t.mask.keyOf(&from)
+		if known := t.traces.find(trace); known == nil || !known.known && !known.linked && !known.keyless {
+			t.traces.change(trace).setLink(t.mask.keyOf(&link.to))
 		}
 	}
 	for i := 0; r.triggered && i < len(r.items); i++ {
 		if it := &r.items[i]; it.session.trigger != noTrigger && !it.traceID.IsEmpty() {
-			trace := r.mask.keyOf(&it.traceID)
-			if known := s.traces.find(trace); known == nil || known.trigger == noTrigger {
-				s.traces.change(trace).trigger = it.session.trigger
+			trace := t.mask.keyOf(&it.traceID)
+			if known := t.traces.find(trace); known == nil || known.trigger == noTrigger {
+				t.traces.change(trace).trigger = it.session.trigger
 			}
 		}
 	}
@@ -94,14 +93,14 @@ func (s *session) link() buffer.TraceKey {
 }
 
 // learn gives a trace the session that one of its items shows, unless it has one of that rank or a higher.
-func (s *Sampler) learn(trace buffer.TraceKey, it *item) {
-	shown, first := &it.session, s.traces.find(trace)
+func (s *Sampler) learn(t *tenantState, trace buffer.TraceKey, it *item) {
+	shown, first := &it.session, t.traces.find(trace)
 	if shown.rank > 0 {
 		shown.provisional = !shown.always && s.policy.wait > 0
 	}
 	switch {
 	case first == nil:
-		s.traces.add(trace, shown)
+		t.traces.add(trace, shown)
 	case first.known && first.rank <= shown.rank:
 		if first.randomness != shown.randomness {
 			s.countConflict(first, shown)
@@ -110,7 +109,7 @@ func (s *Sampler) learn(trace buffer.TraceKey, it *item) {
 			it.adopt(first)
 			return
 		}
-		first = s.traces.change(trace)
+		first = t.traces.change(trace)
 		first.always, first.provisional = true, false
 		it.adopt(first)
 	default:
@@ -121,7 +120,7 @@ func (s *Sampler) learn(trace buffer.TraceKey, it *item) {
 		shown.late, shown.always = first.late || decided, first.always || shown.always
 		shown.provisional = shown.provisional && !shown.always
 		shown.trigger = cmp.Or(first.trigger, shown.trigger)
-		*s.traces.change(trace) = *shown
+		*t.traces.change(trace) = *shown
 	}
 	if shown.settled() {
 		s.release(trace, shown)
@@ -146,8 +145,8 @@ func (s *Sampler) release(trace buffer.TraceKey, known *session) {
 	}
 }
 
-func (s *Sampler) recall(trace buffer.TraceKey, it *item) {
-	if first := s.traces.find(trace); first != nil && first.settled() {
+func (t *tenantState) recall(trace buffer.TraceKey, it *item) {
+	if first := t.traces.find(trace); first != nil && first.settled() {
 		it.adopt(first)
 	}
 }
@@ -167,15 +166,15 @@ func (it *item) adopt(of *session) {
 
 // bestKnown returns the session that a trace follows if no further key comes: that of a lower key, or
 // else that of its link. The result is not known if it has neither. own is what one of its items shows.
-func (s *Sampler) bestKnown(trace buffer.TraceKey, own *session) session {
+func (s *Sampler) bestKnown(t *tenantState, trace buffer.TraceKey, own *session) session {
 	best := *own
-	if entry := s.traces.find(trace); entry != nil && (entry.known || !own.known) {
+	if entry := t.traces.find(trace); entry != nil && (entry.known || !own.known) {
 		best = *entry
 	}
 	if best.linked {
 		linked := &best
 		for range maxLinks {
-			if linked = s.traces.find(linked.link()); linked == nil || !linked.linked {
+			if linked = t.traces.find(linked.link()); linked == nil || !linked.linked {
 				break
 			}
 		}
@@ -193,10 +192,10 @@ func (s *Sampler) bestKnown(trace buffer.TraceKey, own *session) session {
 }
 
 // stopExpecting settles a trace by what is known of it, and returns that.
-func (s *Sampler) stopExpecting(trace buffer.TraceKey, own *session) session {
-	best := s.bestKnown(trace, own)
-	if entry := s.traces.find(trace); entry == nil || *entry != best {
-		*s.traces.change(trace) = best
+func (s *Sampler) stopExpecting(t *tenantState, trace buffer.TraceKey, own *session) session {
+	best := s.bestKnown(t, trace, own)
+	if entry := t.traces.find(trace); entry == nil || *entry != best {
+		*t.traces.change(trace) = best
 	}
 	return best
 }

@@ -9,7 +9,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/sampling/budget"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 	"github.com/otelsketch/otelsketch/sampler"
@@ -24,8 +23,7 @@ const (
 
 // origin says where an item is from. trace is zero if it has none.
 type origin struct {
-	tenant  tenant.ID
-	mask    tenantMask
+	*tenantState
 	trace   buffer.TraceKey
 	arrived time.Duration
 }
@@ -57,8 +55,8 @@ func (c charge) of(d *decision) budget.Charge {
 }
 
 // name remembers the key of a session.
-func (s *Sampler) name(of tenant.ID, mask tenantMask, randomness sampler.Randomness, key shownKey) {
-	if r := s.sessions.touch(of, mask.idOf(randomness), randomness, s.now); r.key == nil {
+func (s *Sampler) name(of *tenantState, randomness sampler.Randomness, key shownKey) {
+	if r := s.sessions.touch(of, randomness, s.now); r.key == nil {
 		s.sessions.setKey(r, newSessionKey(string(s.policy.keys[key.rank]), key.value))
 	}
 }
@@ -69,7 +67,7 @@ func (s *Sampler) name(of tenant.ID, mask tenantMask, randomness sampler.Randomn
 func (s *Sampler) track(o *origin, d *decision) charge {
 	var r *sessionRecord
 	if d.session.settled() {
-		r = s.sessions.touch(o.tenant, o.mask.idOf(d.session.randomness), d.session.randomness, s.now)
+		r = s.sessions.touch(o.tenantState, d.session.randomness, s.now)
 		if s.policy.addKey {
 			d.key = r.key
 		}
@@ -121,7 +119,7 @@ func (s *Sampler) untrack(r *request) {
 			continue
 		}
 		s.budget.Charge(it.charge.of(&it.decision), -1)
-		if record := s.sessions.byID[r.mask.idOf(it.session.randomness)]; record != nil && it.session.settled() {
+		if record := s.sessions.byID[r.state.mask.idOf(it.session.randomness)]; record != nil && it.session.settled() {
 			s.countIn(record, &it.decision, it.charge, -1)
 		}
 	}
@@ -137,14 +135,14 @@ func (s *Sampler) admit(o *origin, d *decision, r *sessionRecord) *session {
 	if r == nil && o.trace == (buffer.TraceKey{}) {
 		return trace
 	}
-	if entry := s.traces.find(o.trace); entry != nil {
+	if entry := o.traces.find(o.trace); entry != nil {
 		if !entry.settled() && !entry.keyless || entry.known && r == nil {
 			return trace // The item has a verdict of its own, and the trace is not its to decide.
 		}
 		if entry.admitted && (entry.trigger == noTrigger || entry.rescue != 0) {
 			return entry
 		}
-		trace = s.traces.change(o.trace)
+		trace = o.traces.change(o.trace)
 	}
 
 	first := !trace.admitted
@@ -230,7 +228,7 @@ func (s *Sampler) cutSessions() {
 	ceiling := s.policy.schedule.at(time.Now().UnixNano())
 	var running []*sessionRecord
 	load := 0.0
-	for r := range s.sessions.all {
+	for r := range s.allSessions {
 		if r.admitted && r.keeps(ceiling) {
 			running, load = append(running, r), load+r.loadAt(s.now)
 		}
@@ -252,7 +250,7 @@ func (s *Sampler) cutSessions() {
 			cut++
 		}
 	}
-	for r := range s.sessions.all {
+	for r := range s.allSessions {
 		if r.admitted && s.now-r.lastSeen < loadWindow {
 			r.floor, r.rescue = max(r.floor, threshold), max(r.rescue, threshold)
 			s.sessions.changed(r)

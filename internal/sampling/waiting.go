@@ -1,8 +1,6 @@
 package sampling
 
 import (
-	"time"
-
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 	"github.com/otelsketch/otelsketch/sampler"
 )
@@ -12,14 +10,14 @@ import (
 func (s *Sampler) hold(r *request, group *buffer.Group[decision]) (overLimit bool) {
 	s.lock()
 	before, rescuedSince := s.buffer.Memory.Total(), s.triggered != r.triggeredBefore
-	o, next := origin{tenant: r.tenant, mask: r.mask}, 0
+	o, next := origin{tenantState: r.state}, 0
 	for i := range r.items {
 		it := &r.items[i]
 		if !held.has(it) {
 			continue
 		}
 		copied := &group.Items[next]
-		if next, o.trace = next+1, r.mask.traceOf(it); it.waits {
+		if next, o.trace = next+1, o.mask.traceOf(it); it.waits {
 			copied.Trace, copied.Note = o.trace, it.decision
 			copied.Note.passed = it.state.PassedThreshold()
 			continue
@@ -34,13 +32,13 @@ func (s *Sampler) hold(r *request, group *buffer.Group[decision]) (overLimit boo
 	for i := 0; r.waiting > 0 && i < len(group.Items); i++ {
 		// Its trace may have shown a key since it was judged.
 		if trace := group.Items[i].Trace; trace != (buffer.TraceKey{}) {
-			if known := s.traces.find(trace); known != nil && known.settled() {
+			if known := o.traces.find(trace); known != nil && known.settled() {
 				s.release(trace, new(*known))
 			}
 		}
 	}
-	s.evict()
-	overLimit = s.buffer.Memory.Total() > s.limit()
+	s.evict(r.tenant)
+	overLimit = s.isOver(r.tenant, 0)
 	s.mu.Unlock()
 	return overLimit
 }
@@ -49,22 +47,15 @@ func (s *Sampler) hold(r *request, group *buffer.Group[decision]) (overLimit boo
 func (s *Sampler) expire() {
 	s.lock()
 	defer s.mu.Unlock()
-	for it := range s.buffer.Oldest {
-		if it.Arrived()+s.policy.wait > s.now {
-			break
-		}
+	for it := range s.buffer.Due(s.now - s.policy.wait) {
 		s.decideNow(it, MissingKey)
 	}
 	s.buffer.Shrink()
 	s.buffer.Match()
 	s.expireHistory()
-	if s.policy.tracks {
-		s.sessions.expire(s.now - s.policy.sessionTimeout)
-		s.cutSessions()
-		s.shed(0)
-	} else {
-		s.sessions.expire(s.now + time.Nanosecond)
-	}
+	s.expireTenants()
+	s.cutSessions()
+	s.rebalance()
 }
 
 // stopWaiting decides one pipeline's items early, at its shutdown. If a successor may
@@ -74,13 +65,13 @@ func (s *Sampler) stopWaiting(q *buffer.Queue[decision], maySucceed bool) {
 	defer s.mu.Unlock()
 	// Failed traces come first, whatever their pipeline, since they decide what else has to go.
 	if s.policy.rescues {
-		for it := range s.buffer.Oldest {
-			if trace := s.traces.find(it.Trace); trace != nil && trace.trigger != noTrigger {
+		for it := range s.buffer.Due(s.now) {
+			if trace := s.stateOf(it.Tenant()).traces.find(it.Trace); trace != nil && trace.trigger != noTrigger {
 				s.decideNow(it, Early)
 			}
 		}
 	}
-	for it := range s.buffer.Oldest {
+	for it := range s.buffer.Due(s.now) {
 		if it.Queue() != q {
 			continue
 		}
@@ -97,7 +88,8 @@ func (s *Sampler) stopWaiting(q *buffer.Queue[decision], maySucceed bool) {
 
 // foresee returns the threshold that decideNow would apply, and whether it would keep the item. It changes nothing.
 func (s *Sampler) foresee(it *buffer.Item[decision]) (_ sampler.Threshold, keep bool) {
-	d, best := it.Note, s.bestKnown(it.Trace, &it.Note.session)
+	t := s.stateOf(it.Tenant())
+	d, best := it.Note, s.bestKnown(t, it.Trace, &it.Note.session)
 	if best.known {
 		d.follow(&best)
 	}
@@ -105,7 +97,7 @@ func (s *Sampler) foresee(it *buffer.Item[decision]) (_ sampler.Threshold, keep 
 		return sampler.KeepNone, d.verdict.keep
 	}
 	threshold := d.session.threshold
-	if r := s.sessions.byID[s.mask(it.Tenant()).idOf(d.session.randomness)]; r != nil && r.admitted {
+	if r := s.sessions.byID[t.mask.idOf(d.session.randomness)]; r != nil && r.admitted {
 		return threshold, r.keeps(threshold)
 	}
 	return threshold, max(threshold, s.floorUnder(threshold)).Keeps(d.session.randomness)
@@ -113,7 +105,7 @@ func (s *Sampler) foresee(it *buffer.Item[decision]) (_ sampler.Threshold, keep 
 
 // keepAllWaiting is for a successor that keeps everything, and so looks for no keys.
 func (s *Sampler) keepAllWaiting() {
-	for it := range s.buffer.Oldest {
+	for it := range s.buffer.Due(s.now) {
 		it.Note.verdict = verdict{keep: true, reason: KeepAll}
 		s.endWait(it)
 	}
@@ -121,7 +113,7 @@ func (s *Sampler) keepAllWaiting() {
 
 // decideNow ends an item's wait with what is known of its trace. reason applies if that is nothing.
 func (s *Sampler) decideNow(it *buffer.Item[decision], reason Reason) {
-	if best := s.stopExpecting(it.Trace, &it.Note.session); best.known {
+	if best := s.stopExpecting(s.stateOf(it.Tenant()), it.Trace, &it.Note.session); best.known {
 		s.release(it.Trace, &best)
 		return
 	}
@@ -135,7 +127,7 @@ func (s *Sampler) endWait(it *buffer.Item[decision]) {
 	d := &it.Note
 	var o origin
 	if s.policy.tracks {
-		o = origin{tenant: it.Tenant(), mask: s.mask(it.Tenant()), trace: it.Trace, arrived: it.Arrived()}
+		o = origin{tenantState: s.stateOf(it.Tenant()), trace: it.Trace, arrived: it.Arrived()}
 		s.track(&o, d)
 	}
 	s.decisions[it.Queue().Name.Signal].count(d.verdict)

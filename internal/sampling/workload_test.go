@@ -1,6 +1,7 @@
 package sampling
 
 import (
+	"crypto/rand"
 	"encoding/binary"
 	"strconv"
 
@@ -19,6 +20,8 @@ type workload struct {
 	rootLag int
 	// bare leaves the attributes out.
 	bare bool
+	// noisy gives each item 64 bytes that do not compress.
+	noisy bool
 
 	made int
 }
@@ -62,6 +65,11 @@ func (w *workload) next(attributes pcommon.Map) (id pcommon.TraceID) {
 		for _, name := range [...]string{"http.request.method", "http.route", "url.path", "url.scheme", "server.address", "client.address", "user_agent.original", "network.protocol.version", "customer.id"} {
 			attributes.PutStr(name, "a usual value")
 		}
+	}
+	if w.noisy {
+		var noise [64]byte
+		_, _ = rand.Read(noise[:])
+		attributes.PutEmptyBytes("noise").FromRaw(noise[:])
 	}
 	switch {
 	case w.keyEvery > 0 && w.made%w.keyEvery == 0:

@@ -126,6 +126,7 @@ func (s *samplers) join(set processor.Settings, cfg *Config) (_ *sampling.Sample
 	if shared == nil {
 		shared = &sharedSampler{Sampler: sampling.New(sampling.Settings{
 			Config: cfg.Sampling.Get(), Limits: cfg.Limits.Sampling, Tenants: cfg.Engine.Tenants, TenantTTL: cfg.Limits.Merge.SeriesTTL,
+			Budget:  cfg.Limits.Merge.Budget(component.KindProcessor, set.ID),
 			Storage: cfg.Engine.Storage, ForExemplars: len(cfg.Engine.Merge) > 0, ID: set.ID, Logger: set.Logger,
 		})}
 		if shared.telemetry, err = observeSampler(set, shared.Sampler); err != nil {

@@ -390,6 +390,7 @@ func TestSamplingConfigFaultsNameTheFieldAndTheMend(t *testing.T) {
 		"{percentage: 1, rescue: {look_back: 120}}":           "sampling::rescue::look_back is 120ns: set it",
 		"{percentage: 1, rescue: {slower_than: 5}}":           "sampling::rescue::slower_than is 5ns: set it",
 		"{percentage: 1, rescue: {errors: false}}":            "nothing else can trigger a rescue",
+		"{percentage: 1, rescue: }":                           "rescue has no value",
 		"{percentage: 1, rescue: {spans: [span.name ==]}}":    `sampling::rescue::spans::0 is "span.name ==", which is not an OTTL condition for spans`,
 		"{percentage: 1, rescue: {logs: [span.name == nil]}}": "which is not an OTTL condition for logs",
 
@@ -414,7 +415,7 @@ func TestSamplingConfigAsPeopleTypeIt(t *testing.T) {
 
 func TestSamplingRescueAsPeopleTypeIt(t *testing.T) {
 	for clean, spellings := range map[string][]string{
-		"rescue: {errors: true, whole: session, look_back: 2m}": {"rescue: {}", "rescue: true", "rescue: {errors: \"yes\", whole: Session}"},
+		"rescue: {errors: true, whole: session, look_back: 2m}": {"rescue: {}", "rescue: true", "rescue: {errors: \"yes\", whole: Session}", "rescue: {look_back: }"},
 		"":                                 {"rescue: false", "rescue: {enabled: false}"},
 		`ignore_keys: ["null", "0", "-1"]`: {"ignore_keys: ['null', 0, -1]"},
 		`rescue: {spans: ['IsMatch(span.name, "a")']}`: {`rescue: {spans: 'IsMatch(span.name, "a")'}`},

@@ -20,6 +20,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/sampling"
 	"github.com/otelsketch/otelsketch/sampler/sdksampler"
@@ -37,7 +38,10 @@ func newSampler(tb testing.TB, cfg sdksampler.Config) sdktrace.Sampler {
 func newCollector(t *testing.T, section map[string]any) *sampling.Sampler {
 	var cfg sampling.Config
 	require.NoError(t, confmap.NewFromStringMap(section).Unmarshal(&cfg))
-	return sampling.New(sampling.Settings{Config: &cfg, Limits: sampling.DefaultLimits(), Tenants: tenant.DefaultConfig(), TenantTTL: time.Hour, Logger: zap.NewNop()})
+	return sampling.New(sampling.Settings{
+		Config: &cfg, Limits: sampling.DefaultLimits(), Tenants: tenant.DefaultConfig(), TenantTTL: time.Hour, Budget: memory.NewBudget(1 << 30),
+		Logger: zap.NewNop(),
+	})
 }
 
 func started[D any](t *testing.T, pipeline *sampling.Pipeline[D]) *sampling.Pipeline[D] {

@@ -61,8 +61,7 @@ type Buffer[N any] struct {
 	// Journaled says that someone calls Unsaved, and so that changes are to be listed.
 	Journaled bool
 
-	// groups has those with waiting items, oldest first.
-	groups list.List
+	shelves map[tenant.ID]*shelf[N]
 	// visited is the one that Oldest is in.
 	visited *Group[N]
 	// newest has the last item to wait for each trace, and peak is the greatest length that it has had.
@@ -75,6 +74,29 @@ type Buffer[N any] struct {
 	lastID      uint64
 	checkpoints int
 	unsaved     []*Group[N]
+}
+
+// shelf is one tenant's part of a Buffer. Each list is oldest first.
+type shelf[N any] struct {
+	// groups has those with waiting items, and blocks the look-back's sealed ones.
+	groups, blocks list.List
+	// loaded has the stored blocks whose data is in memory too.
+	loaded []*Block[N]
+	// cutAt is the time of the newest item that left the look-back early, if isCut.
+	cutAt time.Duration
+	isCut bool
+}
+
+func (b *Buffer[N]) shelfOf(id tenant.ID) *shelf[N] {
+	s := b.shelves[id]
+	if s == nil {
+		if b.shelves == nil {
+			b.shelves = map[tenant.ID]*shelf[N]{}
+		}
+		s = new(shelf[N])
+		b.shelves[id] = s
+	}
+	return s
 }
 
 // Add starts the wait of a group's items. Times must not fall from one call to the next.
@@ -110,7 +132,8 @@ func (b *Buffer[N]) Add(g *Group[N], now time.Duration) {
 	b.Memory.Add(g.tenant, Waiting, cost)
 	b.changed(g)
 	if g.waiting > 0 {
-		g.place = b.groups.PushBack(g)
+		g.list = &b.shelfOf(g.tenant).groups
+		g.place = g.list.PushBack(g)
 		g.queue.counts().Waiting += int64(g.waiting)
 		b.peak = max(b.peak, len(b.newest))
 	}
@@ -138,26 +161,47 @@ func (b *Buffer[N]) WaitingFor(trace TraceKey) iter.Seq[*Item[N]] {
 	}
 }
 
-// Oldest yields the waiting items, oldest first. Any of them may be kept or dropped meanwhile. Calls must not nest.
-func (b *Buffer[N]) Oldest(yield func(*Item[N]) bool) {
-	for place := b.groups.Front(); place != nil; {
+// Oldest yields a tenant's items that have waited since a time or longer, oldest first. Any
+// waiting item may be kept or dropped meanwhile. Calls must not nest.
+func (b *Buffer[N]) Oldest(id tenant.ID, until time.Duration) iter.Seq[*Item[N]] {
+	return func(yield func(*Item[N]) bool) {
+		if s := b.shelves[id]; s != nil {
+			b.visit(s, until, yield)
+		}
+	}
+}
+
+// Due is Oldest for each tenant in turn.
+func (b *Buffer[N]) Due(until time.Duration) iter.Seq[*Item[N]] {
+	return func(yield func(*Item[N]) bool) {
+		for _, s := range b.shelves {
+			if !b.visit(s, until, yield) {
+				return
+			}
+		}
+	}
+}
+
+func (b *Buffer[N]) visit(s *shelf[N], until time.Duration, yield func(*Item[N]) bool) (more bool) {
+	more = true
+	for place := s.groups.Front(); more && place != nil; {
 		g, _ := place.Value.(*Group[N])
-		for g.first < len(g.Items) && g.Items[g.first].stage != waiting {
+		if g.arrived > until {
+			break
+		}
+		for g.Items[g.first].stage != waiting {
 			g.first++
 		}
 		// The group keeps its place meanwhile, since the next one may go.
 		b.visited = g
-		more := true
 		for i := g.first; more && i < len(g.Items); i++ {
 			more = g.Items[i].stage != waiting || yield(&g.Items[i])
 		}
 		if place, b.visited = place.Next(), nil; g.waiting == 0 {
-			b.groups.Remove(g.place)
-		}
-		if !more {
-			return
+			g.list.Remove(g.place)
 		}
 	}
+	return more
 }
 
 // Keep ends an item's wait, and puts it in its queue.
@@ -205,7 +249,7 @@ func (b *Buffer[N]) endWait(it *Item[N]) {
 	b.changed(g)
 	g.queue.counts().Waiting--
 	if g.waiting--; g.waiting == 0 && g != b.visited {
-		b.groups.Remove(g.place)
+		g.list.Remove(g.place)
 	}
 }
 

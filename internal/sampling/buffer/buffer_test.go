@@ -53,7 +53,7 @@ func TestEachKeptItemComesOutOnceAndAllMemoryIsFreed(t *testing.T) {
 				decide(it)
 			}
 		}
-		for it := range b.Oldest {
+		for it := range b.Due(time.Hour) {
 			decide(it)
 		}
 		require.Equal(t, Counts{Undelivered: int64(len(kept))}, b.Counts[Spans])
@@ -74,6 +74,7 @@ func TestEachKeptItemComesOutOnceAndAllMemoryIsFreed(t *testing.T) {
 		}
 		assert.Equal(t, slices.Sorted(slices.Values(kept)), slices.Sorted(slices.Values(delivered)))
 		assert.Zero(t, b.Memory.Usage)
+		b.Memory.Report()
 		assert.Empty(t, b.Memory.tenants)
 		assert.Zero(t, b.Counts)
 	}

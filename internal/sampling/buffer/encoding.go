@@ -45,9 +45,11 @@ func (b *Buffer[N]) changed(g *Group[N]) {
 func (b *Buffer[N]) Unsaved(checkpoint bool) []*Group[N] {
 	if checkpoint {
 		b.checkpoints++
-		for place := b.groups.Front(); place != nil; place = place.Next() {
-			g, _ := place.Value.(*Group[N])
-			b.changed(g)
+		for _, s := range b.shelves {
+			for place := s.groups.Front(); place != nil; place = place.Next() {
+				g, _ := place.Value.(*Group[N])
+				b.changed(g)
+			}
 		}
 		for _, q := range b.queues {
 			for _, items := range q.ready {

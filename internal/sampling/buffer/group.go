@@ -27,7 +27,9 @@ type Group[N any] struct {
 	queue   *Queue[N]
 	tenant  tenant.ID
 	arrived time.Duration
-	place   *list.Element
+	// place is in list while it has waiting items.
+	place *list.Element
+	list  *list.List
 	// Items[first:] has all that are waiting.
 	first int
 	// waiting counts the items that wait, and held those that have a body.

@@ -2,10 +2,10 @@ package buffer
 
 import (
 	"bytes"
-	"container/list"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -19,6 +19,8 @@ const (
 	maxBlockBytes = 128 << 10
 	blocksInLimit = 32
 	maxBlockAge   = 2 * time.Second
+	// busyBlocks is how many open blocks start with an array that was used before. Further ones grow as they need.
+	busyBlocks = 4
 )
 
 // lookBack is the part of a Buffer that keeps dropped items for a while, in case their session is rescued.
@@ -28,8 +30,6 @@ const (
 type lookBack[N any] struct {
 	blockBytes int
 	open       map[blockKey[N]]*Block[N]
-	// sealed is oldest first.
-	sealed list.List
 
 	// wanted and adopted hold the claims and adoptions that Match has yet to look for, all from since on.
 	wanted  map[uint64]*Claim[N]
@@ -44,9 +44,15 @@ type lookBack[N any] struct {
 	// Fetched counts the items that claims have brought back.
 	Fetched [Signals]int64
 
-	// spare is the array of the last block to be sealed, and scratch is for the compressor.
-	spare, scratch []byte
-	spill          spill[N]
+	spill spill[N]
+}
+
+// arrays holds those that blocks are filled, compressed and read in. Go's garbage collector empties it.
+var arrays = sync.Pool{New: func() any { return new([]byte) }}
+
+func takeArray() *[]byte {
+	array, _ := arrays.Get().(*[]byte)
+	return array
 }
 
 type blockKey[N any] struct {
@@ -78,8 +84,12 @@ func (b *Buffer[N]) archive(it *Item[N], owner Owner, now time.Duration) {
 		if b.open == nil {
 			b.open = map[blockKey[N]]*Block[N]{}
 		}
-		k = &Block[N]{id: rand.Uint64() | 1, queue: key.queue, tenant: key.tenant, first: now, data: b.spare}
-		b.open[key], b.spare = k, nil
+		k = &Block[N]{id: rand.Uint64() | 1, queue: key.queue, tenant: key.tenant, first: now}
+		if b.open[key] = k; len(b.open) <= busyBlocks {
+			if array := *takeArray(); cap(array) <= 2*b.blockBytes {
+				k.data = array[:0]
+			}
+		}
 	}
 	if k.append(it, owner, now); max(len(k.data), k.items*itemCost/2) >= b.blockBytes {
 		b.seal(k)
@@ -101,13 +111,12 @@ func (b *Buffer[N]) recount(k *Block[N]) {
 
 func (b *Buffer[N]) seal(k *Block[N]) {
 	delete(b.open, blockKey[N]{k.queue, k.tenant})
-	b.scratch = s2.Encode(b.scratch[:cap(b.scratch)], k.data)
-	if len(k.data) >= b.blockBytes/4 && cap(k.data) <= 2*b.blockBytes {
-		b.spare = k.data[:0]
-	}
-	k.data, k.owners, k.place = bytes.Clone(b.scratch), slices.Clone(k.owners), b.sealed.PushBack(k)
-	if cap(b.scratch) > 2*b.blockBytes {
-		b.scratch = nil // One huge item made it so.
+	raw, scratch := []byte(k.data), takeArray()
+	*scratch = s2.Encode((*scratch)[:cap(*scratch)], raw)
+	k.data, k.owners, k.place = bytes.Clone(*scratch), slices.Clone(k.owners), b.shelfOf(k.tenant).blocks.PushBack(k)
+	if cap(raw) <= 2*b.blockBytes { // Otherwise one huge item made it so.
+		arrays.Put(scratch)
+		arrays.Put(&raw)
 	}
 	b.recount(k)
 	b.awaitStorage(k)
@@ -122,7 +131,7 @@ func (b *Buffer[N]) SealAll() {
 
 func (b *Buffer[N]) remove(k *Block[N]) {
 	if k.place != nil {
-		b.sealed.Remove(k.place)
+		b.shelves[k.tenant].blocks.Remove(k.place)
 	} else {
 		delete(b.open, blockKey[N]{k.queue, k.tenant})
 	}
@@ -131,9 +140,9 @@ func (b *Buffer[N]) remove(k *Block[N]) {
 	b.recount(k)
 }
 
-// blocks yields the sealed blocks, oldest first. Each may be removed meanwhile.
-func (b *Buffer[N]) blocks(yield func(*Block[N]) bool) {
-	for place := b.sealed.Front(); place != nil; {
+// sealed yields a tenant's sealed blocks, oldest first. Each may be removed meanwhile.
+func (s *shelf[N]) sealed(yield func(*Block[N]) bool) {
+	for place := s.blocks.Front(); place != nil; {
 		k, _ := place.Value.(*Block[N])
 		if place = place.Next(); !yield(k) {
 			return
@@ -141,39 +150,68 @@ func (b *Buffer[N]) blocks(yield func(*Block[N]) bool) {
 	}
 }
 
-// ExpireHistory removes the blocks that end before a time and have no claims.
-func (b *Buffer[N]) ExpireHistory(before, now time.Duration) {
-	for _, k := range b.open {
-		if now-k.first >= maxBlockAge {
-			b.seal(k)
-		}
-	}
-	for k := range b.blocks {
-		if k.last >= before {
-			return
-		}
-		if b.match(k, nil); len(k.claims) == 0 {
-			b.remove(k)
+// blocks is sealed for each tenant in turn.
+func (b *Buffer[N]) blocks(yield func(*Block[N]) bool) {
+	for _, s := range b.shelves {
+		for k := range s.sealed {
+			if !yield(k) {
+				return
+			}
 		}
 	}
 }
 
-// CutHistory frees the look-back's oldest part, and reports false if it is empty. Data that storage
-// has goes first, which loses nothing. Blocks with claims go last.
-func (b *Buffer[N]) CutHistory() bool {
-	if b.unloadOldest() {
+// ExpireHistory removes the blocks that have no claims, and are older than length. That counts
+// back from the tenant's oldest waiting item, which may be a trigger.
+func (b *Buffer[N]) ExpireHistory(length, now time.Duration) {
+	for _, k := range b.open {
+		if now-k.first >= min(maxBlockAge, length) {
+			b.seal(k)
+		}
+	}
+	for id, s := range b.shelves {
+		from := now
+		if place := s.groups.Front(); place != nil && length > 0 {
+			g, _ := place.Value.(*Group[N])
+			from = g.arrived
+		}
+		for k := range s.sealed {
+			if length > 0 && k.last >= from-length {
+				break
+			}
+			if b.match(k, nil); len(k.claims) == 0 {
+				b.remove(k)
+			}
+		}
+		if s.groups.Len()+s.blocks.Len() == 0 && (!s.isCut || s.cutAt < now-length) {
+			delete(b.shelves, id)
+		}
+	}
+}
+
+// CutHistory frees the oldest part of a tenant's look-back, and reports false if that is empty. Data
+// that storage has goes first, which loses nothing. Blocks with claims go last.
+func (b *Buffer[N]) CutHistory(id tenant.ID) bool {
+	if b.Memory.Of(id)[History] == 0 {
+		return false
+	}
+	s := b.shelfOf(id)
+	if len(s.loaded) > 0 {
+		k := s.loaded[0]
+		s.loaded[0], s.loaded, k.data = nil, s.loaded[1:], nil
+		b.recount(k)
 		return true
 	}
-	if b.sealed.Len() == 0 {
-		b.SealAll()
+	for _, q := range b.queues {
+		if k := b.open[blockKey[N]{q, id}]; k != nil && s.blocks.Len() == 0 {
+			b.seal(k)
+		}
 	}
 	var victim *Block[N]
-	for k := range b.blocks {
-		if b.match(k, nil); len(k.claims) == 0 {
-			victim = k
+	for victim = range s.sealed {
+		if b.match(victim, nil); len(victim.claims) == 0 {
 			break
 		}
-		victim = k
 	}
 	if victim != nil {
 		b.giveUp(victim)
@@ -181,7 +219,15 @@ func (b *Buffer[N]) CutHistory() bool {
 	return victim != nil
 }
 
+// IsCutSince reports whether a tenant's look-back lacks anything from a time on.
+func (b *Buffer[N]) IsCutSince(id tenant.ID, since time.Duration) bool {
+	s := b.shelves[id]
+	return s != nil && s.isCut && since <= s.cutAt
+}
+
 func (b *Buffer[N]) giveUp(k *Block[N]) {
+	s := b.shelfOf(k.tenant)
+	s.isCut, s.cutAt = true, max(s.cutAt, k.last)
 	b.CutAt, b.CutItems = max(b.CutAt, k.last), b.CutItems+int64(k.items)
 	b.remove(k)
 }
@@ -290,7 +336,9 @@ func (b *Buffer[N]) Fetch(k *Block[N], loaded []byte, now time.Duration) {
 	if k.data != nil {
 		loaded = k.data
 	}
-	g := k.claimed(loaded, &b.scratch)
+	scratch := takeArray()
+	g := k.claimed(loaded, scratch)
+	arrays.Put(scratch)
 	if g == nil {
 		b.giveUp(k)
 		return

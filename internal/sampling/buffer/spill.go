@@ -14,10 +14,10 @@ import (
 // spill is the look-back's part in storage. Each sealed block's data is written once, to a numbered
 // slot. Slots are used again, so that what a crash leaves behind is overwritten in time.
 type spill[N any] struct {
-	// unstored has the blocks to write, and loaded the stored ones whose data is in memory too. Both are oldest first.
-	unstored, loaded []*Block[N]
-	unstoredBytes    int64
-	unsaved          []*Block[N]
+	// unstored has the blocks to write, oldest first.
+	unstored      []*Block[N]
+	unstoredBytes int64
+	unsaved       []*Block[N]
 	// Slots below next are in use, free, or stale and waiting to be emptied.
 	free, stale []int
 	next        int
@@ -52,7 +52,10 @@ func (b *Buffer[N]) leaveStorage(k *Block[N]) {
 		}
 		return blocks
 	}
-	b.spill.unstored, b.spill.loaded = gone(b.spill.unstored), gone(b.spill.loaded)
+	if b.spill.unstored = gone(b.spill.unstored); k.stored.written {
+		s := b.shelves[k.tenant]
+		s.loaded = gone(s.loaded)
+	}
 }
 
 func (b *Buffer[N]) blockChanged(k *Block[N]) {
@@ -61,20 +64,13 @@ func (b *Buffer[N]) blockChanged(k *Block[N]) {
 	}
 }
 
-func (b *Buffer[N]) unloadOldest() bool {
-	if len(b.spill.loaded) == 0 {
-		return false
-	}
-	k := b.spill.loaded[0]
-	b.spill.loaded[0], b.spill.loaded, k.data = nil, b.spill.loaded[1:], nil
-	b.recount(k)
-	return true
-}
-
 // ChangeStorage forgets the storage that the look-back was in, if any. What only that had is given up.
 func (b *Buffer[N]) ChangeStorage() {
 	b.spill = spill[N]{}
 	b.Unsaved(false)
+	for _, s := range b.shelves {
+		s.loaded = nil
+	}
 	for k := range b.blocks {
 		if k.stored = (storedBlock{}); k.Spilled() {
 			b.giveUp(k)
@@ -124,7 +120,8 @@ func (b *Buffer[N]) Stored(k *Block[N], written bool) {
 	}
 	k.stored.awaited, k.stored.written = false, true
 	b.spill.unstoredBytes -= int64(len(k.data))
-	b.spill.loaded = append(b.spill.loaded, k)
+	s := b.shelves[k.tenant]
+	s.loaded = append(s.loaded, k)
 	b.blockChanged(k)
 }
 
@@ -211,7 +208,7 @@ func (l *Loader[N]) finishBlocks() {
 		if k.listed = len(k.claims) > 0; k.listed {
 			b.claimed = append(b.claimed, k)
 		}
-		k.place, used[k.stored.slot] = b.sealed.PushBack(k), true
+		k.place, used[k.stored.slot] = b.shelfOf(k.tenant).blocks.PushBack(k), true
 		b.spill.next = max(b.spill.next, k.stored.slot+1)
 		b.recount(k)
 	}
