@@ -46,6 +46,8 @@ func (t *track) encodeEvidence(w *wire.Writer, now seconds) {
 		w.Float(total)
 	}
 	w.Bool(tr.strict)
+	w.Uint(tr.missing)
+	w.Int(tr.from)
 	tr.sender.Encode(w)
 	w.Fixed(tr.service)
 	tr.before.encodeTotals(w)
@@ -64,6 +66,7 @@ func (t *track) decodeEvidence(r *wire.Reader, now seconds, shared *histogram.De
 	tr := &trial{phase: phase(r.Uint()), rises: uint8(r.Uint()), below: uint8(r.Uint())}
 	tr.export, tr.deadline, tr.span = uint32(r.Uint()), now+seconds(r.Uint()), readFloat32(r)
 	tr.amount, tr.lowest, tr.previous, tr.strict = r.Float(), r.Float(), r.Float(), r.Bool()
+	tr.missing, tr.from = r.Uint(), r.Int()
 	tr.sender, tr.service = attr.DecodeID(r), r.Fixed()
 	tr.before.decodeTotals(r, shared)
 	for range r.Len() {

@@ -124,6 +124,8 @@ func (t *track) timeOut(e *evidence) verdict {
 	}
 	t.trial = nil
 	switch {
+	case tr.phase == overtaken:
+		return verdict{earlier: discarded, doubt: doubt.Failover}
 	case tr.phase == nearStart:
 		return verdict{earlier: released}
 	case tr.phase == newcomer && tr.strict && !e.vanished:

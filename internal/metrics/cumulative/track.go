@@ -23,7 +23,8 @@ const (
 // track is the state machine that judges the points of one incarnation of a stream. It sees only
 // times and totals, and says in a verdict what to do with the point. docs/architecture.md draws its states.
 //
-// first.go judges a first point, start.go and jitter.go a new start time, and fall.go a total that falls.
+// first.go judges a first point, start.go and jitter.go a new start time, fall.go a total that falls,
+// and failover.go an increase that another collector may have seen.
 type track struct {
 	start, time int64
 	// trial is nil while the stream is steady.
@@ -55,13 +56,15 @@ const (
 	writers
 	// nearStart asks whether start times that are close were those of one sender.
 	nearStart
+	// overtaken asks whether missed exports are only late, and not with another collector.
+	overtaken
 	phases
 )
 
 // trial is what a track knows while a question is open.
 type trial struct {
 	phase phase
-	// span is the seconds that the amount covers, or that have passed since a fall or since the highest total.
+	// span is the seconds that the amount covers, or that have passed since a fall or since the highest total, or a period.
 	span float32
 	// amount is the first total of a newcomer, or the total before a fall.
 	amount float64
@@ -69,6 +72,9 @@ type trial struct {
 	lowest, previous float64
 	// rises counts the points that bear an amount out, and below those since the highest total, or that told nothing.
 	rises, below uint8
+	// missing has a bit for each period since from whose export has not come.
+	missing uint64
+	from    int64
 	// strict says that an amount which nothing bears out does not count at once, nor when the wait runs out.
 	strict bool
 
@@ -206,6 +212,8 @@ func (t *track) next(o *observation, e *evidence) verdict {
 		return t.afterFall(o, gap, e)
 	case t.trial.phase == writers:
 		return t.amongWriters(o, gap, e)
+	case t.trial.phase == overtaken:
+		return t.whileOvertaken(o, gap, e)
 	case t.trial.phase == nearStart:
 		return t.afterNearStart(o, gap, e)
 	case t.trial.phase == oneExport && t.trial.below == 0 && gap < shortLife && gap < t.trial.span/lateFactor && o.step == histogram.Rose:
@@ -233,23 +241,10 @@ func (t *track) steady(o *observation, gap float32, e *evidence) verdict {
 	}
 	t.learnPace(o.total-o.baseline, gap)
 	if e.failover && o.total > o.baseline {
-		return t.riseUnderFailover(gap, e)
+		return t.riseUnderFailover(o, gap, e)
 	}
 	if t.missesAtRandom() && !e.failover {
 		return verdict{counts: increase, doubt: doubt.MissingExports}
 	}
 	return verdict{counts: increase}
-}
-
-// riseUnderFailover counts only an increase that no other collector can have seen a part of.
-func (t *track) riseUnderFailover(gap float32, e *evidence) verdict {
-	switch {
-	case t.confirmed() && !isOneExport(gap, t.period), !t.certain() && e.servicePeriod > 0 && !isOneExport(gap, e.servicePeriod):
-		return verdict{doubt: doubt.Failover}
-	case t.confirmed(), isOneExport(gap, e.servicePeriod):
-		return verdict{counts: increase}
-	default:
-		t.trial = &trial{phase: oneExport, span: gap, strict: true}
-		return verdict{counts: increase, waits: true}
-	}
 }

@@ -144,9 +144,12 @@ func (v *senderUpdate) advance(key attr.ID, l *incarnation, index int) {
 	p, kind, previous, open := &v.run.Points[index], v.run.Kind, l.time, l.trial
 	o, bytes := v.observe(l, p), l.histogram.Bytes()
 	if !l.accepts(&o, v.now.setRight(l.time, p.Time)) {
-		if p.Outcome = batch.Stale; p.Time == l.time && o.total < o.baseline {
-			v.report(doubt.SeveralWriters)
+		result := l.late(&o)
+		if p.Outcome = batch.Stale; open != nil {
+			v.decided.take(open, &result)
+			v.resize(key, l)
 		}
+		v.report(result.doubt)
 		return
 	}
 	v.watch.continues(previous, p.Time, v.sender.Paired)
