@@ -165,7 +165,9 @@ func TestTheLimitBoundsTheRealMemoryOfTheLookBackAndSessions(t *testing.T) {
 
 func TestKeptTraceIsWhatWentOut(t *testing.T) {
 	for _, section := range []options{
-		{"percentage": 30}, {"percentage": 30, "wait": "0s"}, {"percentage": 30, "missing_key": "drop"},
+		{"percentage": 30},
+		{"percentage": 30, "wait": "0s"},
+		{"percentage": 30, "missing_key": "drop"},
 		{"percentage": 30, "rescue": options{}, "budget": 5},
 	} {
 		synctest.Test(t, func(t *testing.T) {

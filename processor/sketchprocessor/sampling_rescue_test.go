@@ -118,7 +118,8 @@ func TestAThinnedTraceIsWholeAndAFailingOneIsNeverThinned(t *testing.T) {
 			const traces = 150
 			for trace := 1; trace <= traces; trace++ {
 				for _, p := range []probe{{name: fmt.Sprint(trace), trace: trace, key: probeIn, state: state}, {name: fmt.Sprint(trace), trace: trace, state: state}} {
-					for send := r.request(r.signal, p); send() != nil; {
+					if send := r.request(r.signal, p); send() != nil {
+						require.NoError(t, send())
 					}
 				}
 			}

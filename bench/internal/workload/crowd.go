@@ -31,25 +31,24 @@ func (c Crowd) Size(session int) int { return 1 + int(hash(c.Seed, session)%(2*C
 
 // Spans yields a request each second.
 func (c Crowd) Spans(yield func(Step) bool) {
-	var running [crowdPause][]item
-	sessions := 0
+	running, sessions := make([][]item, crowdPause), 0
 	for second := range c.Seconds + 2*CrowdSpans*crowdPause {
-		due := &running[second%crowdPause]
+		due := running[second%crowdPause]
 		for range [...]int{c.Starting, 3 * c.Starting, 0}[min(2*second/c.Seconds, 2)] {
-			*due, sessions = append(*due, item{trace: sessions}), sessions+1
+			due, sessions = append(due, item{trace: sessions}), sessions+1
 		}
 		request := ptrace.NewTraces()
 		spans := request.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans()
-		for i, it := range *due {
+		for i, it := range due {
 			var id pcommon.TraceID
 			binary.BigEndian.PutUint64(id[8:], hash(c.Seed, it.trace, it.place))
 			span := spans.AppendEmpty()
 			span.SetTraceID(id)
 			span.SetSpanID(it.spanID())
 			span.Attributes().PutStr("session.id", strconv.FormatUint(hash(c.Seed, it.trace, -1), 16))
-			(*due)[i].place++
+			due[i].place++
 		}
-		*due = slices.DeleteFunc(*due, func(it item) bool { return it.place == c.Size(it.trace) })
+		running[second%crowdPause] = slices.DeleteFunc(due, func(it item) bool { return it.place == c.Size(it.trace) })
 		step := Step{At: time.Duration(second) * time.Second, Items: spans.Len(), Increase: int64(spans.Len()), Untimed: second >= c.Seconds}
 		if step.Requests = [][]byte{must((&ptrace.ProtoMarshaler{}).MarshalTraces(request))}; !yield(step) {
 			return
