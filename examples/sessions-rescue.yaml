@@ -13,7 +13,7 @@ processors:
   memory_limiter:
     check_interval: 1s
     limit_percentage: 80
-    spike_limit_percentage: 20
+    spike_limit_percentage: 10
   # Use one id in both pipelines, so that a failure in either keeps both.
   sketch:
     sampling:
@@ -31,7 +31,7 @@ exporters:
     endpoint: ${env:BACKEND_URL:-http://localhost:5318}
     sending_queue:
       sizer: bytes
-      queue_size: 67108864 # 64 MiB
+      queue_size: 16777216 # 16 MiB, and up to eight times that in memory
       batch: {flush_timeout: 200ms, min_size: 1048576, max_size: 3145728} # below gRPC's 4 MiB
 
 service:

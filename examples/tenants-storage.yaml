@@ -15,7 +15,7 @@ processors:
   memory_limiter:
     check_interval: 1s
     limit_percentage: 80
-    spike_limit_percentage: 20
+    spike_limit_percentage: 10
   sketch:
     metadata_keys: [x-scope-orgid]
     storage: file_storage

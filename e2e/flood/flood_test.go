@@ -35,7 +35,7 @@ const (
 	maxRequests = 100_000
 )
 
-// overrides sets the tenants example up for a container, with short windows and TTLs so that a run is short too.
+// overrides sets the tenants example up for a container as the manual says, with short windows and TTLs so that a run is short too.
 const overrides = `
 receivers: {otlp: {protocols: {http: {endpoint: %q}, grpc: {endpoint: %q}}}}
 exporters: {otlp_http: {endpoint: %q, compression: none}}
@@ -65,11 +65,11 @@ func start(t *testing.T, l load) *run {
 	t.Cleanup(server.Close)
 	host, port, err := net.SplitHostPort(r.metrics)
 	require.NoError(t, err)
-	limit := *containerMiB * 8 / 10
-	t.Setenv("GOMEMLIMIT", fmt.Sprint(limit, "MiB"))
-	config := fmt.Sprintf(overrides, r.address, harness.FreeAddress(t), server.URL, t.TempDir(), host, port, limit, *containerMiB/5,
+	t.Setenv("GOMEMLIMIT", fmt.Sprint(*containerMiB*2/3, "MiB"))
+	config := fmt.Sprintf(overrides, r.address, harness.FreeAddress(t), server.URL, t.TempDir(), host, port, *containerMiB*8/10, *containerMiB/10,
 		strings.ReplaceAll(l.sketch, "\n", "\n    "))
-	r.Process, err = collector.Start("../../bin/otelcol-sketch", "../../examples/tenants-storage.yaml", harness.WriteFile(t, "config.yaml", config))
+	r.Process, err = collector.Start("../../bin/otelcol-sketch", "../../examples/tenants-storage.yaml",
+		harness.WriteFile(t, "config.yaml", config), harness.WriteFile(t, "exporter.yaml", "exporters: {otlp_http: {"+l.exporter+"}}"))
 	require.NoError(t, err)
 	t.Cleanup(r.Kill)
 	return r

@@ -24,6 +24,8 @@ type load struct {
 	name string
 	// sketch has the processor's options beside the common ones.
 	sketch string
+	// exporter has options in place of the example's.
+	exporter string
 	// deadBackend makes the backend refuse the flooding tenant until the flood is over.
 	deadBackend bool
 	next        func(n int, started time.Time) request
@@ -72,6 +74,10 @@ func loads() []load {
 		{name: "gauges", sketch: byRoute, next: gauges},
 		{name: "waiting spans", sketch: byRoute + "\nsampling: {percentage: 10, wait: 15s}", next: keylessSpans},
 		{name: "dead backend", sketch: byAll, deadBackend: true, next: series},
+		{
+			name: "dead backend, with the other examples' queue", sketch: byAll, deadBackend: true, next: series,
+			exporter: "retry_on_failure: {enabled: true}, sending_queue: {wait_for_result: false, num_consumers: 10, queue_size: 16777216}",
+		},
 	}
 }
 

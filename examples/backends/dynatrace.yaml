@@ -14,7 +14,7 @@ processors:
   memory_limiter:
     check_interval: 1s
     limit_percentage: 80
-    spike_limit_percentage: 20
+    spike_limit_percentage: 10
   sketch:
     temporality: delta
     merge:
@@ -39,7 +39,7 @@ exporters:
       Authorization: Api-Token ${env:DT_API_TOKEN:-unset}
     sending_queue:
       sizer: bytes
-      queue_size: 67108864 # 64 MiB
+      queue_size: 16777216 # 16 MiB, and up to eight times that in memory
       num_consumers: 1 # a series' points arrive in order
       batch: {sizer: items, flush_timeout: 200ms, min_size: 1000, max_size: 3000} # Dynatrace takes 15,000 points or 4 MB
 

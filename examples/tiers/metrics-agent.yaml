@@ -13,7 +13,7 @@ processors:
   memory_limiter:
     check_interval: 1s
     limit_percentage: 80
-    spike_limit_percentage: 20
+    spike_limit_percentage: 10
   sketch:
     interval: 10s # a fraction of the gateways' interval
     temporality: delta # a delta counts once at whichever gateway gets it

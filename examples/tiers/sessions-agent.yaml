@@ -13,7 +13,7 @@ processors:
   memory_limiter:
     check_interval: 1s
     limit_percentage: 80
-    spike_limit_percentage: 20
+    spike_limit_percentage: 10
   transform/route:
     trace_statements:
       - set(span.attributes["routing.trace_id"], span.trace_id.string)

@@ -14,7 +14,7 @@ processors:
   memory_limiter:
     check_interval: 1s
     limit_percentage: 80
-    spike_limit_percentage: 20
+    spike_limit_percentage: 10
   sketch:
     # Without storage, a reload or a restart sends the waiting items on without their key, to the wrong collector.
     storage: file_storage
