@@ -11,6 +11,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -159,3 +160,6 @@ func saturate(w float64) float64 {
 	}
 	return w
 }
+
+// Bytes returns the memory of s.
+func (s *Sketch) Bytes() int { return int(unsafe.Sizeof(*s)) + 8*cap(s.cells) }

@@ -62,3 +62,6 @@ func (h *Histogram) Decode(r *wire.Reader) {
 		*h = Histogram{}
 	}
 }
+
+// Bytes returns the memory that h refers to.
+func (h *Histogram) Bytes() int { return 8 * (cap(h.Positive.Counts) + cap(h.Negative.Counts)) }

@@ -93,21 +93,31 @@ func (s *Sketch) Merge(other *Histogram) {
 
 // reserve makes room for these bins too, and collapses if they exceed the limit.
 func (s *Sketch) reserve(positive, negative span) {
-	positive, negative = positive.union(s.Positive.span()), negative.union(s.Negative.span())
-	switch s.collapse {
-	case CollapseUniform:
-		scale := s.Scale
-		for positive.len()+negative.len() > s.binLimit {
-			positive, negative, scale = positive.downscaled(1), negative.downscaled(1), scale-1
-		}
-		s.Downscale(scale)
-	case CollapseLowest:
-		positive, negative = favour(positive, negative, s.binLimit)
-	case CollapseHighest:
-		negative, positive = favour(negative, positive, s.binLimit)
-	}
+	positive, negative, shift := Limit{s.binLimit, s.collapse}.fit(positive.union(s.Positive.span()), negative.union(s.Negative.span()))
+	s.Downscale(s.Scale - shift)
 	s.Positive.resize(positive)
 	s.Negative.resize(negative)
+}
+
+// Limit is the most bins that a sketch may have, and what it gives up for that.
+type Limit struct {
+	Bins     int
+	Collapse Collapse
+}
+
+// fit returns the bins that stand for these within the limit, and by how much their scale is lower.
+func (l Limit) fit(positive, negative span) (_, _ span, shift int32) {
+	switch bins := max(l.Bins, MinBinLimit); l.Collapse {
+	case CollapseUniform:
+		for positive.len()+negative.len() > bins {
+			positive, negative, shift = positive.downscaled(1), negative.downscaled(1), shift+1
+		}
+	case CollapseLowest:
+		positive, negative = favour(positive, negative, bins)
+	case CollapseHighest:
+		negative, positive = favour(negative, positive, bins)
+	}
+	return positive, negative, shift
 }
 
 // favour fits two sides in limit bins, counted from the far end of the first.

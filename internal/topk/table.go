@@ -28,6 +28,8 @@ type table struct {
 	slots   []int32 // every slot once: first the used ones, then the free
 	used    int
 	index   []int32 // slot+1 by hash, with linear probing; 0 is an empty cell
+	// keyBytes is the capacity of all the keys.
+	keyBytes int
 }
 
 // tracked returns the slots in use, which the caller may reorder.
@@ -57,7 +59,9 @@ func (t *table) insert(hash cms.Hash, key []byte, lower, upper float64) (slot in
 	t.used++
 	e := &t.entries[slot]
 	reused = e.lower > 0
+	t.keyBytes -= cap(e.key)
 	*e = entry{hash: hash, lower: lower, upper: upper, key: append(e.key[:0], key...)}
+	t.keyBytes += cap(e.key)
 	t.link(int32(slot))
 	return slot, reused
 }
@@ -115,6 +119,7 @@ func (t *table) clone() table {
 	c := table{entries: slices.Clone(t.entries), slots: slices.Clone(t.slots), used: t.used, index: slices.Clone(t.index)}
 	for i := range c.entries {
 		c.entries[i].key = slices.Clone(c.entries[i].key)
+		c.keyBytes += cap(c.entries[i].key)
 	}
 	return c
 }

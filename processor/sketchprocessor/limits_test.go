@@ -33,7 +33,7 @@ func TestSeriesPastTheLimitOverflowByMetricAndTenant(t *testing.T) {
 		got := r.finish()
 		assert.Equal(t, totals{
 			"calls map[customer:a]": 2, "calls map[customer:b]": 1,
-			"calls " + overflowAttributes: 2, "times " + overflowAttributes: 10, "red/calls " + overflowAttributes: 100,
+			"calls " + overflowAttributes: 2, "times " + overflowAttributes: 10, "red/calls map[]": 100,
 		}, got.by(func(key seriesKey) string { return tenantMetric(key.tenant, key.metric) + " " + key.attributes }))
 	})
 }

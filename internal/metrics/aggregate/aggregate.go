@@ -46,7 +46,7 @@ type Aggregate interface {
 	Prepare()
 	// Swap closes the open window. Senders wait for it, so it must be quick.
 	Swap()
-	// Flush writes the closed window, and drops what has been idle for too long.
+	// Flush writes the closed window, drops what has been idle for too long, and gives back what is over a tenant's share.
 	// For a tenant that the builder holds back, it carries the window over to the next.
 	Flush(*output.Builder, output.Period)
 	// End follows the last Flush of a writer that will not come back.
@@ -57,4 +57,9 @@ type Aggregate interface {
 	Limits() []telemetry.Limit
 	// Section saves the aggregate as of its last Flush, and restores it before the first Add.
 	Section() state.Section
+}
+
+// JustAfter returns the period in which the gauges of an entry end, if it is given back at the end of this one.
+func JustAfter(period output.Period) output.Period {
+	return output.Period{Start: period.End, End: period.End + int64(time.Millisecond)}
 }

@@ -5,19 +5,36 @@ import (
 	"sync"
 
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
-	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 )
 
 // Key is embedded in each entry of a Table. It never changes.
 type Key struct {
 	ID     attr.ID
 	Labels attr.Set
-	// Overflow says that the entry stands for all of its group that found no room.
+	// Overflow says that the entry stands for all of its group, or of one service in it, that found no room.
 	Overflow bool
-	quota    *Quota
+	share    *memory.Share
+	account  *memory.Account
 }
 
 func (k *Key) key() *Key { return k }
+
+// Account returns that of the entry's tenant.
+func (k *Key) Account() *memory.Account { return k.account }
+
+func (k *Key) detail() detail {
+	switch {
+	case !k.Overflow:
+		return allAttributes
+	case k.Labels[attr.Resource] != "":
+		return serviceOnly
+	}
+	return noAttributes
+}
+
+// placeBytes is what an entry takes in a Table's index, which is about half full, and in its list.
+const placeBytes = 56
 
 // Entry is a pointer to a struct that embeds a Key and has two windows, numbered 0 and 1.
 type Entry[E any] interface {
@@ -25,32 +42,26 @@ type Entry[E any] interface {
 	key() *Key
 	// Compare gives the order of the output.
 	Compare(*E) int
-	ResetWindow(window int)
+	// Bytes returns its memory, without its labels. The aggregate counts every change but that of ResetWindow.
+	Bytes() int
+	// ResetWindow returns the change in Bytes.
+	ResetWindow(window int) (grown int)
 }
-
-// Quota caps some entries of a Table. It is guarded by the table's lock.
-type Quota struct{ Entries, Overflows telemetry.Limit }
-
-func (q *Quota) limitOf(k *Key) *telemetry.Limit {
-	if k.Overflow {
-		return &q.Overflows
-	}
-	return &q.Entries
-}
-
-// OverflowID returns the ID of a group's overflow entry.
-func OverflowID(group attr.ID) attr.ID { return group.Bind(0, 0) }
 
 // Table holds the entries of one aggregate. Senders fill the open window of each while
 // the flush goroutine reads the closed one, so a flush holds them up only for Swap.
-// The zero value is empty.
 type Table[E any, P Entry[E]] struct {
-	// Mutex must be held for Get, Create and Insert, and to touch an open window.
+	Seed attr.Seed
+	// Kind is what the memory of the entries counts as.
+	Kind memory.Kind
+
+	// Mutex must be held to find, add or remove an entry, and to touch an open window.
 	sync.Mutex
 	open int
 	byID attr.Table[E]
 	// added holds the entries that are not yet in sorted.
-	added []*E
+	added  []*E
+	labels sharedLabels
 
 	// Only the flush goroutine changes sorted.
 	sorted []*E
@@ -65,47 +76,10 @@ func (t *Table[E, P]) Closed() int { return 1 - t.open }
 // Get returns the entry of id, or nil.
 func (t *Table[E, P]) Get(id attr.ID) *E { return t.byID.Get(id) }
 
-// Create adds an entry for an id that Get did not find. If the quota is full, it returns
-// the overflow entry of the id's group instead, or nil if there is no room for that either.
-func (t *Table[E, P]) Create(id, group attr.ID, quota *Quota, labels func() attr.Set, newEntry func(Key) *E) *E {
-	key := Key{ID: id, Labels: attr.Overflow()}
-	if quota.Entries.Full() {
-		quota.Entries.Hits++
-	} else {
-		key.Labels = labels()
-	}
-	// An earlier tier's overflow entry joins ours, or two would have the same attributes.
-	if key.Labels == attr.Overflow() {
-		key.ID, key.Overflow = OverflowID(group), true
-		if e := t.Get(key.ID); e != nil {
-			return e
-		}
-	}
-	return t.Insert(key, quota, newEntry)
-}
-
-// Insert adds the entry that newEntry makes. It returns nil if the quota is full or the ID is taken.
-func (t *Table[E, P]) Insert(key Key, quota *Quota, newEntry func(Key) *E) *E {
-	limit := quota.limitOf(&key)
-	if limit.Full() {
-		limit.Hits++
-		return nil
-	}
-	if t.Get(key.ID) != nil {
-		return nil
-	}
-	limit.Used++
-	key.quota = quota
-	e := newEntry(key)
-	t.byID.Put(key.ID, e)
-	t.added = append(t.added, e)
-	return e
-}
-
 // Prepare implements Aggregate. Until it is called, the closed window is there for the live view.
 func (t *Table[E, P]) Prepare() {
 	for _, e := range t.sorted {
-		P(e).ResetWindow(t.Closed())
+		P(e).key().account.Add(t.Kind, int64(P(e).ResetWindow(t.Closed())))
 	}
 }
 
@@ -145,13 +119,32 @@ func (t *Table[E, P]) RemoveIf(remove func(*E) bool) {
 	for some := range slices.Chunk(t.sorted, entriesPerLock) {
 		t.Lock()
 		for i, e := range some {
-			if key := P(e).key(); remove(e) {
-				key.quota.limitOf(key).Used--
-				t.byID.Delete(key.ID)
+			if remove(e) {
+				t.Remove(e)
 				some[i] = nil
 			}
 		}
 		t.Unlock()
 	}
 	t.sorted = slices.DeleteFunc(t.sorted, func(e *E) bool { return e == nil })
+}
+
+// Sweep visits the sorted entries without the lock. visit reports whether it has called Remove for one,
+// whose memory is then free before the next is visited.
+func (t *Table[E, P]) Sweep(visit func(*E) (removed bool)) {
+	kept := t.sorted[:0]
+	for i, e := range t.sorted {
+		if t.sorted[i] = nil; !visit(e) {
+			kept = append(kept, e)
+		}
+	}
+	t.sorted = kept
+}
+
+// Remove takes an entry out of the table. Only Sweep's visit may call it.
+func (t *Table[E, P]) Remove(e *E) {
+	key := P(e).key()
+	key.share.Add(-1)
+	key.account.Add(t.Kind, -int64(placeBytes+P(e).Bytes()+t.labels.leave(key)))
+	t.byID.Delete(key.ID)
 }

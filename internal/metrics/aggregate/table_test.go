@@ -2,12 +2,15 @@ package aggregate
 
 import (
 	"cmp"
+	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 )
 
 type counter struct {
@@ -16,15 +19,21 @@ type counter struct {
 }
 
 func (c *counter) Compare(other *counter) int { return cmp.Compare(c.ID.Hi, other.ID.Hi) }
-func (c *counter) ResetWindow(window int)     { c.windows[window] = 0 }
+func (*counter) Bytes() int                   { return 100 }
+
+func (c *counter) ResetWindow(window int) int {
+	c.windows[window] = 0
+	return 0
+}
 
 type counters struct {
 	Table[counter, *counter]
-	quota Quota
+	quota    Quota
+	settings Settings
 }
 
 func newCounters(entries, overflows int64) *counters {
-	c := &counters{}
+	c := &counters{settings: Settings{Memory: memory.NewBudget(1 << 20).NewLedger()}}
 	c.quota.Entries.Capacity, c.quota.Overflows.Capacity = entries, overflows
 	return c
 }
@@ -32,7 +41,9 @@ func newCounters(entries, overflows int64) *counters {
 func (c *counters) add(id, group uint64, labels attr.Set) *counter {
 	e := c.Get(attr.ID{Hi: id})
 	if e == nil {
-		e = c.Create(attr.ID{Hi: id}, attr.ID{Lo: group}, &c.quota, func() attr.Set { return labels }, func(key Key) *counter { return &counter{Key: key} })
+		o := Origin{Meter: c.settings.NewMeter(c.settings.Memory.Of(""), c.Kind), Group: attr.ID{Lo: group}, Quota: &c.quota}
+		defer o.Settle()
+		e = c.Create(attr.ID{Hi: id}, &o, func() attr.Set { return labels }, func(key Key) *counter { return &counter{Key: key} })
 	}
 	if e != nil {
 		e.windows[c.Open()]++
@@ -59,7 +70,7 @@ func TestPastTheQuotaEachGroupSharesAnOverflowEntry(t *testing.T) {
 	c := newCounters(1, 2)
 	assert.False(t, c.add(1, 7, attr.Set{}).Overflow)
 	overflow := c.add(2, 7, attr.Set{})
-	assert.Equal(t, attr.Overflow(), overflow.Labels)
+	assert.Equal(t, attr.Overflow(""), overflow.Labels)
 	assert.Same(t, overflow, c.add(3, 7, attr.Set{}))
 	assert.NotSame(t, overflow, c.add(4, 8, attr.Set{}))
 	assert.Nil(t, c.add(5, 9, attr.Set{}))
@@ -69,6 +80,21 @@ func TestPastTheQuotaEachGroupSharesAnOverflowEntry(t *testing.T) {
 	c.Sort()
 	c.RemoveIf(func(e *counter) bool { return !e.Overflow })
 	require.Len(t, c.Sorted(), 2)
-	assert.Same(t, overflow, c.add(6, 7, attr.Overflow()), "an earlier tier's overflow takes no entry of its own")
+	assert.Same(t, overflow, c.add(6, 7, attr.Overflow("")), "an earlier tier's overflow takes no entry of its own")
 	assert.False(t, c.add(2, 7, attr.Set{}).Overflow)
+}
+
+func TestEntriesShareTheLabelsOfTheirResource(t *testing.T) {
+	c, resource := newCounters(100, 0), strings.Repeat("x", 1<<15)
+	first := c.add(0, 0, attr.Set{attr.Labels(resource)})
+	for id := range uint64(100) {
+		e := c.add(id, 0, attr.Set{attr.Labels(strings.Clone(resource))})
+		assert.Same(t, unsafe.StringData(string(first.Labels[attr.Resource])), unsafe.StringData(string(e.Labels[attr.Resource])))
+	}
+	assert.InDelta(t, len(resource)+100*(100+placeBytes), c.settings.Memory.Used(), sharingBytes)
+
+	c.Sort()
+	c.RemoveIf(func(*counter) bool { return true })
+	assert.Zero(t, c.settings.Memory.Used())
+	assert.Empty(t, c.labels)
 }

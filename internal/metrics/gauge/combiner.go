@@ -50,13 +50,34 @@ func (f *Combiner) Advance(w *Window, start, end int64, how Combine, extremes bo
 func (f *Combiner) addNewStreams(w *Window) {
 	known := len(f.streams)
 	for _, t := range w.tracks {
-		_, found := slices.BinarySearchFunc(f.streams[:known], t.id, func(m stream, s StreamID) int { return m.id.compare(s) })
-		if !found {
+		if _, found := search(f.streams[:known], t.id); !found {
 			f.streams = append(f.streams, stream{id: t.id, last: sample{hole: true}})
 		}
 	}
 	if len(f.streams) > known {
 		slices.SortFunc(f.streams, func(a, b stream) int { return a.id.compare(b.id) })
+	}
+}
+
+func search(streams []stream, id StreamID) (at int, found bool) {
+	return slices.BinarySearchFunc(streams, id, func(m stream, s StreamID) int { return m.id.compare(s) })
+}
+
+// TakeStreamsFrom makes the streams that report in w stop counting in another gauge, whose Combiner and Window may be nil.
+func (w *Window) TakeStreamsFrom(other *Combiner, reports *Window) {
+	for _, t := range w.tracks {
+		if len(t.samples) == 0 {
+			continue
+		}
+		if other != nil {
+			if at, found := search(other.streams, t.id); found {
+				other.streams[at].last.value, other.streams[at].last.hole = 0, true
+			}
+		}
+		if reports != nil && len(reports.samplesOf(t.id)) > 0 {
+			theirs := &reports.tracks[*reports.cell(&t.id)-1]
+			theirs.samples = theirs.samples[:0]
+		}
 	}
 }
 

@@ -61,9 +61,12 @@ type Window struct {
 	index []int32
 }
 
-// Add records r.
-func (w *Window) Add(r Report) {
-	s := w.trackOf(&r.Stream).next()
+// Add records r, and returns the change in Bytes.
+func (w *Window) Add(r Report) (grown int) {
+	grown -= w.tableBytes()
+	t := w.trackOf(&r.Stream)
+	grown -= t.bytes()
+	s := t.next()
 	s.time, s.arrival, s.value = r.Time, r.Arrival, r.Value
 	if r.Time <= 0 {
 		s.time = r.Arrival
@@ -71,10 +74,24 @@ func (w *Window) Add(r Report) {
 	if r.Hole || math.IsNaN(r.Value) || math.IsInf(r.Value, 0) {
 		s.value, s.hole = 0, true
 	}
+	return grown + w.tableBytes() + t.bytes()
 }
 
-// Reset empties w and keeps its memory.
+// Merge adds the reports of other, and leaves other alone.
+func (w *Window) Merge(other *Window) {
+	for _, from := range other.tracks {
+		t := w.trackOf(&from.id)
+		for _, s := range from.samples {
+			*t.next() = s
+		}
+	}
+}
+
+// Reset empties w. It keeps its memory, unless that was mostly unused.
 func (w *Window) Reset() {
+	if len(w.tracks) <= cap(w.tracks)/4 {
+		*w = Window{}
+	}
 	w.tracks = w.tracks[:0]
 	clear(w.index)
 }

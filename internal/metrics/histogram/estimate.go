@@ -17,7 +17,12 @@ type estimate struct {
 	measured [ddsketch.MaxScale + 1]uint64
 	// offGrid says that some source's buckets are not made of whole bins.
 	offGrid bool
+	// converter must be set for addLayer.
+	*converter
+}
 
+// converter is scratch space.
+type converter struct {
 	spreader spread.Spreader
 	rest     ddsketch.Histogram
 	buckets  []ddsketch.Bin

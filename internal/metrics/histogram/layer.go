@@ -1,7 +1,7 @@
 package histogram
 
 import (
-	"math"
+	"slices"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
 )
@@ -13,6 +13,8 @@ type resolution struct {
 	scale  int32
 	// shifted marks points that shift has brought to the output's unit.
 	shifted bool
+	// ownsLayout is no part of the resolution, but fits here for free: a packedLayer with it counts its layout's bytes.
+	ownsLayout bool
 }
 
 func (p *Point) resolution(factor float64, o *Options) resolution {
@@ -26,13 +28,12 @@ func (r *resolution) same(other *resolution) bool {
 	return r.scale == other.scale && r.factor == other.factor && r.shifted == other.shifted && r.layout.same(other.layout)
 }
 
-// layer is the part of a window that was measured at one resolution.
+// layer is a packedLayer unpacked, for reading.
 type layer struct {
 	resolution
 	zero thresholds
 	// sketch holds an exponential layer's observations, in the source's unit.
-	// For an explicit layer it holds the pinned ones, in the output's: those
-	// whose values are known, since they were a delta point's min or max.
+	// For an explicit layer it holds the pinned ones, in the output's.
 	sketch ddsketch.Sketch
 	unit   unit
 
@@ -43,31 +44,38 @@ type layer struct {
 	bounds         []float64
 }
 
-// init makes l an empty layer of a resolution.
-func (l *layer) init(r *resolution, o *Options) {
-	*l = layer{resolution: *r, unit: unitOf(r.factor), sketch: l.sketch}
-	if r.layout != nil {
-		n := len(r.layout.bounds) + 1
-		both := make([]uint64, 2*n)
-		l.counts, l.pinned, l.bounds = both[:n], both[n:], l.unit.bounds(r.layout.bounds)
+// unpack makes l a copy of from, in l's own storage.
+func (l *layer) unpack(from *packedLayer, o *Options) {
+	if !l.same(&from.resolution) {
+		l.resolution, l.unit = from.resolution, unitOf(from.factor)
+		if l.layout != nil {
+			l.bounds = l.unit.bounds(l.layout.bounds)
+		}
 	}
-	l.open(o)
+	l.zero = from.zero
+	l.sketch.Reset(o.Scale, o.BinLimit, o.Collapse)
+	from.buckets.Unpack(&l.sketch.Histogram)
+	if l.layout == nil {
+		return
+	}
+	l.stats, l.counts = l.sketch.Stats, l.byPosition(l.counts)
+	l.sketch.Reset(o.Scale, o.BinLimit, o.Collapse)
+	if from.pins != nil {
+		from.pins.buckets.Unpack(&l.sketch.Histogram)
+	}
+	if l.pinned = l.byPosition(l.pinned); from.pins != nil {
+		from.pins.values.Unpack(&l.sketch.Histogram)
+	}
 }
 
-// open readies an empty layer for use.
-func (l *layer) open(o *Options) {
-	if l.layout != nil {
-		l.sketch.Reset(o.Scale, o.BinLimit, o.Collapse)
-	} else {
-		l.sketch.Reset(l.scale, o.BinLimit, o.Collapse)
+// byPosition returns the sketch's counts as those of all the explicit buckets, in the storage of counts.
+func (l *layer) byPosition(counts []uint64) []uint64 {
+	counts = slices.Grow(counts[:0], len(l.bounds)+1)[:len(l.bounds)+1]
+	clear(counts)
+	if filled := &l.sketch.Positive; len(filled.Counts) > 0 {
+		copy(counts[filled.Offset:], filled.Counts)
 	}
-}
-
-// empty forgets the observations and keeps the storage. Call open before reuse.
-func (l *layer) empty() {
-	l.stats, l.sketch.Stats = ddsketch.Stats{}, ddsketch.Stats{}
-	clear(l.counts)
-	clear(l.pinned)
+	return counts
 }
 
 // sourceStats returns the stats of all the layer's observations, in the source's unit.
@@ -76,47 +84,6 @@ func (l *layer) sourceStats() *ddsketch.Stats {
 		return &l.stats
 	}
 	return &l.sketch.Stats
-}
-
-// add adds a point of l's resolution that has a sum.
-func (l *layer) add(p *Point) {
-	if l.layout == nil {
-		l.zero.include(thresholds{p.zeroThreshold, p.zeroThreshold}, l.sketch.Count == 0)
-		l.sketch.Merge(&p.Histogram)
-		return
-	}
-	l.stats.Include(&p.Stats)
-	ddsketch.AddCounts(l.counts[p.Positive.Offset:], p.Positive.Counts)
-	if len(l.bounds) == 0 {
-		l.pin(0, p.Clamp(p.Sum/float64(p.Count)), p.Count)
-		return
-	}
-	if p.cumulative {
-		return
-	}
-	if !p.LooseMin {
-		l.pin(p.Positive.Offset, p.Min, 1)
-	}
-	if !p.LooseMax && (p.Count > 1 || p.LooseMin) {
-		l.pin(p.Positive.Last(), p.Max, 1)
-	}
-}
-
-func (l *layer) pin(bucket int32, v float64, count uint64) {
-	if bucket > 0 && v == l.layout.bounds[bucket-1] {
-		v = math.Nextafter(v, math.MaxFloat64) // the sender's buckets hold their lower edge
-	}
-	l.pinned[bucket] += count
-	l.sketch.Add(l.unit.value(v), count)
-}
-
-// merge adds a layer of the same resolution.
-func (l *layer) merge(other *layer) {
-	l.zero.include(other.zero, l.sketch.Count == 0)
-	l.sketch.Merge(&other.sketch.Histogram)
-	l.stats.Include(&other.stats)
-	ddsketch.AddCounts(l.counts, other.counts)
-	ddsketch.AddCounts(l.pinned, other.pinned)
 }
 
 // measuredScale returns the scale that the layer's observations count as measured at.

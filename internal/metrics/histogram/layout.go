@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"sync/atomic"
 	"unique"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
@@ -12,14 +13,19 @@ import (
 // maxCachedBytes bounds the bounds that one layoutCache remembers.
 const maxCachedBytes = 64 << 10
 
-// layout is a valid set of explicit bounds: finite and rising. It never changes.
+// layout is a valid set of explicit bounds: finite and rising. They never change.
 type layout struct {
 	// id is the same for equal bounds, whichever cache they came through.
 	id     unique.Handle[string]
 	bounds []float64
 	// scale is the resolution that the bounds count as.
 	scale int32
+	// paid says that some layer counts it in its bytes.
+	paid atomic.Bool
 }
+
+// claim reports whether the caller is the first, and so counts the memory of l, which may be nil. Many series mostly share one.
+func (l *layout) claim() bool { return l != nil && !l.paid.Load() && !l.paid.Swap(true) }
 
 // same reports whether two layouts, either of which may be nil, have equal bounds.
 func (l *layout) same(other *layout) bool {

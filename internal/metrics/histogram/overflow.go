@@ -2,6 +2,8 @@ package histogram
 
 import (
 	"math"
+	"sync"
+	"unsafe"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
 )
@@ -11,8 +13,20 @@ import (
 type overflowLayers struct {
 	estimate       estimate
 	lowers, uppers edgeSketch
-	scratch        layer
-	limits         limits
+}
+
+// workspace is what converting one layer takes. It is too large to keep with each window.
+type workspace struct {
+	converter converter
+	layer     layer
+	limits    limits
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+func borrowWorkspace() *workspace {
+	w, _ := workspaces.Get().(*workspace)
+	return w
 }
 
 // edgeSketch counts observations by one edge of their bucket.
@@ -29,18 +43,32 @@ func newOverflowLayers(o *Options) *overflowLayers {
 	return s
 }
 
-func (s *overflowLayers) addPoint(p *Point, r *resolution, o *Options) {
-	s.scratch.init(r, o)
-	s.scratch.add(p)
-	s.addLayer(&s.scratch)
+// bytes returns the memory of s, which may be nil.
+func (s *overflowLayers) bytes() int {
+	if s == nil {
+		return 0
+	}
+	return int(unsafe.Sizeof(*s)) + s.estimate.sketch.Bytes() + s.lowers.finite.Bytes() + s.uppers.finite.Bytes()
 }
 
-func (s *overflowLayers) addLayer(l *layer) {
-	s.estimate.addLayer(l)
-	s.limits.reset()
-	s.limits.addLayer(l)
-	s.lowers.add(s.limits.lowers)
-	s.uppers.add(s.limits.uppers)
+func (s *overflowLayers) addPoint(p *Point, r *resolution, o *Options) {
+	var l packedLayer
+	l.init(r)
+	l.add(p, o)
+	s.addLayer(&l, o)
+}
+
+func (s *overflowLayers) addLayer(l *packedLayer, o *Options) {
+	w := borrowWorkspace()
+	defer workspaces.Put(w)
+	w.layer.unpack(l, o)
+	s.estimate.converter = &w.converter
+	s.estimate.addLayer(&w.layer)
+	s.estimate.converter = nil
+	w.limits.reset()
+	w.limits.addLayer(&w.layer)
+	s.lowers.add(w.limits.lowers)
+	s.uppers.add(w.limits.uppers)
 }
 
 func (s *overflowLayers) merge(other *overflowLayers) {

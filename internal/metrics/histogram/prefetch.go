@@ -1,7 +1,5 @@
 package histogram
 
-import "github.com/otelsketch/otelsketch/internal/ddsketch"
-
 // PrefetchPoints is how many points to prefetch for at a time.
 const PrefetchPoints = 32
 
@@ -32,28 +30,21 @@ func (p *Prefetcher) Values(windows []*Window, values []float64, o *Options) {
 	for _, w := range windows {
 		if w != nil && len(w.layers) > 0 {
 			l := &w.layers[0]
-			p.Word(int64(l.scale) + int64(l.sketch.Count) + int64(len(l.sketch.Positive.Counts)))
+			p.Word(int64(l.scale) + int64(l.buckets.Scale) + int64(l.zero.widest))
 		}
 	}
-	var bins [PrefetchPoints]*uint64
+	var bins [PrefetchPoints]*byte
 	for i, w := range windows {
-		if w != nil && values[i] > 0 {
-			bins[i] = w.binOf(values[i], o)
+		if w == nil {
+			continue
+		}
+		if l := w.find(&resolution{factor: 1, scale: o.Scale}); l != nil {
+			bins[i] = l.buckets.Counter(values[i])
 		}
 	}
 	for _, bin := range bins[:len(windows)] {
 		if bin != nil {
-			p.sum += *bin
+			p.sum += uint64(*bin)
 		}
 	}
-}
-
-func (w *Window) binOf(v float64, o *Options) *uint64 {
-	if l := w.find(&resolution{factor: 1, scale: o.Scale}); l != nil {
-		bins := &l.sketch.Positive
-		if at := int(ddsketch.Index(v, l.sketch.Scale)) - int(bins.Offset); at >= 0 && at < len(bins.Counts) {
-			return &bins.Counts[at]
-		}
-	}
-	return nil
 }

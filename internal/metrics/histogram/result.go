@@ -3,6 +3,7 @@ package histogram
 import (
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
 )
@@ -13,21 +14,28 @@ type Bin = ddsketch.Bin
 // Result is a window converted for output. The zero value is empty, and a Result
 // can be resolved again and again.
 type Result struct {
-	estimate estimate
-	options  Options
-	// window is the source of limits, which are worked out on first use.
-	window      *Window
+	estimate  estimate
+	options   Options
+	converter converter
+	// layers and overflow are the window's. They are the source of limits, which are worked out on first use.
+	layers      []layer
+	overflow    *overflowLayers
 	limits      limits
 	limitsKnown bool
-	emitted     ddsketch.Sketch
-	counts      []uint64
+	// emitted and total are scratch space.
+	emitted, total ddsketch.Sketch
+	counts         []uint64
 }
 
 // Resolve makes r the result of w, and leaves w alone. w must not change while r is in use.
 func (r *Result) Resolve(w *Window, o *Options) {
-	r.window, r.options, r.limitsKnown = w, *o, false
+	r.layers, r.overflow, r.options, r.limitsKnown = r.layers[:0], w.overflow, *o, false
+	r.estimate.converter = &r.converter
 	r.estimate.reset(o)
-	for l := range w.filled {
+	for packed := range w.filled {
+		r.layers = slices.Grow(r.layers, 1)[:len(r.layers)+1]
+		l := &r.layers[len(r.layers)-1]
+		l.unpack(packed, o)
 		r.estimate.addLayer(l)
 	}
 	if w.overflow != nil {
@@ -38,11 +46,11 @@ func (r *Result) Resolve(w *Window, o *Options) {
 func (r *Result) guaranteed() *limits {
 	if !r.limitsKnown {
 		r.limits.reset()
-		for l := range r.window.filled {
-			r.limits.addLayer(l)
+		for i := range r.layers {
+			r.limits.addLayer(&r.layers[i])
 		}
-		if r.window.overflow != nil {
-			r.limits.addOverflow(r.window.overflow)
+		if r.overflow != nil {
+			r.limits.addOverflow(r.overflow)
 		}
 		r.limits.sort()
 		r.limitsKnown = true

@@ -1,6 +1,8 @@
 package histogram
 
 import (
+	"unsafe"
+
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
@@ -15,7 +17,7 @@ const scaleChangeWindows = 5
 // never rises and its zero threshold never falls, unless it starts again:
 // Prometheus reads either as a reset. The zero value is empty.
 type ExponentialTotal struct {
-	sketch ddsketch.Sketch
+	sketch ddsketch.Packed
 	zero   thresholds
 	// measured is the scale that the sources called for, which the range of the
 	// values may have lowered since.
@@ -29,7 +31,7 @@ type ExponentialTotal struct {
 // PromQL works at the coarsest scale in a range, even that of a sample with no observations.
 func NewExponentialTotal(o *Options) *ExponentialTotal {
 	t := &ExponentialTotal{}
-	t.sketch.Reset(o.Scale, o.MaxBuckets, ddsketch.CollapseUniform)
+	t.sketch.Reset(o.Scale)
 	return t
 }
 
@@ -44,21 +46,25 @@ func (t *ExponentialTotal) Add(r *Result, o *Options, mayRefine bool) (restarted
 		t.vote(r, measured)
 		restarted = mayRefine && t.streak >= scaleChangeWindows || !t.sketch.Fits(r.Count())
 	}
-	switch {
-	case t.sketch.Count == 0 || restarted:
-		t.sketch.Reset(measured, o.MaxBuckets, ddsketch.CollapseUniform)
+	total := &r.total
+	total.Reset(measured, o.MaxBuckets, ddsketch.CollapseUniform)
+	if t.sketch.Count == 0 || restarted {
 		t.measured, t.streak = measured, 0
-	case t.streak <= -scaleChangeWindows:
-		t.sketch.Downscale(measured)
+	} else {
+		t.sketch.Unpack(&total.Histogram)
+	}
+	if t.streak <= -scaleChangeWindows {
+		total.Downscale(measured)
 		t.measured, t.streak = measured, 0
 	}
 	// The options may have changed since the series was stored.
-	t.sketch.Downscale(o.Scale)
-	t.sketch.SetBinLimit(o.MaxBuckets)
+	total.Downscale(o.Scale)
+	total.SetBinLimit(o.MaxBuckets)
 
-	t.zero.include(r.estimate.zero, t.sketch.Count == 0)
-	r.mergeInto(&t.sketch)
-	t.zero.unify(&t.sketch.Histogram)
+	t.zero.include(r.estimate.zero, total.Count == 0)
+	r.mergeInto(total)
+	t.zero.unify(&total.Histogram)
+	t.sketch.Pack(&total.Histogram)
 	return restarted
 }
 
@@ -81,7 +87,22 @@ func (t *ExponentialTotal) vote(r *Result, measured int32) {
 
 // Write sets the count, sum, min, max, scale and buckets of a new point.
 func (t *ExponentialTotal) Write(dp pmetric.ExponentialHistogramDataPoint) {
-	writeExponential(dp, &t.sketch.Histogram, t.zero.widest)
+	t.unpacked(func(h *ddsketch.Histogram) { writeExponential(dp, h, t.zero.widest) })
+}
+
+func (t *ExponentialTotal) unpacked(use func(*ddsketch.Histogram)) {
+	w := borrowWorkspace()
+	defer workspaces.Put(w)
+	t.sketch.Unpack(&w.converter.rest)
+	use(&w.converter.rest)
+}
+
+// Bytes returns the memory of t, which may be nil.
+func (t *ExponentialTotal) Bytes() int {
+	if t == nil {
+		return 0
+	}
+	return int(unsafe.Sizeof(*t)) + t.sketch.Bytes()
 }
 
 // WriteZero makes a new point the series' zero, in the layout that Write gives.
@@ -94,7 +115,7 @@ func (t *ExponentialTotal) Count() uint64 { return t.sketch.Count }
 
 // Encode appends t.
 func (t *ExponentialTotal) Encode(w *wire.Writer) {
-	t.sketch.Encode(w)
+	t.unpacked(func(h *ddsketch.Histogram) { h.Encode(w) })
 	w.Float(t.zero.narrowest)
 	w.Float(t.zero.widest)
 	w.Int(int64(t.measured))
@@ -103,7 +124,9 @@ func (t *ExponentialTotal) Encode(w *wire.Writer) {
 
 // Decode reads what Encode wrote. On bad input it fails r and leaves t empty.
 func (t *ExponentialTotal) Decode(r *wire.Reader) {
-	t.sketch.Decode(r)
+	var h ddsketch.Histogram
+	h.Decode(r)
+	t.sketch.Pack(&h)
 	t.zero = thresholds{decodeThreshold(r), decodeThreshold(r)}
 	t.measured, t.streak = int32(r.Int()), int32(r.Int())
 	if !ddsketch.IsFinite(t.sketch.Sum) || t.streak < -scaleChangeWindows || t.streak > scaleChangeWindows {
@@ -146,6 +169,14 @@ func (t *ExplicitTotal) Write(dp pmetric.HistogramDataPoint, bounds []float64) {
 
 // Count returns the number of observations.
 func (t *ExplicitTotal) Count() uint64 { return t.stats.Count }
+
+// Bytes returns the memory of t, which may be nil.
+func (t *ExplicitTotal) Bytes() int {
+	if t == nil {
+		return 0
+	}
+	return int(unsafe.Sizeof(*t)) + 8*cap(t.buckets.Counts)
+}
 
 // Encode appends t, without its bounds.
 func (t *ExplicitTotal) Encode(w *wire.Writer) {

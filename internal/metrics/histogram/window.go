@@ -3,6 +3,7 @@ package histogram
 import (
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
 )
@@ -14,9 +15,20 @@ const maxLayers = 32
 // ignores whatever would take its count past ddsketch.MaxCount.
 type Window struct {
 	count  uint64
-	layers []layer
+	layers []packedLayer
 	// overflow holds what came at resolutions past maxLayers.
 	overflow *overflowLayers
+}
+
+const layerBytes = int(unsafe.Sizeof(packedLayer{}))
+
+// Bytes returns the memory that w refers to.
+func (w *Window) Bytes() int {
+	bytes := cap(w.layers)*layerBytes + w.overflow.bytes()
+	for i := range w.layers {
+		bytes += w.layers[i].bytes()
+	}
+	return bytes
 }
 
 // Count returns the number of observations.
@@ -31,36 +43,74 @@ func (w *Window) admit(n uint64) bool {
 	return true
 }
 
-// Add adds the observations of p, times factor. It keeps nothing of p's arena.
-func (w *Window) Add(p *Point, factor float64, o *Options) {
+// Add adds the observations of p, times factor, and returns the change in Bytes. It keeps nothing of p's arena.
+func (w *Window) Add(p *Point, factor float64, o *Options) (grown int) {
 	if !w.admit(p.Count) {
-		return
-	}
-	if math.IsNaN(p.Sum) {
-		estimated := *p
-		estimated.Sum = p.estimateSum()
-		p = &estimated
+		return 0
 	}
 	r := p.resolution(factor, o)
-	if factor != 1 && p.layout == nil && p.Scale >= o.Scale {
-		if converted := *p; converted.shift(factor, o.Scale) {
-			p, r = &converted, resolution{factor: 1, scale: o.Scale, shifted: true}
-		}
+	if factor != 1 || math.IsNaN(p.Sum) {
+		converted := *p
+		converted.convert(&r, o)
+		p = &converted
 	}
-	if l := w.layer(&r, o); l != nil {
-		l.add(p)
+	if l := w.find(&r); l != nil {
+		before := l.bytes()
+		l.add(p, o)
+		return l.bytes() - before
+	}
+	before := w.Bytes()
+	if l := w.newLayer(&r, o); l != nil {
+		l.add(p, o)
 	} else {
 		w.overflowFor(o).addPoint(p, &r, o)
 	}
+	return w.Bytes() - before
 }
 
-// AddValue adds a raw value weight times. It ignores NaN and infinities.
-func (w *Window) AddValue(v float64, weight uint64, o *Options) {
-	if ddsketch.IsFinite(v) && w.admit(weight) {
-		l := w.layer(&resolution{factor: 1, scale: o.Scale}, o)
-		l.zero.include(thresholds{}, l.sketch.Count == 0)
-		l.sketch.Add(v, weight)
+// convert gives p a sum, and brings p and its resolution to the output's unit where that loses nothing.
+func (p *Point) convert(r *resolution, o *Options) {
+	p.Sum = p.Total()
+	if r.factor != 1 && p.layout == nil && p.Scale >= o.Scale {
+		if shifted := *p; shifted.shift(r.factor, o.Scale) {
+			*p, *r = shifted, resolution{factor: 1, scale: o.Scale, shifted: true}
+		}
 	}
+}
+
+// HasRoom reports whether Add is sure to take no more memory. It is much slower than Add.
+func (w *Window) HasRoom(p *Point, factor float64, o *Options) bool {
+	if p.Count == 0 {
+		return true
+	}
+	r, converted := p.resolution(factor, o), *p
+	converted.convert(&r, o)
+	l := w.find(&r)
+	return l != nil && l.hasRoom(&converted, o)
+}
+
+// AddValue adds a raw value weight times, and returns the change in Bytes. It ignores NaN and infinities.
+func (w *Window) AddValue(v float64, weight uint64, o *Options) (grown int) {
+	if !ddsketch.IsFinite(v) || !w.admit(weight) {
+		return 0
+	}
+	own := resolution{factor: 1, scale: o.Scale}
+	l := w.find(&own)
+	if l == nil {
+		grown -= w.Bytes()
+		l = w.newLayer(&own, o)
+		grown += w.Bytes()
+	}
+	grown -= l.buckets.Bytes()
+	l.zero.include(thresholds{}, l.buckets.Count == 0)
+	l.buckets.Add(v, weight, o.limit())
+	return grown + l.buckets.Bytes()
+}
+
+// HasRoomForValue is HasRoom for AddValue.
+func (w *Window) HasRoomForValue(v float64, weight uint64, o *Options) bool {
+	l := w.find(&resolution{factor: 1, scale: o.Scale})
+	return !ddsketch.IsFinite(v) || l != nil && l.buckets.HasRoomForValue(v, weight, o.limit())
 }
 
 // Merge adds the observations of other, and leaves other alone.
@@ -69,10 +119,14 @@ func (w *Window) Merge(other *Window, o *Options) {
 		return
 	}
 	for from := range other.filled {
-		if l := w.layer(&from.resolution, o); l != nil {
-			l.merge(from)
+		l := w.find(&from.resolution)
+		if l == nil {
+			l = w.newLayer(&from.resolution, o)
+		}
+		if l != nil {
+			l.merge(from, o)
 		} else {
-			w.overflowFor(o).addLayer(from)
+			w.overflowFor(o).addLayer(from, o)
 		}
 	}
 	if other.overflow != nil {
@@ -87,34 +141,26 @@ func (w *Window) Reset() {
 		return
 	}
 	w.count, w.overflow = 0, nil
-	w.layers = slices.DeleteFunc(w.layers, func(l layer) bool { return l.sourceStats().Count == 0 })
+	if w.layers = slices.DeleteFunc(w.layers, isEmpty); len(w.layers) <= cap(w.layers)/4 {
+		w.layers = slices.Clone(w.layers)
+	}
 	for i := range w.layers {
 		w.layers[i].empty()
 	}
 }
 
+func isEmpty(l packedLayer) bool { return l.buckets.Count == 0 }
+
 // filled yields the layers that hold observations.
-func (w *Window) filled(yield func(*layer) bool) {
+func (w *Window) filled(yield func(*packedLayer) bool) {
 	for i := range w.layers {
-		if l := &w.layers[i]; l.sourceStats().Count > 0 && !yield(l) {
+		if l := &w.layers[i]; l.buckets.Count > 0 && !yield(l) {
 			return
 		}
 	}
 }
 
-// layer returns the layer of a resolution, or nil if there is no room for one more.
-func (w *Window) layer(r *resolution, o *Options) *layer {
-	l := w.find(r)
-	if l == nil {
-		return w.newLayer(r, o)
-	}
-	if l.sourceStats().Count == 0 {
-		l.open(o)
-	}
-	return l
-}
-
-func (w *Window) find(r *resolution) *layer {
+func (w *Window) find(r *resolution) *packedLayer {
 	for i := range w.layers {
 		if l := &w.layers[i]; l.same(r) {
 			return l
@@ -123,16 +169,18 @@ func (w *Window) find(r *resolution) *layer {
 	return nil
 }
 
-func (w *Window) newLayer(r *resolution, o *Options) *layer {
+// newLayer returns nil if there is no room for one more.
+func (w *Window) newLayer(r *resolution, o *Options) *packedLayer {
 	at := len(w.layers)
 	if own := (resolution{factor: 1, scale: o.Scale}); at >= maxLayers && *r != own {
-		if at = slices.IndexFunc(w.layers, func(l layer) bool { return l.sourceStats().Count == 0 }); at < 0 {
+		if at = slices.IndexFunc(w.layers, isEmpty); at < 0 {
 			return nil
 		}
 	} else {
-		w.layers = append(w.layers, layer{})
+		w.layers = append(w.layers, packedLayer{})
 	}
-	w.layers[at].init(r, o)
+	w.layers[at].init(r)
+	w.layers[at].ownsLayout = r.layout.claim()
 	return &w.layers[at]
 }
 

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
@@ -31,6 +32,7 @@ func (f *family) enter(labels *attr.Set) *contest {
 		}
 		c = &contest{family: f, group: string(group)}
 		f.contests[c.group] = c
+		f.account.Add(memory.Series, c.bytes())
 	}
 	c.series++
 	return c
@@ -40,6 +42,7 @@ func (t *Table) leaveContest(c *contest) {
 	if c.series--; c.series == 0 {
 		delete(c.family.contests, c.group)
 		t.dropKeeper(c)
+		c.family.account.Add(memory.Series, -c.bytes())
 	}
 }
 

@@ -86,8 +86,8 @@ func (t *Table) exemplarRoom() int {
 	return maxExemplars
 }
 
-// offerExemplars offers a point's exemplars to es. key is the point's ranked key, if it has one.
-func (t *Table) offerExemplars(es *exemplars, f *family, key []byte, p *batch.Point, factor float64) {
+// offerExemplars offers a point's exemplars to es, and returns the change in bytes. key is the point's ranked key, if it has one.
+func (t *Table) offerExemplars(es *exemplars, f *family, key []byte, p *batch.Point, factor float64) (grown int) {
 	keptTrace := t.settings.KeptTrace
 	for i := range p.Exemplars {
 		from := &p.Exemplars[i]
@@ -97,13 +97,16 @@ func (t *Table) offerExemplars(es *exemplars, f *family, key []byte, p *batch.Po
 		}
 		e := exemplar{Exemplar: *from, traceKept: keptTrace != nil && keptTrace(f.tenant, from.TraceID)}
 		e.Value = value
+		grown -= es.bytes()
 		if kept := es.offer(&e, t.exemplarRoom()); kept != nil {
 			if len(key) > 0 && !f.isOther(key) {
 				kept.Labels = attr.AppendRankedLabel(kept.Labels, f.rule.Ranked[0], key)
 			}
 			kept.Labels = append(kept.Labels, from.Labels...)
 		}
+		grown += es.bytes()
 	}
+	return grown
 }
 
 // chooseExemplars leaves in a closed window the exemplars that go out, in order of time.

@@ -10,6 +10,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
@@ -17,10 +18,13 @@ const maxDescriptionBytes = 1024
 
 // family is the series of one metric, rule and tenant.
 type family struct {
-	id     attr.ID
-	tenant tenant.ID
-	rule   *rule.Merge
-	kind   batch.Kind
+	id      attr.ID
+	tenant  tenant.ID
+	account *memory.Account
+	// bytes is what the family counts as in the account while it has series.
+	bytes int64
+	rule  *rule.Merge
+	kind  batch.Kind
 	// name is the input's.
 	name string
 	// main describes the merged metric. The rest are derived from it.
@@ -48,14 +52,14 @@ type family struct {
 	others   [attr.Levels]attr.ID
 }
 
-func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
-	f := &family{id: id, tenant: of, rule: m.Merge, kind: m.Kind, name: strings.Clone(m.Name)}
+func (t *Table) newFamily(id attr.ID, of tenant.ID, m *batch.Metric) *family {
+	f := &family{id: id, tenant: of, account: t.settings.Memory.Of(of), rule: m.Merge, kind: m.Kind, name: strings.Clone(m.Name)}
 	f.main = output.Descriptor{
 		Name:        m.Merge.OutputName(f.name),
 		Unit:        strings.Clone(m.Unit),
 		Description: strings.Clone(strings.ToValidUTF8(m.Description[:min(len(m.Description), maxDescriptionBytes)], "")),
 		Type:        pmetric.MetricTypeSum,
-		Delta:       delta && !m.Kind.IsGauge(),
+		Delta:       t.settings.Delta && !m.Kind.IsGauge(),
 		Monotonic:   m.Kind == batch.Counter,
 	}
 	f.unit.Store(new(f.main.Unit))
@@ -82,6 +86,7 @@ func newFamily(id attr.ID, of tenant.ID, m *batch.Metric, delta bool) *family {
 	if len(m.Merge.Bounds) > 0 {
 		f.bounds.Store(&m.Merge.Bounds)
 	}
+	f.bytes = int64(f.measure())
 	return f
 }
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/otelsketch/otelsketch/internal/metrics/aggregate"
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
 )
 
@@ -12,14 +13,14 @@ func (t *Table) Swap() {
 	t.Table.Swap()
 	t.Lock()
 	defer t.Unlock()
-	t.closedKeepers, t.candidates.Used = maps.Clone(t.keepers), 0
-	t.untilReclaim = 0
+	t.closedKeepers, t.untilReclaim = maps.Clone(t.keepers), 0
 	for _, top := range t.closedKeepers {
 		top.due = true
+		top.countCandidates(-top.candidates)
 	}
 }
 
-// Flush implements aggregate.Aggregate. A series is dropped once it has been idle for series_ttl.
+// Flush implements aggregate.Aggregate. A series is dropped once it has been idle for series_ttl, or sooner if its tenant is short of room.
 func (t *Table) Flush(b *output.Builder, period output.Period) {
 	t.flushedUntil, t.droppedPaused = period.End, false
 	for c, top := range t.closedKeepers {
@@ -32,21 +33,36 @@ func (t *Table) Flush(b *output.Builder, period output.Period) {
 	// The lead-in is one interval before the real value, and just after any point of an earlier window.
 	leadInTime := max(period.Start, period.End-int64(t.settings.Interval)) + int64(time.Millisecond)
 	w := writer{Builder: b, period: period, leadInTime: leadInTime, result: &t.result}
-	for _, s := range t.Sort() {
-		closed := &s.windows[t.Closed()]
-		if closed.hadInput() || s.active == 0 {
-			s.active = period.End
-		}
-		if closed.used && s.firstStart == 0 {
-			s.firstStart, s.start = period.Start, period.Start
-		}
-		if s.firstStart != 0 {
-			t.prepare(s, closed, period.End)
-			w.write(s, closed, t.listed(s))
-		}
-	}
-
+	leaveOverflow(t.Sort(), t.Closed())
+	t.dropIdle(&w)
+	// A series that is given back has its gauges ended after their last values.
+	after := writer{Builder: b.Later(), period: aggregate.JustAfter(period)}
+	t.Sweep(func(s *series) bool {
+		t.flushOne(&w, s)
+		return !s.Overflow && t.giveBack(&w, &after, s)
+	})
+	t.dropSurplusKeepers()
+	t.Sweep(func(s *series) bool { return s.Overflow && t.giveBack(&w, &after, s) })
 	t.removeIdle(func(s *series) bool { return period.End-s.active > int64(t.settings.SeriesTTL) })
+}
+
+func (t *Table) flushOne(w *writer, s *series) {
+	closed := &s.windows[t.Closed()]
+	if closed.hadInput() || s.active == 0 {
+		s.active = w.period.End
+	}
+	if closed.histogram.Count() > 0 && w.HoldsBack(s.family.tenant) {
+		t.spareTotal(s, closed)
+	}
+	if closed.used && s.firstStart == 0 {
+		s.firstStart, s.start = w.period.Start, w.period.Start
+	}
+	if s.firstStart != 0 {
+		before := s.history.bytes() + closed.exemplars.bytes()
+		t.prepare(s, closed, w.period.End)
+		w.write(s, closed, t.listed(s))
+		s.Account().Add(t.Kind, int64(s.history.bytes()+closed.exemplars.bytes()-before))
+	}
 }
 
 // prepare settles all that a series' output depends on, beside its closed window's figures.

@@ -15,14 +15,47 @@ import (
 func (t *Table) End(b *output.Builder, period output.Period) {
 	w := writer{Builder: b, period: period}
 	for _, s := range t.Sorted() {
-		w.Begin(s.family.tenant)
-		if s.gaugeOpen {
-			w.writeLast(s, gauge.Reading{})
+		w.endGauges(s)
+	}
+}
+
+func (w *writer) endGauges(s *series) {
+	if !s.gaugeOpen && !s.derivedOpen {
+		return
+	}
+	w.Begin(s.family.tenant)
+	if s.gaugeOpen {
+		w.writeLast(s, gauge.Reading{})
+	}
+	if s.derivedOpen && s.family.kind.IsGauge() {
+		w.writeExtremes(s, gauge.Reading{})
+	} else if s.derivedOpen {
+		w.writeQuantiles(s, false)
+	}
+}
+
+// leaveOverflow takes out of overflow gauges the streams that now report to a series with more
+// attributes. They would count in both until they timed out.
+func leaveOverflow(all []*series, closed int) {
+	type place struct {
+		family  *family
+		service string
+	}
+	overflows := map[place]*series{}
+	for _, s := range all {
+		if s.Overflow && s.family.kind.IsGauge() {
+			overflows[place{s.family, s.Labels.Service()}] = s
 		}
-		if s.derivedOpen && s.family.kind.IsGauge() {
-			w.writeExtremes(s, gauge.Reading{})
-		} else if s.derivedOpen {
-			w.writeQuantiles(s, false)
+	}
+	for i := 0; i < len(all) && len(overflows) > 0; i++ {
+		s := all[i]
+		if s.windows[closed].gauges == nil {
+			continue
+		}
+		for _, service := range [...]string{s.Labels.Service(), ""} {
+			if from := overflows[place{s.family, service}]; from != nil && from != s {
+				s.windows[closed].gauges.TakeStreamsFrom(from.combiner, from.windows[closed].gauges)
+			}
 		}
 	}
 }
@@ -56,6 +89,9 @@ func (s *series) readGauge(reports *gauge.Window, period output.Period) gauge.Re
 }
 
 func (w *writer) writeGaugeSeries(s *series, c *window, held bool) {
+	if c.diverted {
+		s.combiner, s.emptied = nil, true
+	}
 	f, reading := s.family, s.readGauge(c.gauges, w.period)
 	s.total.IsFloat = s.total.IsFloat || c.number.IsFloat || f.combine() == gauge.Mean
 	if reading.Present {

@@ -6,6 +6,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/aggregate"
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 	"github.com/otelsketch/otelsketch/internal/topk"
 )
@@ -24,6 +25,12 @@ type topKeeper struct {
 	// slots holds the list of each slot's candidates. index finds all but the first of a list.
 	slots []*candidate
 	index map[candidateKey]*candidate
+	// candidates is how many the slots have. They count in candidateShare, as the keeper does in placeShare.
+	candidates                 int64
+	candidateShare, placeShare *memory.Share
+	account                    *memory.Account
+	// bytes is what the keeper counts as in the account, without its candidates. lists is the part that changes only when it closes.
+	bytes, lists int
 
 	// winners gives the slot of each winner of the closed window. It changes only under the table's lock.
 	winners map[string]int
@@ -52,83 +59,127 @@ func (f *family) places() int64 {
 // addKeeper starts ranking a contest, or returns nil at the limit.
 func (t *Table) addKeeper(c *contest) *topKeeper {
 	f := c.family
-	if t.places.Used > 0 && t.places.Used+f.places() > t.places.Capacity {
+	share := t.places.Shares.Of(f.tenant)
+	if t.places.Shares.Used() > 0 && !share.Admits(t.places.Capacity-f.places()+1) {
 		return nil
 	}
-	t.places.Used += f.places()
+	share.Add(f.places())
 	keeper := topk.NewKeeper(f.rule.K)
 	c.top = &topKeeper{
-		keeper: keeper, index: map[candidateKey]*candidate{},
+		keeper: keeper, placeShare: share, account: f.account,
 		slots: make([]*candidate, keeper.Slots()), closed: make([]*candidate, keeper.Slots()), winners: map[string]int{},
 	}
+	c.top.recount()
 	t.keepers[c] = c.top
 	return c.top
 }
 
 func (t *Table) dropKeeper(c *contest) {
-	if c.top != nil {
-		t.places.Used -= c.family.places()
+	if top := c.top; top != nil {
+		top.account.Add(t.Kind, int64(t.evictAll(top)-top.bytes))
+		top.placeShare.Add(-c.family.places())
 		c.top = nil
 		delete(t.keepers, c)
 	}
 }
 
 // compete ranks a point's value, and returns the window that the point goes to.
-func (t *Table) compete(other *series, key []byte, run *batch.Run, p *batch.Point) *window {
+func (t *Table) compete(o *aggregate.Origin, other *series, key []byte, run *batch.Run, p *batch.Point) *window {
 	f, folded := other.family, &other.windows[t.Open()]
 	// Gauges cannot be ranked, and `other` may come from an earlier tier.
 	if run.Kind.IsGauge() || f.isOther(key) {
 		return folded
 	}
-	if other.contest.top == nil && t.addKeeper(other.contest) == nil {
-		t.places.Hits++
+	top := t.keeperOf(o, other.contest)
+	if top == nil {
 		return folded
 	}
-
-	top := other.contest.top
-	if top.due {
-		top.close()
-	}
 	key = f.spelling.Of(key)
+	mayGrow := o.MayGrow(&other.Key)
+	if !mayGrow && !top.keeper.HasRoom(key) {
+		o.Account.Hit()
+		return folded
+	}
 	slot, evicted := top.keeper.Add(key, run.Weight(p, f.rule.BySum))
-	if slot < 0 {
+	if o.Grow(top.measure()); slot < 0 {
 		return folded
 	}
 	if evicted {
-		t.evict(top, slot)
+		o.Grow(t.evict(top, slot))
 	}
-	first := top.slots[slot]
-	if first != nil && first.other == other {
-		return &first.window
+	c := top.slots[slot]
+	if c != nil && c.other != other {
+		c = top.index[candidateKey{slot, other}]
 	}
-	if c := top.index[candidateKey{slot, other}]; c != nil {
-		return &c.window
-	}
-
-	// The last winners have as much room again, so that rare values cannot crowd them out.
-	room := t.candidates.Capacity
-	if _, won := top.winners[string(key)]; won {
-		room *= 2
-	}
-	if t.candidates.Used >= t.candidates.Capacity {
-		t.reclaim(top, slot)
-	}
-	if t.candidates.Used >= room {
-		t.candidates.Hits++
+	if !mayGrow && (c == nil || !c.hasRoom(run, p)) {
+		o.Account.Hit()
 		return folded
 	}
-	t.candidates.Used++
+	if c == nil {
+		if c = t.addCandidate(o, top, candidateKey{slot, other}, key); c == nil {
+			return folded
+		}
+	}
+	return &c.window
+}
+
+// keeperOf returns a contest's keeper, ready for the open window, or nil if there is no room for one.
+func (t *Table) keeperOf(o *aggregate.Origin, c *contest) *topKeeper {
+	switch {
+	case c.top != nil:
+		if c.top.due {
+			c.top.close()
+		}
+	case !o.HasRoom():
+		o.Account.Hit()
+	case t.addKeeper(c) == nil:
+		t.places.Hits++
+	}
+	return c.top
+}
+
+// addCandidate returns nil at the limit.
+func (t *Table) addCandidate(o *aggregate.Origin, top *topKeeper, at candidateKey, key []byte) *candidate {
+	limit := &t.candidates
+	if limit.Shares.Used() >= limit.Capacity {
+		t.reclaim(top, at.slot)
+	}
+	if top.candidates == 0 {
+		top.candidateShare = limit.Shares.Of(o.Tenant)
+	}
+	// The last winners have as much room again, so that rare values cannot crowd them out.
+	_, won := top.winners[string(key)]
+	if share := top.candidateShare; !won && share.Room(limit.Capacity) <= 0 || !share.Admits(2*limit.Capacity) {
+		limit.Hits++
+		return nil
+	}
+	if !won && !o.HasRoom() {
+		o.Account.Hit()
+		return nil
+	}
+	top.countCandidates(1)
 	c, reused := t.spare.Get().(*candidate)
 	if !reused {
 		c = new(candidate)
 	}
-	if c.other = other; first == nil {
-		top.slots[slot] = c
+	o.Grow(candidateBytes + c.bytes())
+	c.other = at.other
+	if first := top.slots[at.slot]; first == nil {
+		top.slots[at.slot] = c
 	} else {
-		c.next, first.next = first.next, c
-		top.index[candidateKey{slot, other}] = c
+		if top.index == nil {
+			top.index = map[candidateKey]*candidate{}
+		}
+		c.next, first.next, top.index[at] = first.next, c, c
 	}
-	return &c.window
+	return c
+}
+
+func (top *topKeeper) countCandidates(n int64) {
+	if n != 0 {
+		top.candidates += n
+		top.candidateShare.Add(n)
+	}
 }
 
 // reclaim makes room for a slot's candidate. It folds those of all other values that are not
@@ -138,37 +189,49 @@ func (t *Table) reclaim(asker *topKeeper, askerSlot int) {
 	if t.untilReclaim--; t.untilReclaim > 0 {
 		return
 	}
-	before, looked := t.candidates.Used, 0
+	before, looked := t.candidates.Shares.Used(), 0
 	for _, top := range t.keepers {
 		if looked++; top.due {
 			continue
 		}
 		looked += top.keeper.Tracked()
+		grown := 0
 		for _, slot := range top.keeper.Outsiders() {
 			if top != asker || slot != askerSlot {
-				t.evict(top, slot)
+				grown += t.evict(top, slot)
 			}
 		}
+		top.account.Add(t.Kind, int64(grown+top.measure()))
 	}
-	t.untilReclaim = looked - int(before-t.candidates.Used)
+	t.untilReclaim = looked - int(before-t.candidates.Shares.Used())
 }
 
-func (t *Table) evict(top *topKeeper, slot int) {
-	for c := top.slots[slot]; c != nil; c = t.fold(c, c.other, t.Open()) {
-		delete(top.index, candidateKey{slot, c.other})
-		t.candidates.Used--
+// evict folds the candidates of a slot into `other`, and returns the change in bytes.
+func (t *Table) evict(top *topKeeper, slot int) (grown int) {
+	for top.slots[slot] != nil {
+		other := top.slots[slot].other
+		delete(top.index, candidateKey{slot, other})
+		top.countCandidates(-1)
+		grown += t.fold(&top.slots[slot], other, t.Open())
 	}
-	top.slots[slot] = nil
+	return grown
 }
 
-// fold empties c into a window of s, gives c up, and returns the next in its list.
-func (t *Table) fold(c *candidate, s *series, index int) *candidate {
-	s.windows[index].merge(&c.window, &s.family.rule.Sketch, t.exemplarRoom())
-	next := c.next
+func (t *Table) evictAll(top *topKeeper) (grown int) {
+	for slot := 0; top.candidates > 0; slot++ {
+		grown += t.evict(top, slot)
+	}
+	return grown
+}
+
+// fold empties the first candidate of a list into a window of s, gives it up, and returns the change in bytes.
+func (t *Table) fold(list **candidate, s *series, index int) (grown int) {
+	c := *list
+	grown = s.windows[index].merge(&c.window, &s.family.rule.Sketch, t.exemplarRoom()) - candidateBytes - c.bytes()
 	c.reset()
-	c.other, c.next = nil, nil
+	*list, c.other, c.next = c.next, nil, nil
 	t.spare.Put(c)
-	return next
+	return grown
 }
 
 // close ends the ranking's window, under the table's lock. Swap leaves that to
@@ -179,9 +242,10 @@ func (top *topKeeper) close() {
 		top.winners[winner.Key] = winner.Slot
 	}
 	top.slots, top.closed, top.due = top.closed, top.slots, false
-	clear(top.index)
+	top.index = nil
 	top.stored = top.stored[:0]
 	top.keeper.Encode(&top.stored)
+	top.recount()
 }
 
 // closeKeeper makes a contest's winners known, and stops ranking it if there are none.
@@ -197,18 +261,22 @@ func (t *Table) closeKeeper(c *contest, top *topKeeper) {
 
 // assignCandidates gives the closed window's candidates to their own series or to `other`.
 func (t *Table) assignCandidates(top *topKeeper, closed int) {
+	// The losers go first, so that the winners' series can have their memory.
+	wins, grown := make([]bool, len(top.closed)), 0
+	for _, slot := range top.winners {
+		wins[slot] = true
+	}
+	for slot := range top.closed {
+		for list := &top.closed[slot]; *list != nil && !wins[slot]; {
+			grown += t.fold(list, (*list).other, closed)
+		}
+	}
+	top.account.Add(t.Kind, int64(grown))
 	for key, slot := range top.winners {
-		for c := top.closed[slot]; c != nil; {
-			c = t.fold(c, t.winnerSeries(c.other, key), closed)
-		}
-		top.closed[slot] = nil
-	}
-	for _, c := range top.closed {
-		for c != nil {
-			c = t.fold(c, c.other, closed)
+		for list := &top.closed[slot]; *list != nil; {
+			top.account.Add(t.Kind, int64(t.fold(list, t.winnerSeries((*list).other, key), closed)))
 		}
 	}
-	clear(top.closed)
 }
 
 // winnerSeries returns the series of one value beside an `other` series, which stands in for it at the limit.
@@ -230,19 +298,24 @@ func (t *Table) winnerSeries(other *series, key string) *series {
 func (t *Table) addWinner(other *series, key string) *series {
 	t.Lock()
 	defer t.Unlock()
-	return t.valueSeries(other, []byte(key))
+	o := t.originOf(other.family)
+	defer o.Settle()
+	return t.valueSeries(&o, other, []byte(key))
 }
 
 // valueSeries is addWinner under the table's lock.
-func (t *Table) valueSeries(other *series, ranked []byte) *series {
+func (t *Table) valueSeries(o *aggregate.Origin, other *series, ranked []byte) *series {
 	id := other.ID.Plus(t.settings.Seed.Bytes(attr.RankedValue, ranked))
 	if s := t.Get(id); s != nil {
 		return s
 	}
-	key := string(ranked)
-	s := t.Insert(aggregate.Key{ID: id, Labels: other.Labels.With(other.family.rule.Ranked, key)}, &t.quota, t.joining(other.family))
-	if s != nil {
-		s.winner = key
+	if !t.Admits(o) {
+		return nil
 	}
-	return s
+	key := string(ranked)
+	return t.Insert(aggregate.Key{ID: id, Labels: other.Labels.With(other.family.rule.Ranked, key)}, o, func(k aggregate.Key) *series {
+		s := t.joining(other.family)(k)
+		s.winner = key
+		return s
+	})
 }

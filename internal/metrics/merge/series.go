@@ -20,6 +20,8 @@ type series struct {
 	winner string
 	// ownQuantile caches hasOwnQuantile.
 	ownQuantile bool
+	// diverted says that all the reports of a gauge go to overflow, for lack of memory. It is guarded by the table's lock.
+	diverted bool
 	history
 }
 
@@ -36,7 +38,12 @@ func (s *series) Compare(other *series) int {
 }
 
 // ResetWindow implements aggregate.Entry.
-func (s *series) ResetWindow(window int) { s.windows[window].reset() }
+func (s *series) ResetWindow(window int) (grown int) {
+	c := &s.windows[window]
+	grown -= c.bytes()
+	c.reset()
+	return grown + c.bytes()
+}
 
 // history is what a series carries from window to window. Only the flush goroutine uses it.
 type history struct {
@@ -54,6 +61,8 @@ type history struct {
 	paused bool
 	// unsent says that its totals have grown while its tenant was held back.
 	unsent bool
+	// emptied says that a gauge's streams have moved to overflow.
+	emptied bool
 	// hadNegative says that a summary has observed a value under zero.
 	hadNegative bool
 	// lastExemplar is the time of the latest exemplar that has gone out.
@@ -80,7 +89,9 @@ type window struct {
 	used bool
 	// hadCandidates says that values of this `other` series competed for the top k.
 	hadCandidates bool
-	histogram     histogram.Window
+	// diverted says that a gauge's streams have moved to overflow in this window.
+	diverted  bool
+	histogram histogram.Window
 	// shape is set under the output `histogram`.
 	shape     *histogram.Shape
 	exemplars exemplars
@@ -90,9 +101,13 @@ type window struct {
 
 func (c *window) hadInput() bool { return c.used || c.hadCandidates }
 
-func (c *window) add(run *batch.Run, p *batch.Point, now int64) {
+// add returns the change in bytes.
+func (c *window) add(run *batch.Run, p *batch.Point, now int64) (grown int) {
 	c.used = true
 	if run.Merge.Outputs.AsSource && run.Kind == batch.Histogram {
+		if c.shape == nil {
+			grown = shapeBytes
+		}
 		if run.Raw {
 			c.ownShape().Exponential = true
 		} else {
@@ -103,14 +118,28 @@ func (c *window) add(run *batch.Run, p *batch.Point, now int64) {
 	case p.Outcome == batch.Baseline:
 		c.number.IsFloat = c.number.IsFloat || run.Kind != batch.Histogram && p.Number.Times(run.Factor).IsFloat
 	case run.Kind == batch.Histogram && run.Raw:
-		c.histogram.AddValue(p.Number.Float*run.Factor, p.Weight, &run.Merge.Sketch)
+		grown += c.histogram.AddValue(p.Number.Float*run.Factor, p.Weight, &run.Merge.Sketch)
 	case run.Kind == batch.Histogram:
-		c.histogram.Add(p.Histogram, run.Factor, &run.Merge.Sketch)
+		grown += c.histogram.Add(p.Histogram, run.Factor, &run.Merge.Sketch)
 	case run.Kind.IsGauge():
-		c.addGauge(p, run.Factor, now)
+		grown += c.addGauge(p, run.Factor, now)
 	default:
 		c.number.Add(p.Number.Times(run.Factor))
 	}
+	return grown
+}
+
+// hasRoom reports whether the figures of a point fit in the memory that c has.
+func (c *window) hasRoom(run *batch.Run, p *batch.Point) bool {
+	switch {
+	case p.Outcome == batch.Baseline:
+		return true
+	case run.Kind == batch.Histogram && run.Raw:
+		return c.histogram.HasRoomForValue(p.Number.Float*run.Factor, p.Weight, &run.Merge.Sketch)
+	case run.Kind == batch.Histogram:
+		return c.histogram.HasRoom(p.Histogram, run.Factor, &run.Merge.Sketch)
+	}
+	return !run.Kind.IsGauge() || c.gauges.HasRoom(gauge.StreamID{p.Stream.Hi, p.Stream.Lo})
 }
 
 func (c *window) ownShape() *histogram.Shape {
@@ -120,30 +149,41 @@ func (c *window) ownShape() *histogram.Shape {
 	return c.shape
 }
 
-func (c *window) addGauge(p *batch.Point, factor float64, now int64) {
+func (c *window) addGauge(p *batch.Point, factor float64, now int64) (grown int) {
 	if c.gauges == nil {
 		c.gauges = &gauge.Window{}
+		grown = c.gauges.Bytes()
 	}
 	value := p.Number.Times(factor)
 	c.number.IsFloat = c.number.IsFloat || value.IsFloat
-	c.gauges.Add(gauge.Report{
+	return grown + c.gauges.Add(gauge.Report{
 		Stream: gauge.StreamID{p.Stream.Hi, p.Stream.Lo}, Time: p.Time, Arrival: now, Value: value.Value(), Hole: p.Outcome == batch.NoValue,
 	})
 }
 
-// merge adds another window of a histogram or a counter.
-func (c *window) merge(other *window, o *histogram.Options, exemplarRoom int) {
+// merge adds another window, and returns the change in bytes.
+func (c *window) merge(other *window, o *histogram.Options, exemplarRoom int) (grown int) {
+	grown -= c.bytes()
 	c.used = true
+	if other.gauges != nil {
+		c.gauges = cmp.Or(c.gauges, &gauge.Window{})
+		c.gauges.Merge(other.gauges)
+	}
 	c.number.Add(other.number)
 	c.histogram.Merge(&other.histogram, o)
 	if other.shape != nil {
 		c.ownShape().Merge(other.shape)
 	}
 	c.exemplars.merge(&other.exemplars, exemplarRoom)
+	return grown + c.bytes()
 }
 
 func (c *window) reset() {
-	c.used, c.hadCandidates, c.number, c.exemplars.kept = false, false, batch.Number{}, c.exemplars.kept[:0]
+	if !c.used {
+		*c = window{}
+		return
+	}
+	c.used, c.hadCandidates, c.diverted, c.number, c.exemplars.kept = false, false, false, batch.Number{}, c.exemplars.kept[:0]
 	c.histogram.Reset()
 	if c.shape != nil {
 		*c.shape = histogram.Shape{}

@@ -76,38 +76,36 @@ func (t *Table) restore(record state.Record) bool {
 			}
 		})
 	}
-	if len(keeper) > 0 && c != nil && c.top == nil && t.addKeeper(c) != nil {
+	if len(keeper) > 0 && c != nil && c.top == nil && f.account.Free() > 0 && t.addKeeper(c) != nil {
 		stored := wire.NewReader(keeper)
 		if c.top.keeper.Decode(stored); stored.Err() != nil {
 			t.dropKeeper(c)
 			return false
 		}
 		c.top.stored, t.closedKeepers[c] = slices.Clone(keeper), c.top
+		c.top.recount()
 	}
 	return whole && record.Err() == nil
 }
 
 func (t *Table) restoreSeries(r state.Record, f *family, now int64) *series {
 	key, winner := aggregate.Key{ID: attr.DecodeID(r.Reader), Labels: attr.DecodeSet(r.Reader)}, r.Text()
-	if key.Labels == attr.Overflow() || key.ID == aggregate.OverflowID(f.id) {
-		key.ID, key.Overflow = aggregate.OverflowID(f.id), true
-	}
 	stored := decodeHistory(r, f, now)
 	if r.Err() != nil {
 		return nil
 	}
-	if r.Version == 1 && !key.Overflow {
+	if r.Version == 1 && !key.Labels.IsOverflow() {
 		// Of two series that print alike, one carries on. Their sum would be a spike in the backend.
 		if key.ID = t.settings.Seed.UpgradeID(key.ID, &key.Labels, f.rule.Ranked); t.Get(key.ID) != nil {
 			return t.Get(key.ID)
 		}
 	}
 	f.spelling.Learn(winner)
-	s := t.Insert(key, &t.quota, t.joining(f))
-	if s != nil {
+	return t.Restore(key, new(t.originOf(f)), func(key aggregate.Key) *series {
+		s := t.joining(f)(key)
 		s.winner, s.history = winner, stored
-	}
-	return s
+		return s
+	})
 }
 
 func (f *family) encode(w *wire.Writer) {
@@ -163,7 +161,7 @@ func (t *Table) decodeFamily(r state.Record) *family {
 	m.Merge = merges[at]
 	f := t.families[id]
 	if f == nil {
-		f = newFamily(id, of, &m, t.settings.Delta)
+		f = t.newFamily(id, of, &m)
 		f.offerBounds(bounds)
 		f.variant, f.settledAt = variant, -1
 		for i, d := range f.descriptors() {

@@ -13,10 +13,11 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 )
 
-// maxOverflows caps the overflow series, of which each metric and tenant can have one.
+// maxOverflows caps the overflow series, of which each metric and tenant can have one for each service, and one more.
 const maxOverflows = 10_000
 
 // Table is the aggregate.Aggregate of all merge rules.
@@ -33,7 +34,7 @@ type Table struct {
 	quota    aggregate.Quota
 	// candidates counts the windows that values hold while they compete for the top k,
 	// and places is the sum of k over the contests that keep_top ranks.
-	candidates, places telemetry.Limit
+	candidates, places aggregate.Limit
 	// untilReclaim is how many more values must find no room before reclaim runs again.
 	untilReclaim int
 	prefetcher   histogram.Prefetcher
@@ -50,32 +51,32 @@ type Table struct {
 func New(settings aggregate.Settings) *Table {
 	const remedy = " Raise limits::max_series, or keep fewer attributes."
 	maxSeries := int64(settings.MaxSeries)
-	return &Table{
+	t := &Table{
 		settings: settings, families: map[attr.ID]*family{}, names: map[familyName]*family{},
 		keepers: map[*contest]*topKeeper{}, closedKeepers: map[*contest]*topKeeper{},
-		quota: aggregate.Quota{
-			Entries: telemetry.Limit{
-				Name: "max_series", Capacity: maxSeries,
-				Warning: "There is no room for more series, so new ones go to an overflow series." + remedy,
-			},
-			Overflows: telemetry.Limit{Name: "overflow_series", Capacity: maxOverflows},
-		},
-		candidates: telemetry.Limit{
-			Name: "keep_top_candidates", Capacity: maxSeries,
-			Warning: "keep_top has no room for more candidates, so some points of ranked values go to `other`." + remedy,
-		},
-		places: telemetry.Limit{
-			Name: "keep_top_places", Capacity: placesPerSeries * maxSeries,
-			Warning: "keep_top has no room to rank more metrics and tenants, so their values all go to `other`." + remedy,
-		},
 	}
+	t.Seed, t.Kind = settings.Seed, memory.Series
+	t.quota.Entries.Limit = telemetry.Limit{
+		Name: "max_series", Capacity: maxSeries,
+		Warning: "There is no room for more series, so new ones go to an overflow series." + remedy,
+	}
+	t.quota.Overflows.Limit = telemetry.Limit{Name: "overflow_series", Capacity: maxOverflows}
+	t.candidates.Limit = telemetry.Limit{
+		Name: "keep_top_candidates", Capacity: maxSeries,
+		Warning: "keep_top has no room for more candidates, so some points of ranked values go to `other`." + remedy,
+	}
+	t.places.Limit = telemetry.Limit{
+		Name: "keep_top_places", Capacity: placesPerSeries * maxSeries,
+		Warning: "keep_top has no room to rank more metrics and tenants, so their values all go to `other`." + remedy,
+	}
+	return t
 }
 
 // Limits implements aggregate.Aggregate.
 func (t *Table) Limits() []telemetry.Limit {
 	t.Lock()
 	defer t.Unlock()
-	return []telemetry.Limit{t.quota.Entries, t.quota.Overflows, t.candidates, t.places}
+	return []telemetry.Limit{t.quota.Entries.Report(), t.quota.Overflows.Report(), t.candidates.Report(), t.places.Report()}
 }
 
 // Add implements aggregate.Aggregate.
@@ -100,10 +101,13 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, last bool, now int64) {
 	id := run.Output.Plus(b.TenantID).Plus(run.Merge.ID)
 	f := t.families[id]
 	if f == nil {
-		f = newFamily(id, b.Tenant, &run.Metric, t.settings.Delta)
+		f = t.newFamily(id, b.Tenant, &run.Metric)
 	}
 	f.offerUnit(run.Unit)
 	route := &run.Routes[len(run.Routes)-1]
+	o := t.originOf(f)
+	o.Parent = route.Parent
+	defer o.Settle()
 
 	// Finding the series of several points before adding any lets their cache misses overlap.
 	var found [histogram.PrefetchPoints]*series
@@ -114,22 +118,35 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, last bool, now int64) {
 			if found[i] = nil; !reachesSeries(p, run.Kind) {
 				continue
 			}
-			if found[i] = t.seriesFor(f, &route.Parent, &targets[i]); found[i] == nil {
-				if last {
-					p.Outcome = batch.Refused
-				}
-				b.Reject(&run.Metric, refusal.MaxSeries, !run.Consumed())
+			if found[i] = t.seriesFor(f, &o, &targets[i]); found[i] == nil {
+				refuse(b, run, p, last, &o)
 			}
 		}
 		if run.Raw && run.Kind == batch.Histogram && len(points) > 1 {
 			t.prefetch(run, points, found[:len(points)])
 		}
 		for i, s := range found[:len(points)] {
-			if s != nil {
-				t.addPoint(f, s, targets[i].Key, run, &points[i], now)
+			if s != nil && !t.addPoint(f, &o, s, targets[i].Key, run, &points[i], now) {
+				refuse(b, run, &points[i], last, &o)
 			}
 		}
 	}
+}
+
+func (t *Table) originOf(f *family) aggregate.Origin {
+	return aggregate.Origin{Meter: t.settings.NewMeter(f.account, t.Kind), Group: f.id, Tenant: f.tenant, Quota: &t.quota}
+}
+
+// refuse records that not even an overflow series has room for a point.
+func refuse(b *batch.Batch, run *batch.Run, p *batch.Point, last bool, o *aggregate.Origin) {
+	if last {
+		p.Outcome = batch.Refused
+	}
+	reason := refusal.MaxSeries
+	if o.OutOfMemory {
+		reason = refusal.Memory
+	}
+	b.Reject(&run.Metric, reason, !run.Consumed())
 }
 
 // reachesSeries reports whether a point adds to its series, keeps it alive, or ends a stream of its gauge.
@@ -152,31 +169,37 @@ func (t *Table) prefetch(run *batch.Run, points []batch.Point, found []*series) 
 	t.prefetcher.Values(windows[:len(found)], values[:], &run.Merge.Sketch)
 }
 
-// addPoint is given the family, since reading s.family would be one more cache miss.
-func (t *Table) addPoint(f *family, s *series, key []byte, run *batch.Run, p *batch.Point, now int64) {
-	c := &s.windows[t.Open()]
+// addPoint reports whether some series took the point. It is given the family, since reading s.family would be one more cache miss.
+func (t *Table) addPoint(f *family, o *aggregate.Origin, s *series, key []byte, run *batch.Run, p *batch.Point, now int64) bool {
+	c, mayGrow := &s.windows[t.Open()], o.MayGrow(&s.Key)
 	if run.Merge.Outputs.Explicit {
 		f.learnBounds(run, p)
 	}
 	if len(key) > 0 && !s.Overflow {
 		switch c.hadCandidates = true; {
 		case f.pins(key):
-			c = &cmp.Or(t.valueSeries(s, f.spelling.Of(key)), s).windows[t.Open()]
+			s = cmp.Or(t.valueSeries(o, s, f.spelling.Of(key)), s)
+			c = &s.windows[t.Open()]
 		case !run.Kind.IsGauge() && (p.Outcome == batch.Baseline || run.Amount(p) == 0):
-			return
+			return true
 		default:
-			c = t.compete(s, key, run, p)
+			c = t.compete(o, s, key, run, p)
 		}
 	}
-	c.add(run, p, now)
-	if len(p.Exemplars) > 0 && p.Outcome == batch.Counted {
-		t.offerExemplars(&c.exemplars, f, key, p, run.Factor)
+	if !mayGrow && !c.hasRoom(run, p) || run.Kind.IsGauge() && s.diverted {
+		to := t.divert(o, s)
+		return to != nil && t.addPoint(f, o, to, key, run, p, now)
 	}
+	o.Grow(c.add(run, p, now))
+	if len(p.Exemplars) > 0 && p.Outcome == batch.Counted && mayGrow {
+		o.Grow(t.offerExemplars(&c.exemplars, f, key, p, run.Factor))
+	}
+	return true
 }
 
 // seriesFor returns a target's series, which under keep_top is that of `other`.
-// At the limit it is the family's overflow series, or nil if there is no room for that.
-func (t *Table) seriesFor(f *family, parent *attr.Parent, target *attr.Target) *series {
+// At the limit it is an overflow series, or nil if there is no room for that.
+func (t *Table) seriesFor(f *family, o *aggregate.Origin, target *attr.Target) *series {
 	id := f.id.Plus(target.ID)
 	if len(target.Key) > 0 {
 		id = id.Plus(f.otherID(t.settings.Seed, attr.KeyLevel(target.Key)))
@@ -187,11 +210,11 @@ func (t *Table) seriesFor(f *family, parent *attr.Parent, target *attr.Target) *
 
 	labels := func() attr.Set {
 		if len(target.Key) > 0 {
-			return parent.Set(target).With(f.rule.Ranked, f.rule.Other[attr.KeyLevel(target.Key)])
+			return o.Parent.Set(target).With(f.rule.Ranked, f.rule.Other[attr.KeyLevel(target.Key)])
 		}
-		return parent.Set(target)
+		return o.Parent.Set(target)
 	}
-	return t.Create(id, f.id, &t.quota, labels, t.joining(f))
+	return t.Create(id, o, labels, t.joining(f))
 }
 
 // joining returns a function that makes new series of a family. A family is in the table while it has any.
@@ -200,6 +223,7 @@ func (t *Table) joining(f *family) func(aggregate.Key) *series {
 		if f.series++; f.series == 1 {
 			t.families[f.id] = f
 			t.claimName(f)
+			f.account.Add(t.Kind, f.bytes)
 		}
 		if f.variant {
 			key.Labels = f.markVariant(key.Labels)
@@ -221,5 +245,6 @@ func (t *Table) leave(s *series) {
 	if f.series--; f.series == 0 {
 		delete(t.families, f.id)
 		t.releaseName(f)
+		f.account.Add(t.Kind, -f.bytes)
 	}
 }

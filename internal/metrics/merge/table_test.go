@@ -16,6 +16,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/ingest"
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/state"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/testkit"
@@ -40,7 +41,7 @@ func newMerger(t *testing.T, yaml string) *merger {
 	require.NoError(t, conf.Unmarshal(&configs[0]))
 	rules := rule.NewSet(configs, nil, 0.01, 2048, nil)
 	return &merger{t: t, reader: ingest.NewReader(&ingest.Settings{Rules: rules}), Table: New(aggregate.Settings{
-		Rules: rules, Delta: true, MaxSeries: 100, Interval: time.Minute, SeriesTTL: time.Hour, Doubts: doubt.NewLog(zap.NewNop()),
+		Rules: rules, Delta: true, MaxSeries: 100, Memory: memory.NewBudget(1 << 30).NewLedger(), Interval: time.Minute, SeriesTTL: time.Hour, Doubts: doubt.NewLog(zap.NewNop()),
 	})}
 }
 

@@ -3,6 +3,7 @@ package ranking
 import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/otelsketch/otelsketch/internal/metrics/aggregate"
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
@@ -18,13 +19,70 @@ func (t *Table) Flush(out *output.Builder, period output.Period) {
 		if i == 0 || !r.hasNameOf(sorted[i-1]) {
 			w.name = t.settleName(sorted[i:])
 		}
-		if closed := r.sketches[t.Closed()]; out.HoldsBack(r.tenant) {
-			r.carry(closed, period)
-		} else {
-			w.write(r, closed, i)
-		}
+		t.flushOne(&w, r, i)
 	}
 	t.RemoveIf(func(r *ranking) bool { return !r.open && r.carried == nil && r.sketches[t.Open()].Total() == 0 })
+	t.giveBack(out, period)
+}
+
+func (t *Table) flushOne(w *writer, r *ranking, number int) {
+	meter, closed := t.settings.NewMeter(r.Account(), t.Kind), r.sketches[t.Closed()]
+	defer meter.Settle()
+	before := r.historyBytes()
+	if closed.Total() > 0 && (r.carried != nil || w.HoldsBack(r.tenant)) && !meter.MayGrow(&r.Key) {
+		// Its values would be copied. Their weight alone keeps the total and the bounds right.
+		weight := closed.Total()
+		closed = topk.New(r.rule.Size)
+		closed.AddUnknown(weight)
+		meter.Account.Hit()
+	}
+	if w.HoldsBack(r.tenant) {
+		r.carry(closed, w.period)
+	} else {
+		w.write(r, closed, number)
+	}
+	meter.Grow(r.historyBytes() - before)
+}
+
+// giveBack removes rankings of the tenants that are over their share, overflow rankings last.
+// Their gauges end after the values of this flush have gone out.
+func (t *Table) giveBack(out *output.Builder, period output.Period) {
+	w, number := writer{Builder: out.Later(), period: aggregate.JustAfter(period)}, 0
+	for _, overflow := range []bool{false, true} {
+		t.Sweep(func(r *ranking) bool {
+			if r.Overflow != overflow || out.HoldsBack(r.tenant) || !r.rule.quota.MustGiveBack(&r.Key, t.Kind) || !t.remove(r) {
+				return false
+			}
+			w.name, number = t.settings.Rules.Names.ForRanking(r.tenant, r.rule.Name), number+1
+			w.write(r, topk.New(topk.Size{}), number)
+			return true
+		})
+	}
+}
+
+// remove moves what a ranking's open window has to an overflow ranking, and removes it. It reports whether it could.
+func (t *Table) remove(r *ranking) bool {
+	origin := t.originOfStored(r.group)
+	t.Lock()
+	defer t.Unlock()
+	defer origin.Settle()
+	if open := t.Open(); r.sketches[open].Total() > 0 {
+		to := t.OverflowOf(&r.Key, &origin, r.newRanking)
+		if to == nil {
+			return false
+		}
+		before := to.windowBytes(open)
+		items, unlistedMax := r.sketches[open].Top(r.rule.Size.Entries)
+		for i := range items {
+			items[i].Key = string(to.spelling.Of([]byte(items[i].Key)))
+		}
+		to.sketches[open].MergeList(items, unlistedMax, r.sketches[open].Total())
+		to.unknown[open] += r.unknown[open]
+		origin.Grow(to.windowBytes(open) - before)
+	}
+	r.rule.quota.CountHit(&r.Key)
+	t.Remove(r)
+	return true
 }
 
 // End implements aggregate.Aggregate. It writes that every gauge has no value from now on.

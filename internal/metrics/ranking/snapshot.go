@@ -67,13 +67,14 @@ func (t *Table) restore(record state.Record) bool {
 			return true
 		}
 	}
-	r := t.Insert(key, &g.rule.quota, g.newRanking)
-	if r == nil {
-		return false
-	}
-	r.open, r.listed, r.variant = open, listed, variant
-	for _, key := range listed {
-		r.spelling.Learn(key)
-	}
-	return true
+	origin := t.originOfStored(g)
+	restored := t.Restore(key, &origin, func(key aggregate.Key) *ranking {
+		r := g.newRanking(key)
+		r.open, r.listed, r.variant = open, listed, variant
+		for _, key := range listed {
+			r.spelling.Learn(key)
+		}
+		return r
+	})
+	return restored != nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/topk"
@@ -21,7 +22,7 @@ const (
 	ruleBytes  = 512 << 20
 	entryBytes = 128
 	// overflowsPerTenant caps the overflow rankings of a rule, for each tenant that there may be.
-	overflowsPerTenant = 2
+	overflowsPerTenant = 4
 )
 
 // Table is the aggregate.Aggregate of all top_k rules.
@@ -76,14 +77,37 @@ func (r *ranking) Compare(other *ranking) int {
 }
 
 // ResetWindow implements aggregate.Entry.
-func (r *ranking) ResetWindow(window int) {
+func (r *ranking) ResetWindow(window int) (grown int) {
+	before := r.sketches[window].Bytes()
+	if r.sketches[window].Total() == 0 {
+		r.sketches[window] = topk.New(r.rule.Size)
+	}
 	r.sketches[window].Reset()
 	r.unknown[window] = 0
+	return r.sketches[window].Bytes() - before
+}
+
+// Bytes implements aggregate.Entry.
+func (r *ranking) Bytes() int {
+	return memory.SizeOf[ranking]() + memory.Allocated(len(r.unit)) + r.windowBytes(0) + r.sketches[1].Bytes() + r.historyBytes()
+}
+
+// windowBytes returns the memory that adding to a window can change.
+func (r *ranking) windowBytes(window int) int { return r.sketches[window].Bytes() + r.spelling.Bytes() }
+
+// historyBytes returns the memory that a flush can change.
+func (r *ranking) historyBytes() int {
+	bytes := r.carried.Bytes() + cap(r.listed)*memory.SizeOf[string]()
+	for _, key := range r.listed {
+		bytes += memory.Allocated(len(key))
+	}
+	return bytes
 }
 
 // New returns an empty Table.
 func New(settings aggregate.Settings) *Table {
 	t := &Table{settings: settings, rules: make([]*ruleState, len(settings.Rules.Selectors))}
+	t.Seed, t.Kind = settings.Seed, memory.Rankings
 	for _, top := range settings.Rules.TopKs {
 		r := &ruleState{TopK: top, id: settings.Seed.Text(attr.RuleName, top.Name)}
 		bytes := 2 * (top.Size.Entries*entryBytes + 8*top.Size.Width*top.Size.Depth)
@@ -104,7 +128,7 @@ func (t *Table) Limits() []telemetry.Limit {
 	defer t.Unlock()
 	for _, r := range t.rules {
 		if r != nil {
-			all.Used += r.quota.Entries.Used + r.quota.Overflows.Used
+			all.Used += r.quota.Entries.Shares.Used() + r.quota.Overflows.Shares.Used()
 			all.Capacity += r.quota.Entries.Capacity
 			all.Hits += r.quota.Entries.Hits
 		}
@@ -133,12 +157,14 @@ func (t *Table) Add(b *batch.Batch, _ time.Time) {
 func (t *Table) addRun(b *batch.Batch, run *batch.Run, r *ruleState, route *batch.Route) {
 	var (
 		g       = group{r, b.Tenant, unitOf(&run.Metric, r.BySum)}
-		groupID = t.idOf(g, b.TenantID)
+		origin  = t.originOf(g, b.TenantID, t.settings.Memory.Of(b.Tenant))
 		current *ranking
 		lastID  attr.ID
 	)
+	origin.Parent = route.Parent
 	t.Lock()
 	defer t.Unlock()
+	defer origin.Settle()
 	for i := range run.Points {
 		p, target := &run.Points[i], &route.Targets[i]
 		if p.Outcome != batch.Counted || len(target.Key) == 0 && !target.Overflow {
@@ -149,33 +175,45 @@ func (t *Table) addRun(b *batch.Batch, run *batch.Run, r *ruleState, route *batc
 			continue
 		}
 		if current == nil || target.ID != lastID {
-			current, lastID = t.rankingFor(g, groupID, route.Parent, target), target.ID
+			current, lastID = t.rankingFor(g, &origin, target), target.ID
 		}
 		if current != nil {
-			current.add(t.Open(), target, weight)
+			current.add(t.Open(), target, weight, &origin.Meter)
 		}
 	}
 }
 
-func (r *ranking) add(window int, target *attr.Target, weight float64) {
+// add counts a value that there is no memory for as weight of no known value, so the total and all bounds still hold.
+func (r *ranking) add(window int, target *attr.Target, weight float64, meter *aggregate.Meter) {
+	sketch := r.sketches[window]
 	if target.Overflow {
-		r.unknown[window] += weight
+		if r.unknown[window] += weight; !attr.KeyIsWhole(target.Key) {
+			sketch.AddUnknown(weight)
+			return
+		}
 	}
-	if target.Overflow && !attr.KeyIsWhole(target.Key) {
-		r.sketches[window].AddUnknown(weight)
+	before := r.windowBytes(window)
+	if key := r.spelling.Of(target.Key); meter.MayGrow(&r.Key) || sketch.HasRoom(key) {
+		sketch.Add(key, weight)
 	} else {
-		r.sketches[window].Add(r.spelling.Of(target.Key), weight)
+		sketch.AddUnknown(weight)
+		meter.Account.Hit()
 	}
+	meter.Grow(r.windowBytes(window) - before)
 }
 
 func (t *Table) addRanking(b *batch.Batch, earlier *batch.Ranking) {
 	g := group{t.rules[earlier.Rule.Index], b.Tenant, earlier.Unit}
+	origin := t.originOf(g, b.TenantID, t.settings.Memory.Of(b.Tenant))
+	origin.Parent = earlier.Parent
 	t.Lock()
 	defer t.Unlock()
-	r := t.rankingFor(g, t.idOf(g, b.TenantID), earlier.Parent, &earlier.Target)
+	defer origin.Settle()
+	r := t.rankingFor(g, &origin, &earlier.Target)
 	if r == nil {
 		return
 	}
+	before := r.windowBytes(t.Open())
 	for i := range earlier.Items {
 		item := &earlier.Items[i]
 		item.Key = string(r.spelling.Of([]byte(item.Key)))
@@ -184,7 +222,22 @@ func (t *Table) addRanking(b *batch.Batch, earlier *batch.Ranking) {
 		// Only SDK overflow has weight and no value.
 		r.unknown[t.Open()] += earlier.Total
 	}
-	r.sketches[t.Open()].MergeList(earlier.Items, earlier.UnlistedMax, earlier.Total)
+	if origin.MayGrow(&r.Key) {
+		r.sketches[t.Open()].MergeList(earlier.Items, earlier.UnlistedMax, earlier.Total)
+	} else {
+		r.sketches[t.Open()].AddUnknown(earlier.Total)
+		origin.Account.Hit()
+	}
+	origin.Grow(r.windowBytes(t.Open()) - before)
+}
+
+func (t *Table) originOf(g group, tenantID attr.ID, account *memory.Account) aggregate.Origin {
+	return aggregate.Origin{Meter: t.settings.NewMeter(account, t.Kind), Group: t.idOf(g, tenantID), Tenant: g.tenant, Quota: &g.rule.quota}
+}
+
+// originOfStored is originOf outside a request.
+func (t *Table) originOfStored(g group) aggregate.Origin {
+	return t.originOf(g, t.Seed.Text(attr.Tenant, string(g.tenant)), t.settings.Memory.Of(g.tenant))
 }
 
 func (t *Table) idOf(g group, tenantID attr.ID) attr.ID {
@@ -207,11 +260,15 @@ func unitOf(m *batch.Metric, bySum bool) string {
 	}
 }
 
-// rankingFor returns a target's ranking, its group's overflow ranking, or nil if there is room for neither.
-func (t *Table) rankingFor(g group, groupID attr.ID, parent attr.Parent, target *attr.Target) *ranking {
-	id := groupID.Plus(target.ID)
+// rankingFor returns a target's ranking, an overflow ranking of its group, or nil if there is room for neither.
+func (t *Table) rankingFor(g group, origin *aggregate.Origin, target *attr.Target) *ranking {
+	id := origin.Group.Plus(target.ID)
 	if r := t.Get(id); r != nil {
 		return r
 	}
-	return t.Create(id, groupID, &g.rule.quota, func() attr.Set { return parent.Set(target) }, g.newRanking)
+	r := t.Create(id, origin, func() attr.Set { return origin.Parent.Set(target) }, g.newRanking)
+	if r == nil && origin.OutOfMemory {
+		origin.Account.Hit()
+	}
+	return r
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/ingest"
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/option"
 	"github.com/otelsketch/otelsketch/internal/platform/state"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
@@ -39,7 +40,7 @@ func newRanker(t *testing.T, k, maxSeries int) *ranker {
 	}}, 0.01, 2048, nil)
 	r := &ranker{
 		t: t, reader: ingest.NewReader(&ingest.Settings{Rules: rules}),
-		Table: New(aggregate.Settings{Rules: rules, MaxSeries: maxSeries, MaxTenants: 10, Doubts: doubt.NewLog(zap.NewNop())}),
+		Table: New(aggregate.Settings{Rules: rules, MaxSeries: maxSeries, MaxTenants: 10, Memory: memory.NewBudget(1 << 30).NewLedger(), Doubts: doubt.NewLog(zap.NewNop())}),
 	}
 	r.writer = fmt.Sprintf("%p", r)
 	return r

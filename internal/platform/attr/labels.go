@@ -108,11 +108,6 @@ func (l Labels) copyTo(m pcommon.Map, depth int) {
 // Set is the attributes of a series, each at its own level.
 type Set [Levels]Labels
 
-// Overflow returns the attributes of a series that stands for all those past a limit.
-func Overflow() Set {
-	return Set{Point: Labels(append(appendSized(nil, overflowKey), tagBool, 1, 1))}
-}
-
 // Compare orders sets by their outer levels first.
 func (s *Set) Compare(other *Set) int { return slices.Compare(s[:], other[:]) }
 

@@ -1,0 +1,29 @@
+package topk
+
+import (
+	"unsafe"
+
+	"github.com/otelsketch/otelsketch/internal/cms"
+)
+
+// Bytes returns the memory of s, which may be nil, in constant time.
+func (s *Sketch) Bytes() int {
+	if s == nil {
+		return 0
+	}
+	return int(unsafe.Sizeof(*s)) + cap(s.entries)*int(unsafe.Sizeof(entry{})) + 4*(cap(s.slots)+cap(s.index)) + s.keyBytes + s.outside.Bytes()
+}
+
+// HasRoom reports whether Add is sure to take no more memory for key.
+func (s *Sketch) HasRoom(key []byte) bool {
+	return s.find(cms.HashOf(key), key) != noSlot ||
+		s.used < min(len(s.slots), s.capacity) && len(key) <= cap(s.entries[s.slots[s.used]].key)
+}
+
+// Bytes returns the memory of kp, in constant time.
+func (kp *Keeper) Bytes() int {
+	return int(unsafe.Sizeof(*kp)) + kp.sketch.Bytes() + cap(kp.past)*int(unsafe.Sizeof(history{})) + cap(kp.candidates)*int(unsafe.Sizeof(candidate{}))
+}
+
+// HasRoom reports whether Add is sure to take no more memory for key.
+func (kp *Keeper) HasRoom(key []byte) bool { return kp.sketch.HasRoom(key) }
