@@ -32,7 +32,7 @@ ocb = dir=$$(mktemp -d bin/build.XXXXXX) && trap 'rm -rf $$dir' EXIT && touch $$
 build: bin/otelcol-sketch ## Build the collector, bin/otelcol-sketch
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-13s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 run: build ## Run it on localhost:4317 and 4318 (CONFIG=examples/... for another config)
 	bin/otelcol-sketch --config $(CONFIG)
@@ -114,3 +114,5 @@ bin/mdatagen: tools/go.mod
 
 bin/golangci-lint: tools/lint/go.mod
 	go -C tools/lint build -o ../../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint && touch $@
+
+include deploy/deploy.mk

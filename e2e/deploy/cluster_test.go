@@ -32,19 +32,25 @@ type cluster struct {
 	changed chan struct{}
 }
 
-func startCluster(t *testing.T, size int, overrides ...string) *cluster {
+func startCluster(t *testing.T, size int) *cluster {
+	t.Helper()
+	c := newCluster(t, built, size)
+	for _, r := range c.replicas {
+		r.start()
+	}
+	return c
+}
+
+func newCluster(t *testing.T, binary string, size int) *cluster {
 	t.Helper()
 	c := &cluster{t: t, out: harness.Backend(t), changed: make(chan struct{})}
 	api := httptest.NewServer(http.HandlerFunc(c.watchOwners))
 	t.Cleanup(api.Close)
 	c.kubeconfig = kubeconfig(t, api.URL, "", "")
 	for range size {
-		c.replicas = append(c.replicas, newReplica(t, built, c.kubeconfig, c.out))
+		c.replicas = append(c.replicas, newReplica(t, binary, c.kubeconfig, c.out))
 	}
 	c.publishOwners(size)
-	for _, r := range c.replicas {
-		r.start(overrides...)
-	}
 	return c
 }
 

@@ -1,13 +1,38 @@
 package deploy
 
-import "testing"
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// fields is YAML that is only compared.
+type fields = map[string]any
+
+// container has what the StatefulSet and the chart's values spell alike.
 type container struct {
-	Env []struct{ Name, Value string }
+	Env             environment
+	Resources       struct{ Requests, Limits map[string]string }
+	SecurityContext fields `yaml:"securityContext"`
+	StartupProbe    fields `yaml:"startupProbe"`
+	ReadinessProbe  fields `yaml:"readinessProbe"`
+	LivenessProbe   fields `yaml:"livenessProbe"`
+	Lifecycle       fields
+	VolumeMounts    []fields `yaml:"volumeMounts"`
 }
 
-func (c container) env(name string) string {
-	for _, variable := range c.Env {
+type environment []struct {
+	Name, Value string
+	ValueFrom   fields `yaml:"valueFrom"`
+}
+
+func (e environment) get(name string) string {
+	for _, variable := range e {
 		if variable.Name == name {
 			return variable.Value
 		}
@@ -15,12 +40,135 @@ func (c container) env(name string) string {
 	return ""
 }
 
-func shippedPod(t *testing.T) container {
-	return decode[struct {
-		Spec struct {
-			Template struct {
-				Spec struct{ Containers []container }
+type statefulSet struct {
+	Spec struct {
+		ServiceName string   `yaml:"serviceName"`
+		Claims      []fields `yaml:"volumeClaimTemplates"`
+		Template    struct {
+			Metadata struct{ Labels, Annotations map[string]string }
+			Spec     struct {
+				Containers      []container
+				Account         string   `yaml:"serviceAccountName"`
+				Grace           int      `yaml:"terminationGracePeriodSeconds"`
+				SecurityContext fields   `yaml:"securityContext"`
+				Spread          []fields `yaml:"topologySpreadConstraints"`
 			}
 		}
-	}](t, kubernetes+"statefulset.yaml").Spec.Template.Spec.Containers[0]
+	}
+}
+
+func shippedContainer(t *testing.T) container {
+	return decode[statefulSet](t, kubernetes+"statefulset.yaml").Spec.Template.Spec.Containers[0]
+}
+
+type kustomization struct {
+	Images []struct {
+		Name string `yaml:"newName"`
+		Tag  string `yaml:"newTag"`
+	}
+	Replicas []struct {
+		Name  string
+		Count int
+	}
+	ConfigMaps []struct {
+		Name     string
+		Literals []string
+	} `yaml:"configMapGenerator"`
+}
+
+type builderConfig struct {
+	Dist                                                     struct{ Name, Version string }
+	Receivers, Processors, Exporters, Connectors, Extensions []struct{ Gomod, Import string }
+}
+
+func TestTheBuildHasAllOfTheDistribution(t *testing.T) {
+	t.Parallel()
+	ours, base := decode[builderConfig](t, kubernetes+"builder-config.yaml"), decode[builderConfig](t, "../../builder-config.yaml")
+	assert.Equal(t, base.Dist, ours.Dist)
+	assert.Equal(t, base.Dist.Version, decode[kustomization](t, kubernetes+"kustomization.yaml").Images[0].Tag)
+	assert.Subset(t,
+		slices.Concat(ours.Receivers, ours.Processors, ours.Exporters, ours.Connectors, ours.Extensions),
+		slices.Concat(base.Receivers, base.Processors, base.Exporters, base.Connectors, base.Extensions))
+}
+
+func TestEachReplicaIsListedAsAnOwner(t *testing.T) {
+	t.Parallel()
+	replicas := decode[kustomization](t, kubernetes+"kustomization.yaml").Replicas[0]
+	service := decode[statefulSet](t, kubernetes+"statefulset.yaml").Spec.ServiceName
+	owners := decode[struct {
+		Endpoints []struct{ Addresses []string }
+	}](t, kubernetes+"owners.yaml").Endpoints
+	require.Len(t, owners, replicas.Count)
+	for n, owner := range owners {
+		assert.Equal(t, []string{fmt.Sprintf("%s-%d.%s", replicas.Name, n, service)}, owner.Addresses)
+	}
+}
+
+func number(t *testing.T, text, unit string) int {
+	t.Helper()
+	n, err := strconv.Atoi(strings.TrimSuffix(text, unit))
+	require.NoError(t, err)
+	return n
+}
+
+// memory_limiter counts garbage, and with a high GOGC the heap grows to GOMEMLIMIT.
+func TestGarbageAloneCannotTripALimiter(t *testing.T) {
+	t.Parallel()
+	pod := shippedContainer(t)
+	limiters := decode[struct {
+		Processors map[string]struct {
+			Limit int `yaml:"limit_percentage"`
+			Spike int `yaml:"spike_limit_percentage"`
+		}
+	}](t, kubernetes+"config.yaml").Processors
+	refusesAt := func(id string) int {
+		return number(t, pod.Resources.Limits["memory"], "Gi") * 1024 * (limiters[id].Limit - limiters[id].Spike) / 100
+	}
+	assert.Less(t, number(t, pod.Env.get("GOMEMLIMIT"), "MiB"), refusesAt("memory_limiter"))
+	assert.Less(t, refusesAt("memory_limiter"), refusesAt("memory_limiter/keys"))
+}
+
+// The chart is not at hand, so this checks the values against the manifests that an API server has accepted.
+func TestHelmValuesDescribeTheSamePods(t *testing.T) {
+	t.Parallel()
+	values := decode[struct {
+		Container   container `yaml:",inline"`
+		Mode        string
+		Name        string `yaml:"nameOverride"`
+		FullName    string `yaml:"fullnameOverride"`
+		Replicas    int    `yaml:"replicaCount"`
+		Image       struct{ Repository, Tag string }
+		Command     struct{ Name string }
+		Env         environment           `yaml:"extraEnvs"`
+		Mounts      []fields              `yaml:"extraVolumeMounts"`
+		Hooks       fields                `yaml:"lifecycleHooks"`
+		Annotations map[string]string     `yaml:"podAnnotations"`
+		Account     struct{ Name string } `yaml:"serviceAccount"`
+		Grace       int                   `yaml:"terminationGracePeriodSeconds"`
+		Security    fields                `yaml:"podSecurityContext"`
+		Spread      []fields              `yaml:"topologySpreadConstraints"`
+		StatefulSet struct {
+			Claims []fields `yaml:"volumeClaimTemplates"`
+		}
+	}](t, kubernetes+"helm-values.yaml")
+	set, k := decode[statefulSet](t, kubernetes+"statefulset.yaml").Spec, decode[kustomization](t, kubernetes+"kustomization.yaml")
+	pod := set.Template.Spec
+
+	assert.Equal(t, "statefulset", values.Mode)
+	assert.Equal(t, set.Template.Metadata.Labels["app.kubernetes.io/name"], values.Name, "the Services select by it")
+	assert.Equal(t, []string{k.Replicas[0].Name, set.ServiceName}, []string{values.FullName, values.FullName}, "the chart names both after it")
+	assert.Equal(t, k.Replicas[0].Count, values.Replicas)
+	assert.Equal(t, k.Images[0].Name+":"+k.Images[0].Tag, values.Image.Repository+":"+values.Image.Tag)
+	assert.Equal(t, decode[builderConfig](t, kubernetes+"builder-config.yaml").Dist.Name, values.Command.Name)
+	assert.Equal(t, k.ConfigMaps[0].Literals, []string{values.Env[0].Name + "=" + values.Env[0].Value})
+	assert.Equal(t, set.Template.Metadata.Annotations, values.Annotations)
+	assert.Equal(t, set.Claims, values.StatefulSet.Claims)
+	assert.Equal(t, pod.Account, values.Account.Name)
+	assert.Equal(t, pod.Grace, values.Grace)
+	assert.Equal(t, pod.SecurityContext, values.Security)
+	assert.Equal(t, pod.Spread, values.Spread)
+
+	values.Container.Env, values.Container.Lifecycle = values.Env[1:], values.Hooks
+	values.Container.VolumeMounts = append(values.Mounts, fields{"name": "config", "mountPath": "/conf"}) // the chart mounts that itself
+	assert.Equal(t, pod.Containers[0], values.Container)
 }

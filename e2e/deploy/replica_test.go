@@ -43,10 +43,10 @@ func newReplica(t *testing.T, binary, kubeconfig string, out *backend.Backend) *
 		t.Skip("needs all of 127.0.0.0/8 on loopback")
 	}
 	r := &replica{t: t, ip: fmt.Sprintf("127.%d.%d.%d", 1+rand.IntN(250), rand.IntN(250), 1+rand.IntN(250))}
-	pod := shippedPod(t)
+	pod := shippedContainer(t)
 	r.launcher = harness.WriteFile(t, "launch", fmt.Sprintf(
 		"#!/bin/sh\nPOD_IP=%s POD_NAMESPACE=%s LIVE_VIEW=%[1]s:55690 BACKEND_URL=%[3]s STATE_DIR=%q KUBECONFIG=%q GOGC=%s GOMEMLIMIT=%s exec %q \"$@\"\n",
-		r.ip, namespace, out.URL(), t.TempDir(), kubeconfig, pod.env("GOGC"), pod.env("GOMEMLIMIT"), binary))
+		r.ip, namespace, out.URL(), t.TempDir(), kubeconfig, pod.Env.get("GOGC"), pod.Env.get("GOMEMLIMIT"), binary))
 	require.NoError(t, os.Chmod(r.launcher, 0o700))
 	return r
 }
