@@ -2,6 +2,7 @@
 
 IMAGE_ARCHS ?= amd64 arm64
 MODULES += deploy/image
+MANUAL += deploy/kubernetes deploy/monitoring extension/drainextension/README.md
 
 .PHONY: image test-image
 

@@ -15,7 +15,7 @@ extraEnvs:
   - {name: BACKEND_URL, value: "http://backend.example.com:4318"} # any OTLP/HTTP receiver
   - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
   - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
-  - {name: GOMEMLIMIT, value: 2800MiB} # keep it under 70% of the limit below, where memory_limiter begins to refuse
+  - {name: GOMEMLIMIT, value: 2700MiB} # two thirds of the limit below: memory_limiter refuses from 70%
   - {name: GOGC, value: "400"}
 useGOMEMLIMIT: false # the chart's is 80%, so garbage would trip memory_limiter
 resources:

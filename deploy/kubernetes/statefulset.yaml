@@ -38,7 +38,7 @@ spec:
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
-            - {name: GOMEMLIMIT, value: 2800MiB} # keep it under 70% of the limit below, where memory_limiter begins to refuse
+            - {name: GOMEMLIMIT, value: 2700MiB} # two thirds of the limit below: memory_limiter refuses from 70%
             - {name: GOGC, value: "400"} # a small heap would spend its time collecting garbage
           resources:
             requests: {cpu: "1", memory: 4Gi}

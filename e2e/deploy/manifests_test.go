@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -111,16 +112,21 @@ func number(t *testing.T, text, unit string) int {
 	return n
 }
 
+type limiter struct {
+	Limit int `yaml:"limit_percentage"`
+	Spike int `yaml:"spike_limit_percentage"`
+}
+
+func limiters(t *testing.T) map[string]limiter {
+	processors := decode[struct{ Processors map[string]limiter }](t, kubernetes+"config.yaml").Processors
+	maps.DeleteFunc(processors, func(_ string, l limiter) bool { return l.Limit == 0 })
+	return processors
+}
+
 // memory_limiter counts garbage, and with a high GOGC the heap grows to GOMEMLIMIT.
 func TestGarbageAloneCannotTripALimiter(t *testing.T) {
 	t.Parallel()
-	pod := shippedContainer(t)
-	limiters := decode[struct {
-		Processors map[string]struct {
-			Limit int `yaml:"limit_percentage"`
-			Spike int `yaml:"spike_limit_percentage"`
-		}
-	}](t, kubernetes+"config.yaml").Processors
+	pod, limiters := shippedContainer(t), limiters(t)
 	refusesAt := func(id string) int {
 		return number(t, pod.Resources.Limits["memory"], "Gi") * 1024 * (limiters[id].Limit - limiters[id].Spike) / 100
 	}

@@ -32,9 +32,10 @@ const (
 // replica runs the shipped config as it is. Like a pod, it has an address of its own, and learns it from its environment.
 type replica struct {
 	*collector.Process
-	t        *testing.T
-	ip       string
-	launcher string
+	t      *testing.T
+	ip     string
+	binary string
+	env    map[string]string
 }
 
 func newReplica(t *testing.T, binary, kubeconfig string, out *backend.Backend) *replica {
@@ -42,22 +43,27 @@ func newReplica(t *testing.T, binary, kubeconfig string, out *backend.Backend) *
 	if runtime.GOOS != "linux" {
 		t.Skip("needs all of 127.0.0.0/8 on loopback")
 	}
-	r := &replica{t: t, ip: fmt.Sprintf("127.%d.%d.%d", 1+rand.IntN(250), rand.IntN(250), 1+rand.IntN(250))}
-	pod := shippedContainer(t)
-	r.launcher = harness.WriteFile(t, "launch", fmt.Sprintf(
-		"#!/bin/sh\nPOD_IP=%s POD_NAMESPACE=%s LIVE_VIEW=%[1]s:55690 BACKEND_URL=%[3]s STATE_DIR=%q KUBECONFIG=%q GOGC=%s GOMEMLIMIT=%s exec %q \"$@\"\n",
-		r.ip, namespace, out.URL(), t.TempDir(), kubeconfig, pod.Env.get("GOGC"), pod.Env.get("GOMEMLIMIT"), binary))
-	require.NoError(t, os.Chmod(r.launcher, 0o700))
-	return r
+	ip, shipped := fmt.Sprintf("127.%d.%d.%d", 1+rand.IntN(250), rand.IntN(250), 1+rand.IntN(250)), shippedContainer(t).Env
+	return &replica{t: t, ip: ip, binary: binary, env: map[string]string{
+		"POD_IP": ip, "POD_NAMESPACE": namespace, "LIVE_VIEW": ip + ":55690", "BACKEND_URL": out.URL(), "STATE_DIR": t.TempDir(),
+		"KUBECONFIG": kubeconfig, "GOGC": shipped.get("GOGC"), "GOMEMLIMIT": shipped.get("GOMEMLIMIT"),
+	}}
 }
 
 func (r *replica) start(overrides ...string) {
 	r.t.Helper()
+	script := "#!/bin/sh\n"
+	for name, value := range r.env {
+		script += fmt.Sprintf("export %s=%q\n", name, value)
+	}
+	launcher := harness.WriteFile(r.t, "launch", script+fmt.Sprintf(`exec %q "$@"`, r.binary))
+	require.NoError(r.t, os.Chmod(launcher, 0o700))
+
 	configs := []string{kubernetes + "config.yaml"}
 	for _, override := range overrides {
 		configs = append(configs, "yaml:"+override)
 	}
-	process, err := collector.Start(r.launcher, configs...)
+	process, err := collector.Start(launcher, configs...)
 	require.NoError(r.t, err)
 	r.Process = process
 	r.t.Cleanup(func() {
@@ -73,11 +79,11 @@ func (r *replica) stop() {
 	require.NoError(r.t, r.Stop())
 }
 
-// metric adds up the series of one of the replica's own metrics.
-func (r *replica) metric(name string) (sum float64) {
+// metric adds up the series of one of the replica's own metrics, or those with a label.
+func (r *replica) metric(name string, label ...string) (sum float64) {
 	r.t.Helper()
 	for line := range strings.Lines(get(r.t, "http://"+r.ip+":8888/metrics")) {
-		if strings.HasPrefix(line, name+"{") || strings.HasPrefix(line, name+" ") {
+		if (strings.HasPrefix(line, name+"{") || strings.HasPrefix(line, name+" ")) && strings.Contains(line, strings.Join(label, "")) {
 			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64)
 			require.NoError(r.t, err)
 			sum += value

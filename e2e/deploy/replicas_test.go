@@ -1,6 +1,8 @@
 package deploy
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -8,7 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/otelsketch/otelsketch/e2e/internal/backend"
 	"github.com/otelsketch/otelsketch/e2e/internal/fleet"
+	"github.com/otelsketch/otelsketch/e2e/internal/harness"
 )
 
 // inBackground runs work, and returns a function that waits for it to succeed.
@@ -36,6 +40,8 @@ func TestReplicasAreExactThroughARollingRestart(t *testing.T) {
 		time.Sleep(300 * time.Millisecond)
 		r.stop()
 		exporting()
+		// These wait in the other replicas' queues, and reach the owner in any order.
+		require.NoError(t, errors.Join(pods.export(0), pods.export(0)))
 		r.start()
 		pods.arrive()
 		pods.exportTimes(1)
@@ -106,4 +112,27 @@ func TestScalingCountsNothingTwiceAndLosesOneExportOfWhatMoves(t *testing.T) {
 		assert.Equal(t, want, counts, "%+v in %d series", s, writers)
 	}
 	assert.Positive(t, moved)
+}
+
+func TestAnAgentSendsOverGRPCAndRecordsOutsideAnyTraceAreSpread(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 2)
+	agent := harness.Start(t, built, c.out, fmt.Sprintf(`
+exporters:
+  otlp_grpc: {endpoint: "%s:4317", tls: {insecure: true}, headers: {x-scope-orgid: green}, sending_queue: {enabled: false}}
+service: {pipelines: {logs: {receivers: [otlp], exporters: [otlp_grpc]}}}`, c.replicas[0].ip))
+	service := harness.Service(t, agent.Sender("cron", 0))
+	const records = 50
+	for range records {
+		service.Log(t.Context(), "tick")
+		require.NoError(t, service.Flush(t.Context()))
+		time.Sleep(time.Millisecond)
+	}
+	harness.Await(t, "the records", records, func() int { return len(c.out.Items()) })
+	for _, item := range c.out.Items() {
+		require.Equal(t, backend.Item{Tenant: "green", IsLog: true, Service: "cron", Name: "tick", Attributes: backend.Labels{}}, item)
+	}
+	for _, r := range c.replicas {
+		assert.Positive(t, r.metric("otelcol_receiver_accepted_log_records", `receiver="otlp/owner"`))
+	}
 }
