@@ -102,32 +102,53 @@ func split(message []byte, field protowire.Number, each func([]byte)) (others []
 
 // Join returns a request of the items, and the items in the order that they have in it.
 func Join[N any](items []*Item[N]) (request []byte, ordered []*Item[N]) {
-	var resources []*parent[N]
-	scopesOf, itemsOf := map[*parent[N]][]*parent[N]{}, map[*parent[N]][]*Item[N]{}
+	// A node is a scope or a resource as it will be written.
+	type node struct {
+		body     []byte
+		size     int
+		children []*node
+		items    []*Item[N]
+	}
+	var root node
+	nodes := map[*parent[N]]*node{}
+	nodeOf := func(p *parent[N], in *node) *node {
+		n := nodes[p]
+		if n == nil {
+			n = &node{body: p.body, size: len(p.body)}
+			nodes[p], in.children = n, append(in.children, n)
+		}
+		return n
+	}
 	for _, it := range items {
-		scope, resource := it.scope, it.scope.resource
-		if scopesOf[resource] == nil {
-			resources = append(resources, resource)
+		scope := nodeOf(it.scope, nodeOf(it.scope.resource, &root))
+		scope.items, scope.size = append(scope.items, it), scope.size+fieldSize(len(it.body))
+	}
+	for _, resource := range root.children {
+		for _, scope := range resource.children {
+			resource.size += fieldSize(scope.size)
 		}
-		if itemsOf[scope] == nil {
-			scopesOf[resource] = append(scopesOf[resource], scope)
-		}
-		itemsOf[scope] = append(itemsOf[scope], it)
+		root.size += fieldSize(resource.size)
 	}
 
-	var resourceMessage, scopeMessage []byte
-	for _, resource := range resources {
-		resourceMessage = append(resourceMessage[:0], resource.body...)
-		for _, scope := range scopesOf[resource] {
-			scopeMessage = append(scopeMessage[:0], scope.body...)
-			for _, it := range itemsOf[scope] {
-				scopeMessage, ordered = appendField(scopeMessage, childrenField, it.body), append(ordered, it)
+	request, ordered = make([]byte, 0, root.size), make([]*Item[N], 0, len(items))
+	begin := func(field protowire.Number, n *node) {
+		request = append(protowire.AppendVarint(protowire.AppendTag(request, field, protowire.BytesType), uint64(n.size)), n.body...)
+	}
+	for _, resource := range root.children {
+		begin(resourcesField, resource)
+		for _, scope := range resource.children {
+			begin(childrenField, scope)
+			for _, it := range scope.items {
+				request = appendField(request, childrenField, it.body)
 			}
-			resourceMessage = appendField(resourceMessage, childrenField, scopeMessage)
+			ordered = append(ordered, scope.items...)
 		}
-		request = appendField(request, resourcesField, resourceMessage)
 	}
 	return request, ordered
+}
+
+func fieldSize(contents int) int {
+	return protowire.SizeTag(childrenField) + protowire.SizeBytes(contents)
 }
 
 func appendField(message []byte, field protowire.Number, contents []byte) []byte {
