@@ -30,7 +30,9 @@ func TestTheImagesBinaryRunsTheShippedConfig(t *testing.T) {
 	}
 	layout, root := t.TempDir(), t.TempDir()
 	run(t, "../../bin/mkimage", "-layout", layout, built)
-	blob := func(digest string) string { return filepath.Join(layout, "blobs", strings.Replace(digest, ":", "/", 1)) }
+	blob := func(digest string) string {
+		return filepath.Join(layout, "blobs", strings.Replace(digest, ":", "/", 1))
+	}
 	index := decode[document](t, blob(decode[document](t, filepath.Join(layout, "index.json")).Manifests[0].Digest))
 	manifest := decode[document](t, blob(index.Manifests[0].Digest))
 	for _, layer := range manifest.Layers {

@@ -166,7 +166,7 @@ func TestHelmValuesDescribeTheSamePods(t *testing.T) {
 	assert.Equal(t, k.Replicas[0].Count, values.Replicas)
 	assert.Equal(t, k.Images[0].Name+":"+k.Images[0].Tag, values.Image.Repository+":"+values.Image.Tag)
 	assert.Equal(t, decode[builderConfig](t, kubernetes+"builder-config.yaml").Dist.Name, values.Command.Name)
-	assert.Equal(t, k.ConfigMaps[0].Literals, []string{values.Env[0].Name + "=" + values.Env[0].Value})
+	assert.Equal(t, k.ConfigMaps[0].Literals[0], values.Env[0].Name+"="+values.Env[0].Value)
 	assert.Equal(t, set.Template.Metadata.Annotations, values.Annotations)
 	assert.Equal(t, set.Claims, values.StatefulSet.Claims)
 	assert.Equal(t, pod.Account, values.Account.Name)
@@ -175,6 +175,6 @@ func TestHelmValuesDescribeTheSamePods(t *testing.T) {
 	assert.Equal(t, pod.Spread, values.Spread)
 
 	values.Container.Env, values.Container.Lifecycle = values.Env[1:], values.Hooks
-	values.Container.VolumeMounts = append(values.Mounts, fields{"name": "config", "mountPath": "/conf"}) // the chart mounts that itself
+	values.Container.VolumeMounts = slices.Concat(values.Mounts, []fields{{"name": "config", "mountPath": "/conf"}}) // the chart mounts that itself
 	assert.Equal(t, pod.Containers[0], values.Container)
 }

@@ -23,7 +23,9 @@ type host map[component.ID]component.Component
 
 func (h host) GetExtensions() map[component.ID]component.Component { return h }
 
-func newDrain() *drain { return &drain{config: &Config{Timeout: 20 * time.Second}, logger: zap.NewNop()} }
+func newDrain() *drain {
+	return &drain{config: &Config{Timeout: 20 * time.Second}, logger: zap.NewNop()}
+}
 
 // export makes a call that takes some time.
 func (d *drain) export(takes time.Duration, result error) {
