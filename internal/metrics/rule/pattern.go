@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/option"
@@ -73,4 +74,10 @@ func lengthsOf(patterns ...option.Name) (lengths attr.NameLengths) {
 func MatchesAny(pattern option.Name, names option.Names) bool {
 	matches := compilePatterns(option.Names{pattern})
 	return slices.ContainsFunc(names, func(name option.Name) bool { return matches(string(name)) })
+}
+
+// IsLiteral reports whether a rule can list a name as it is, and then means only that name.
+func IsLiteral(name string) bool {
+	isOdd := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar || r == '$' || r == '*' }
+	return name == strings.TrimSpace(name) && !strings.ContainsFunc(name, isOdd) && checkPatterns("", option.Names{option.Name(name)}) == nil
 }

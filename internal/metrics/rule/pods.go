@@ -1,15 +1,23 @@
 package rule
 
 import (
-	"strings"
-
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
 // NamesPod reports whether across_pods drops an attribute: one that names a pod, a container,
 // a host or a process, or the scope's version. Prometheus's spelling of a name counts too.
 func NamesPod(level attr.Level, name string) bool {
-	switch strings.ReplaceAll(strings.ReplaceAll(name, ".", "_"), "-", "_") {
+	var buffer [48]byte
+	if len(name) > len(buffer) {
+		return false
+	}
+	plain := append(buffer[:0], name...)
+	for i, c := range plain {
+		if c == '.' || c == '-' {
+			plain[i] = '_'
+		}
+	}
+	switch string(plain) {
 	case "service_instance_id", "otel_scope_version",
 		"k8s_pod_name", "k8s_pod_uid", "k8s_pod_ip", "k8s_pod_hostname", "k8s_pod_start_time",
 		"k8s_pod_label_pod_template_hash", "k8s_pod_label_controller_revision_hash", "k8s_replicaset_name", "k8s_replicaset_uid",

@@ -18,17 +18,21 @@ type Attribute struct {
 	Level string `json:"level"`
 }
 
+// String returns the level's name.
+func (l Level) String() string {
+	return [...]string{"resource", "scope", "point", "absent"}[min(l, Levels)]
+}
+
 func describe(key string, level Level, value string) Attribute {
 	types := []string{
 		tagEmpty: "empty", tagString: "string", tagInt: "int", tagDouble: "double",
 		tagBool: "bool", tagBytes: "bytes", tagSlice: "slice", tagMap: "map",
 	}
-	levels := []string{Resource: "resource", Scope: "scope", Point: "point", Levels: "absent"}
 	tag := value[0]
 	if int(tag) >= len(types) {
 		tag = tagEmpty
 	}
-	return Attribute{Key: key, Value: textOf(value), Type: types[tag], Level: levels[min(level, Levels)]}
+	return Attribute{Key: key, Value: textOf(value), Type: types[tag], Level: level.String()}
 }
 
 // textOf returns an encoded value as text.

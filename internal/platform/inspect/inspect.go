@@ -30,6 +30,8 @@ type Component struct {
 	Role    string
 	Engine  Engine
 	Sampler Sampler
+	// Adviser is set beside an Engine that has `advise`.
+	Adviser Adviser
 }
 
 // Engine reads the last closed window of merge and top_k rules. It is safe for
