@@ -28,6 +28,9 @@ attributes:
   reason:
     description: Why the point was refused, or is in doubt.
     type: string
+  rule:
+    description: The rule, by its place in the configuration, such as merge::0.
+    type: string
   tenant:
     description: The value of X-Scope-OrgID, or a hash where other metadata makes the tenant. All but the 20 largest are _other.
     type: string
@@ -90,6 +93,20 @@ telemetry:
       unit: "{datapoint}"
       attributes: [component, reason]
       sum: {value_type: int, monotonic: true, async: true}
+    sketch_rule_series:
+      enabled: true
+      stability: alpha
+      description: Series that each rule has as of the last window, with every quantile and other derived figure.
+      unit: "{series}"
+      attributes: [component, rule]
+      gauge: {value_type: int, async: true}
+    sketch_rule_streams:
+      enabled: true
+      stability: alpha
+      description: Streams of metrics that each rule has lately had points of. Spans and log records have none.
+      unit: "{stream}"
+      attributes: [component, rule]
+      gauge: {value_type: int, async: true}
     sketch_state_saves:
       enabled: true
       stability: alpha

@@ -32,6 +32,7 @@ func (a *api) route(mux *http.ServeMux) {
 	mux.Handle("GET /api/distribution", serve(a, a.distribution))
 	mux.Handle("GET /api/rankings", serve(a, a.rankings))
 	mux.Handle("GET /api/ranking", serve(a, a.ranking))
+	mux.Handle("GET /api/advice", serve(a, a.advice))
 	mux.Handle("GET /api/sampling", serve(a, a.sampling))
 	mux.Handle("GET /api/session", serve(a, a.session))
 }

@@ -31,10 +31,12 @@ type Config struct {
 	RelativeAccuracy option.Float `mapstructure:"relative_accuracy"`
 	BinLimit         option.Int   `mapstructure:"bin_limit"`
 	// Unmergeable says what becomes of a malformed point, or one past a limit: refuse or pass.
-	Unmergeable option.Word        `mapstructure:"unmergeable"`
-	Merge       []rule.MergeConfig `mapstructure:"merge"`
-	TopK        []rule.TopKConfig  `mapstructure:"top_k"`
-	Tenants     tenant.Config      `mapstructure:",squash"`
+	Unmergeable option.Word `mapstructure:"unmergeable"`
+	// DryRun lets metrics pass untouched and emits nothing.
+	DryRun  option.Bool        `mapstructure:"dry_run"`
+	Merge   []rule.MergeConfig `mapstructure:"merge"`
+	TopK    []rule.TopKConfig  `mapstructure:"top_k"`
+	Tenants tenant.Config      `mapstructure:",squash"`
 	// InstanceID names this writer. Empty, it is random or restored from storage.
 	InstanceID string `mapstructure:"instance_id"`
 	// Storage is the id of the extension that keeps state across restarts.

@@ -11,15 +11,29 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/metrics/ingest"
 	"github.com/otelsketch/otelsketch/internal/platform/outbox"
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
 // ConsumeMetrics takes what the rules match out of md and forwards the rest. What it
 // takes counts whatever becomes of the rest, since a scraper cannot send it again.
 func (e *Engine) ConsumeMetrics(ctx context.Context, md pmetric.Metrics) error {
-	reader := e.reader(ctx)
+	id, admitted := e.tenants.Admit(ctx)
+	if e.advisor != nil && admitted {
+		e.advisor.Observe(id, md)
+	}
+	if len(e.rules.Selectors) == 0 {
+		return e.settings.Next.ConsumeMetrics(ctx, md)
+	}
+	reader := e.reader(id, admitted)
 	defer e.readers.Put(reader)
 	read := reader.Metrics(md)
 	e.idle.note(read)
+	e.noteStreams(read)
+	if e.isDryRun() {
+		err := e.settings.Next.ConsumeMetrics(ctx, md)
+		e.commit(read, outbox.Retryable(err) || ctx.Err() != nil)
+		return err
+	}
 
 	var err error
 	hasRest := md.ResourceMetrics().Len() > 0
@@ -43,7 +57,7 @@ func (e *Engine) ConsumeMetrics(ctx context.Context, md pmetric.Metrics) error {
 
 // ConsumeTraces counts spans. It leaves td as it is.
 func (e *Engine) ConsumeTraces(ctx context.Context, td ptrace.Traces) error {
-	reader := e.reader(ctx)
+	reader := e.reader(e.tenants.Admit(ctx))
 	defer e.readers.Put(reader)
 	e.commit(reader.Traces(td), false)
 	return nil
@@ -51,17 +65,17 @@ func (e *Engine) ConsumeTraces(ctx context.Context, td ptrace.Traces) error {
 
 // ConsumeLogs counts log records. It leaves ld as it is.
 func (e *Engine) ConsumeLogs(ctx context.Context, ld plog.Logs) error {
-	reader := e.reader(ctx)
+	reader := e.reader(e.tenants.Admit(ctx))
 	defer e.readers.Put(reader)
 	e.commit(reader.Logs(ld), false)
 	return nil
 }
 
-func (e *Engine) reader(ctx context.Context) *ingest.Reader {
+func (e *Engine) reader(id tenant.ID, admitted bool) *ingest.Reader {
 	reader, reused := e.readers.Get().(*ingest.Reader)
 	if !reused {
 		reader = ingest.NewReader(e.reading)
 	}
-	reader.Begin(e.tenants.Admit(ctx))
+	reader.Begin(id, admitted)
 	return reader
 }

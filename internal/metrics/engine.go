@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.uber.org/zap"
 
+	"github.com/otelsketch/otelsketch/internal/metrics/advisor"
 	"github.com/otelsketch/otelsketch/internal/metrics/aggregate"
 	"github.com/otelsketch/otelsketch/internal/metrics/cumulative"
 	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
@@ -38,6 +39,7 @@ type Settings struct {
 	Limits     Limits
 	FirstPoint cumulative.FirstPoint
 	Failover   bool
+	Advise     bool
 	Events     ingest.Events
 	// ReplicaAttributes name a scraper of a redundant pair, and are no part of a stream's identity.
 	ReplicaAttributes option.Names
@@ -56,14 +58,17 @@ type Settings struct {
 
 // Engine is one component's rules and their state. It takes requests between Start and Shutdown.
 type Engine struct {
-	settings     Settings
-	rules        *rule.Set
-	warnings     *zap.Logger
-	tenants      *tenant.Table
-	memory       *memory.Ledger
-	counts       counts
-	doubts       *doubt.Log
-	idle         idleRules
+	settings Settings
+	rules    *rule.Set
+	warnings *zap.Logger
+	tenants  *tenant.Table
+	memory   *memory.Ledger
+	counts   counts
+	doubts   *doubt.Log
+	idle     *idleRules
+	traffic  *traffic
+	// advisor is nil without `advise`.
+	advisor      *advisor.Advisor
 	registration inspect.Registration
 
 	identity
@@ -114,6 +119,13 @@ func New(settings Settings) *Engine {
 		outbox:   outbox.New(outbox.ToMetrics(settings.Next), warnings),
 	}
 	e.outbox.Compress(ledger)
+	e.idle, e.traffic = newIdleRules(len(e.rules.Selectors)), newTraffic(len(e.rules.Selectors))
+	if settings.Advise {
+		e.advisor = advisor.New(e.memory, settings.ReplicaAttributes)
+	}
+	if e.isDryRun() {
+		e.rules.SetDryRun()
+	}
 	for i, m := range e.rules.Merges {
 		if m.KeepsInstance() {
 			settings.Logger.Warn("This merge rule removes pod attributes but keeps service.instance.id, so nothing merges across pods. "+
@@ -127,7 +139,6 @@ func New(settings Settings) *Engine {
 func (e *Engine) Start(ctx context.Context, host component.Host) error {
 	now := time.Now()
 	e.place, e.windowStart = service.PlaceOf(host), now.UnixNano()
-	e.idle.since, e.idle.settled = now, make([]atomic.Bool, len(e.rules.Selectors))
 	e.build(identity{instance: uuid.NewString(), seed: attr.Seed(rand.Uint64())}, now)
 	if err := e.restore(ctx, host, now); err != nil {
 		e.memory.Close()
@@ -158,6 +169,7 @@ func (e *Engine) build(id identity, since time.Time) {
 	})
 
 	e.reading = &ingest.Settings{Rules: e.rules, Seed: id.seed, Events: e.settings.Events, ReplicaAttributes: e.settings.ReplicaAttributes}
+	e.reading.DryRun, e.reading.Seen = e.isDryRun(), e.idle.noteName
 	if cfg.Unmergeable == unmergeablePass {
 		e.reading.Reserve = e.streams.Reserve
 	}

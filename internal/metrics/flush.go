@@ -45,6 +45,10 @@ func (e *Engine) run() context.Context {
 		e.flush(max(due, now-now%interval), e.heldBack(), false)
 		e.warnOfLimits()
 		e.warnOfIdleRules()
+		e.noteOutput()
+		if e.advisor != nil {
+			e.advisor.Tick()
+		}
 	}
 }
 
@@ -125,7 +129,7 @@ func (e *Engine) closeWindow(end int64, heldBack map[tenant.ID]bool, freeze bool
 			e.outbox.Await(patience, id, requestsWhenShort)
 		}
 	}
-	builder := output.NewBuilder(e.instance, output.Destination{Send: send, SendLater: e.outbox.SendLater, HeldBack: heldBack})
+	builder := e.newBuilder(output.Destination{Send: send, SendLater: e.outbox.SendLater, HeldBack: heldBack})
 	for _, a := range e.aggregates {
 		a.Flush(builder, period)
 	}
@@ -165,7 +169,7 @@ func (e *Engine) endGauges() {
 	defer e.flushing.Unlock()
 	e.outbox.SendDelayed()
 	period := output.Period{Start: e.windowStart, End: e.windowStart + int64(time.Millisecond)}
-	builder := output.NewBuilder(e.instance, output.Destination{Send: e.outbox.Send, SendLater: e.outbox.SendLater})
+	builder := e.newBuilder(output.Destination{Send: e.outbox.Send, SendLater: e.outbox.SendLater})
 	for _, a := range e.aggregates {
 		a.End(builder, period)
 	}

@@ -28,7 +28,11 @@ type inspector struct {
 // register shows the engine in the host's viewers. The flush goroutine must not be running yet.
 func (e *Engine) register(host component.Host) {
 	s := &e.settings
-	e.registration.Register(host, inspect.Component{Kind: s.Kind, ID: s.ID, Role: s.Signal, Engine: inspector{e, e.windowStart}})
+	c := inspect.Component{Kind: s.Kind, ID: s.ID, Role: s.Signal, Engine: inspector{e, e.windowStart}}
+	if e.advisor != nil {
+		c.Adviser = e.advisor
+	}
+	e.registration.Register(host, c)
 }
 
 // read runs look while the closed window stands still. It never queues for the lock, so a flush goes first.
@@ -50,7 +54,7 @@ func (in inspector) Status() inspect.Status {
 	stats := e.Stats()
 	status := inspect.Status{
 		IntervalSeconds: e.settings.Config.Interval.Seconds(), Points: map[string]uint64{}, Sent: stats.Output.Sent, Dropped: stats.Output.Dropped,
-		Limits: stats.Limits, Doubts: []inspect.Doubt{}, Memory: inspect.MemoryOf(e.memory),
+		Limits: stats.Limits, Doubts: []inspect.Doubt{}, Rules: []inspect.Rule{}, Advises: e.advisor != nil, DryRun: e.describeDryRun(), Memory: inspect.MemoryOf(e.memory),
 	}
 	for outcome := range batch.Refused {
 		status.Points[outcome.String()] = stats.Outcomes[outcome]
@@ -68,9 +72,12 @@ func (in inspector) Status() inspect.Status {
 }
 
 func (e *Engine) describeRule(s *rule.Selector, stats *Stats) inspect.Rule {
-	r := inspect.Rule{Path: s.Path, Name: s.Name, Ranked: s.Ranked, K: s.K, Streams: e.streams.LenOf(s.Index), Refusals: []inspect.Refusal{}}
+	r := inspect.Rule{Path: s.Path, Name: s.Name, Ranked: s.Ranked, K: s.K, Streams: int(stats.Rules[s.Index].Streams), Refusals: []inspect.Refusal{}}
 	for _, metric := range s.Metrics {
 		r.Metrics = append(r.Metrics, string(metric))
+	}
+	if r.Idle = e.idle.traffic.Load() && !e.idle.fed[s.Index].Load(); r.Idle {
+		r.Similar = e.idle.similarTo(s)
 	}
 	for reason := range refusal.Reasons {
 		if points := stats.Rejections[batch.Rejection{RuleIndex: s.Index, Reason: reason}]; points > 0 {

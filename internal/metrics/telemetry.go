@@ -19,6 +19,8 @@ type Telemetry interface {
 	RegisterSketchDoubtsCallback(metric.Int64Callback) error
 	RegisterSketchRefusedPointsCallback(metric.Int64Callback) error
 	RegisterSketchOutputPointsCallback(metric.Int64Callback) error
+	RegisterSketchRuleStreamsCallback(metric.Int64Callback) error
+	RegisterSketchRuleSeriesCallback(metric.Int64Callback) error
 	RegisterSketchStateSavesCallback(metric.Int64Callback) error
 	RegisterSketchMemoryUsageCallback(metric.Int64Callback) error
 	telemetry.LimitMetrics
@@ -58,6 +60,16 @@ func (e *Engine) Report(t Telemetry, component string) error {
 		t.RegisterSketchOutputPointsCallback(by("outcome", func(s *Stats, o observe) {
 			o("sent", uint64(s.Output.Sent))
 			o("dropped", uint64(s.Output.Dropped))
+		})),
+		t.RegisterSketchRuleStreamsCallback(by("rule", func(s *Stats, o observe) {
+			for _, r := range s.Rules {
+				o(r.Path, uint64(r.Streams))
+			}
+		})),
+		t.RegisterSketchRuleSeriesCallback(by("rule", func(s *Stats, o observe) {
+			for _, r := range s.Rules {
+				o(r.Path, uint64(r.Series))
+			}
 		})),
 		t.RegisterSketchStateSavesCallback(by("outcome", func(s *Stats, o observe) {
 			o("saved", s.Saves)

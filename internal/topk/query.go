@@ -91,6 +91,9 @@ func (s *Sketch) Range(fromPercentile, toPercentile float64, descending bool) []
 
 func (s *Sketch) percentile(keys int) float64 { return 100 * float64(keys) / float64(s.used) }
 
+// Tracked returns the number of keys in the table.
+func (s *Sketch) Tracked() int { return s.used }
+
 // Description is the state of a Sketch.
 type Description struct {
 	// Tracked of the table's Entries are in use.

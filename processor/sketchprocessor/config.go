@@ -19,6 +19,8 @@ type Config struct {
 	FirstPoint option.Word `mapstructure:"first_point"`
 	// Failover says that a sender can move between collectors.
 	Failover option.Bool `mapstructure:"failover"`
+	// Advise watches all metrics, to suggest rules.
+	Advise option.Bool `mapstructure:"advise"`
 	// ReplicaAttributes name a scraper of a redundant pair.
 	ReplicaAttributes option.Names `mapstructure:"replica_attributes"`
 	// Sampling applies to traces and logs, which pass untouched without it.
@@ -42,8 +44,11 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 
 // Validate reports the first fault, with its field and how to fix it.
 func (c *Config) Validate() error {
-	if !c.Engine.HasRules() && !c.Sampling.HasValue() {
-		return errors.New("nothing to do: add a merge, top_k or sampling section")
+	if !c.Engine.HasRules() && !c.Sampling.HasValue() && !bool(c.Advise) {
+		return errors.New("nothing to do: add a merge, top_k or sampling section, or set advise: true")
+	}
+	if bool(c.Engine.DryRun) && !c.Engine.HasRules() && !bool(c.Advise) {
+		return errors.New("dry_run is set but has no effect, since it applies only to merge and top_k rules: add one, or remove dry_run")
 	}
 	if section := c.Sampling.Get(); section != nil {
 		if err := section.Check(); err != nil {

@@ -41,6 +41,9 @@ attributes:
   rescued_by:
     description: What the session's first failing item met (error, slow, condition).
     type: string
+  rule:
+    description: The rule, by its place in the configuration, such as merge::0.
+    type: string
   signal:
     description: The kind of item (traces, logs).
     type: string
@@ -109,6 +112,20 @@ telemetry:
       unit: "{datapoint}"
       attributes: [component, reason]
       sum: {value_type: int, monotonic: true, async: true}
+    sketch_rule_series:
+      enabled: true
+      stability: alpha
+      description: Series that each rule has as of the last window, with every quantile and other derived figure.
+      unit: "{series}"
+      attributes: [component, rule]
+      gauge: {value_type: int, async: true}
+    sketch_rule_streams:
+      enabled: true
+      stability: alpha
+      description: Streams of metrics that each rule has lately had points of. Spans and log records have none.
+      unit: "{stream}"
+      attributes: [component, rule]
+      gauge: {value_type: int, async: true}
     sketch_sampling_cut_sessions:
       enabled: true
       stability: alpha

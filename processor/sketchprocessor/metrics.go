@@ -26,7 +26,7 @@ type mergers struct {
 
 func (m *mergers) createMetrics(ctx context.Context, set processor.Settings, config component.Config, next consumer.Metrics) (processor.Metrics, error) {
 	cfg, _ := config.(*Config)
-	if !cfg.Engine.HasRules() {
+	if !cfg.Engine.HasRules() && !bool(cfg.Advise) {
 		return processorhelper.NewMetrics(ctx, set, cfg, next, unchanged, readOnly())
 	}
 	telemetry, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
@@ -36,11 +36,11 @@ func (m *mergers) createMetrics(ctx context.Context, set processor.Settings, con
 	p := &merger{
 		Engine: metrics.New(metrics.Settings{
 			Config: &cfg.Engine, Limits: cfg.Limits.Merge, ReplicaAttributes: cfg.ReplicaAttributes, DroppedByDefault: cfg.ReplicaAttributes,
-			Failover: bool(cfg.Failover), KeptTrace: m.samplers.keptTraces(set.ID, cfg),
+			Failover: bool(cfg.Failover), Advise: bool(cfg.Advise), KeptTrace: m.samplers.keptTraces(set.ID, cfg),
 			FirstPoint: map[option.Word]cumulative.FirstPoint{"baseline": cumulative.AlwaysBaseline, "count": cumulative.AlwaysCount}[cfg.FirstPoint],
 			Kind:       component.KindProcessor, ID: set.ID, Signal: pipeline.SignalMetrics.String(), Logger: set.Logger, Next: next,
 		}),
-		id: set.ID, named: cfg.Engine.Storage != nil || cfg.Engine.InstanceID != "", siblings: m, telemetry: telemetry,
+		id: set.ID, hasRules: cfg.Engine.HasRules(), named: cfg.Engine.Storage != nil || cfg.Engine.InstanceID != "", siblings: m, telemetry: telemetry,
 	}
 	return p, p.Report(telemetry, componentName(set))
 }
@@ -48,12 +48,15 @@ func (m *mergers) createMetrics(ctx context.Context, set processor.Settings, con
 type merger struct {
 	*metrics.Engine
 	id        component.ID
+	hasRules  bool
 	named     bool
 	siblings  *mergers
 	telemetry *metadata.TelemetryBuilder
 }
 
-func (*merger) Capabilities() consumer.Capabilities { return consumer.Capabilities{MutatesData: true} }
+func (p *merger) Capabilities() consumer.Capabilities {
+	return consumer.Capabilities{MutatesData: p.hasRules}
+}
 
 func (p *merger) Start(ctx context.Context, host component.Host) error {
 	if p.named {

@@ -22,8 +22,9 @@ const (
 	// period is how long streams are remembered, so that pods long gone do not count.
 	period = time.Hour
 	// warmUp is how long the last period still answers for a new one.
-	warmUp     = 10 * time.Minute
-	watchBytes = 512
+	warmUp      = 10 * time.Minute
+	reviewEvery = 50 * time.Second
+	watchBytes  = 512
 )
 
 // Advisor watches each tenant's metrics. It is safe for concurrent use.
@@ -123,12 +124,13 @@ func (a *Advisor) Survey(id tenant.ID) inspect.Survey {
 }
 
 // Tick reviews the trials, begins a new period when one is due, and gives back memory that others need.
-// Call it from one goroutine, about once a minute.
+// Call it from one goroutine, at any pace.
 func (a *Advisor) Tick() {
 	for id, w := range a.all() {
 		if short := a.ledger.Of(id).Excess(memory.Advisor) > 0; short || time.Since(w.since) >= period {
 			a.restart(id, w, !short)
-		} else {
+		} else if time.Since(w.reviewed) >= reviewEvery {
+			w.reviewed = time.Now()
 			a.eachMetric(id, w, w.review)
 		}
 	}

@@ -24,6 +24,8 @@ type watch struct {
 	replicaAttributes option.Names
 	metrics           map[metricKey]*metric
 	since             time.Time
+	// Only Tick uses reviewed.
+	reviewed time.Time
 	// earlier is the last whole period.
 	earlier   *inspect.Survey
 	unwatched uint64

@@ -63,6 +63,9 @@ func (s *Reader) describe(p *metricPlan, name, unit string, kind batch.Kind, for
 	m := batch.Metric{Name: name, Unit: unit, Factor: 1, Kind: kind, Watchers: p.metric.Watchers}
 	if !p.known || p.metric.Kind != kind {
 		p.merges, m.Watchers = s.settings.Rules.Match(name[:min(len(name), attr.MaxBytes)], kind.Type())
+		if s.settings.Seen != nil && s.admitted {
+			s.settings.Seen(name, kind.Type())
+		}
 		p.conditional = slices.ContainsFunc(p.merges, func(m *rule.Merge) bool { return len(m.Where) > 0 })
 	}
 	if kind.IsGauge() {

@@ -27,6 +27,8 @@ type Settings struct {
 	ReplicaAttributes option.Names
 	// DryRun leaves in a request what the rules take.
 	DryRun bool
+	// Seen, if set, learns of each metric when a Reader first meets it.
+	Seen func(name string, of rule.Types)
 	Events
 }
 

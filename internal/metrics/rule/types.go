@@ -24,14 +24,14 @@ func typeNames() option.Words {
 	return option.Words{"histogram", "counter", "up_down_counter", "gauge"}
 }
 
-// Words returns the names of the types.
-func (t Types) Words() (words option.Words) {
+// Names returns the names of the types.
+func (t Types) Names() (names []string) {
 	for i, name := range typeNames() {
 		if t&(1<<i) != 0 {
-			words = append(words, name)
+			names = append(names, string(name))
 		}
 	}
-	return words
+	return names
 }
 
 // types returns the types that the rule applies to. Without `gauges` it passes a gauge on as it is.

@@ -27,3 +27,19 @@ func HistogramSeries(explicitBuckets int) int {
 
 // SummarySeries returns the backend series of a summary: its quantiles, its sum and its count.
 func SummarySeries(quantiles int) int { return quantiles + 2 }
+
+// Effect is the input that rules take out of the pipeline, and the output that they put in.
+type Effect struct {
+	Removes Cost `json:"removes"`
+	Adds    Cost `json:"adds"`
+}
+
+// DryRun is what the rules would do.
+type DryRun struct {
+	// Ready says that a window has closed. Until then Adds is unknown.
+	Ready bool `json:"ready"`
+	Effect
+	Saves Cost `json:"saves"`
+	// Rules is in the order of Status.Rules.
+	Rules []Effect `json:"rules"`
+}

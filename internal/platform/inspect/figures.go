@@ -56,14 +56,17 @@ type Status struct {
 	Rules   []Rule            `json:"rules"`
 	Limits  []telemetry.Limit `json:"limits"`
 	Doubts  []Doubt           `json:"doubts"`
-	Memory  []Memory          `json:"memory"`
+	// Advises says that the component has advice.
+	Advises bool     `json:"advises"`
+	DryRun  *DryRun  `json:"dry_run,omitempty"`
+	Memory  []Memory `json:"memory"`
 }
 
 // Rule is a merge or top_k rule.
 type Rule struct {
 	// Path is its place in the configuration, such as merge::0.
 	Path string `json:"path"`
-	// Name is that of a top_k rule.
+	// Name is that of its output, if it has one.
 	Name    string   `json:"name,omitempty"`
 	Metrics []string `json:"metrics"`
 	Ranked  []string `json:"ranked,omitempty"`
@@ -72,6 +75,16 @@ type Rule struct {
 	// Out is its number of series or rankings, from a WindowSummary.
 	Out      *int      `json:"out"`
 	Refusals []Refusal `json:"refusals"`
+	// Idle says that metrics have come, but none for this rule. Similar lists those whose names are like its own.
+	Idle    bool         `json:"idle"`
+	Similar []SeenMetric `json:"similar,omitempty"`
+}
+
+// SeenMetric is a metric that has come in.
+type SeenMetric struct {
+	Name string `json:"name"`
+	// Types has the words of a rule's `types`.
+	Types []string `json:"types"`
 }
 
 // Refusal counts the points that a rule could not use for one reason.

@@ -36,6 +36,8 @@ type TelemetryBuilder struct {
 	SketchMemoryUsage               metric.Int64ObservableGauge
 	SketchOutputPoints              metric.Int64ObservableCounter
 	SketchRefusedPoints             metric.Int64ObservableCounter
+	SketchRuleSeries                metric.Int64ObservableGauge
+	SketchRuleStreams               metric.Int64ObservableGauge
 	SketchSamplingCutSessions       metric.Int64ObservableCounter
 	SketchSamplingDecisions         metric.Int64ObservableCounter
 	SketchSamplingFailedConditions  metric.Int64ObservableCounter
@@ -175,6 +177,36 @@ func (builder *TelemetryBuilder) RegisterSketchRefusedPointsCallback(cb metric.I
 		cb(ctx, &observerInt64{inst: builder.SketchRefusedPoints, obs: o})
 		return nil
 	}, builder.SketchRefusedPoints)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSketchRuleSeriesCallback sets callback for observable SketchRuleSeries metric.
+func (builder *TelemetryBuilder) RegisterSketchRuleSeriesCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchRuleSeries, obs: o})
+		return nil
+	}, builder.SketchRuleSeries)
+	if err != nil {
+		return err
+	}
+	builder.mu.Lock()
+	defer builder.mu.Unlock()
+	builder.registrations = append(builder.registrations, reg)
+	return nil
+}
+
+// RegisterSketchRuleStreamsCallback sets callback for observable SketchRuleStreams metric.
+func (builder *TelemetryBuilder) RegisterSketchRuleStreamsCallback(cb metric.Int64Callback) error {
+	reg, err := builder.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+		cb(ctx, &observerInt64{inst: builder.SketchRuleStreams, obs: o})
+		return nil
+	}, builder.SketchRuleStreams)
 	if err != nil {
 		return err
 	}
@@ -493,6 +525,18 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 		"otelcol_sketch_refused_points",
 		metric.WithDescription("Points that could not be merged, whether refused or passed on, by reason. [Alpha]"),
 		metric.WithUnit("{datapoint}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchRuleSeries, err = builder.meter.Int64ObservableGauge(
+		"otelcol_sketch_rule_series",
+		metric.WithDescription("Series that each rule has as of the last window, with every quantile and other derived figure. [Alpha]"),
+		metric.WithUnit("{series}"),
+	)
+	errs = errors.Join(errs, err)
+	builder.SketchRuleStreams, err = builder.meter.Int64ObservableGauge(
+		"otelcol_sketch_rule_streams",
+		metric.WithDescription("Streams of metrics that each rule has lately had points of. Spans and log records have none. [Alpha]"),
+		metric.WithUnit("{stream}"),
 	)
 	errs = errors.Join(errs, err)
 	builder.SketchSamplingCutSessions, err = builder.meter.Int64ObservableCounter(

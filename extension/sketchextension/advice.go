@@ -1,0 +1,44 @@
+package sketchextension
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/tenant"
+)
+
+type advice struct {
+	inspect.Advice
+	// Tenant is the key of the tenant that the advice is for, and Tenants lists all that have any.
+	Tenant  string          `json:"tenant"`
+	Tenants []advisedTenant `json:"tenants"`
+}
+
+type advisedTenant struct {
+	Key   string `json:"key"`
+	Label string `json:"label"`
+}
+
+// advice answers for the tenant that a request names. With no name, that is the only one, or else requests without metadata.
+func (a *api) advice(r *request) (advice, error) {
+	adviser, err := partOf(a, r, "advise: true", func(e *entry) inspect.Adviser { return e.Adviser })
+	if err != nil {
+		return advice{}, err
+	}
+	var chosen tenant.ID
+	answer, key, ids := advice{Tenants: []advisedTenant{}}, r.text("tenant"), adviser.Tenants()
+	for _, id := range ids {
+		t := advisedTenant{a.tenants.key(id), a.tenants.label(id)}
+		if answer.Tenants = append(answer.Tenants, t); t.Key == key || key == "" && len(ids) == 1 {
+			chosen, answer.Tenant = id, t.Key
+		}
+	}
+	if key != "" && answer.Tenant == "" {
+		return advice{}, notFound("the tenant has sent no metrics lately, or its key is from before a restart: choose one from the tenants in api/advice")
+	}
+	// The order goes by what is shown, or it would give away what is not.
+	slices.SortFunc(answer.Tenants, func(a, b advisedTenant) int { return cmp.Or(cmp.Compare(a.Label, b.Label), cmp.Compare(a.Key, b.Key)) })
+	answer.Advice = adviser.Advice(chosen)
+	return answer, nil
+}
