@@ -39,7 +39,7 @@ top_k: [{name: top, metrics: [requests], attributes: [customer]}]`, func(t *test
 		for _, rule := range s.Rules {
 			rules = append(rules, fmt.Sprintf("%s in %d out %d refusals %d", rule.Path, rule.Streams, *rule.Out, len(rule.Refusals)))
 		}
-		assert.Equal(t, []string{"merge::0 in 0 out 0 refusals 1", "merge::1 in 3 out 2 refusals 0", "top_k::0 in 0 out 1 refusals 0"}, rules)
+		assert.Equal(t, []string{"merge::0 in 0 out 0 refusals 1", "merge::1 in 3 out 2 refusals 0", "top_k::0 in 4 out 1 refusals 0"}, rules)
 		assert.Equal(t, "bounds", s.Rules[0].Refusals[0].Reason)
 		assert.Equal(t, uint64(1), s.Rules[0].Refusals[0].Points)
 		assert.Equal(t, 2, get[page[listed]](r, "series?rule=1").Total)
