@@ -37,11 +37,15 @@ exporters:
     endpoint: ${env:BACKEND_URL:-http://localhost:5318}
     headers:
       Authorization: Api-Token ${env:DT_API_TOKEN:-unset}
+    # Refused deltas go back to `sketch`, which keeps them through a reload.
+    retry_on_failure:
+      enabled: false
     sending_queue:
+      wait_for_result: true
       sizer: bytes
       queue_size: 16777216 # 16 MiB, and up to eight times that in memory
       num_consumers: 1 # a series' points arrive in order
-      batch: {sizer: items, flush_timeout: 200ms, min_size: 1000, max_size: 3000} # Dynatrace takes 15,000 points or 4 MB
+      batch: {sizer: items, flush_timeout: 200ms, min_size: 0, max_size: 3000} # Dynatrace takes 15,000 points or 4 MB
 
 service:
   pipelines:

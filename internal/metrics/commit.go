@@ -50,10 +50,11 @@ func (e *Engine) addVerdicts(verdicts cumulative.Verdicts, now time.Time) {
 // settleStreams ends the waits that have run out, so that the window about to close has their points.
 func (e *Engine) settleStreams(now time.Time) {
 	last := e.stopped.Load()
-	verdicts, waiting := e.streams.Settle(now, last && e.storage == nil)
+	lastChance := last && e.storage == nil && !e.place.Reloading()
+	verdicts, waiting := e.streams.Settle(now, lastChance)
 	e.addVerdicts(verdicts, now)
-	if last && waiting > 0 && e.storage == nil {
-		e.settings.Logger.Info("Some points still wait for their sender's next export. They are lost, unless this is a reload. Set storage to keep them.",
+	if lastChance && waiting > 0 {
+		e.settings.Logger.Warn("Some points still wait for their sender's next export. They are lost, unless this is a reload. Set storage to keep them.",
 			zap.Int("points", waiting))
 	}
 	if !last {

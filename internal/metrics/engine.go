@@ -161,7 +161,7 @@ func (e *Engine) build(id identity, since time.Time) {
 	}
 	e.streams = cumulative.New(cumulative.Settings{
 		FirstPoint: e.settings.FirstPoint, Failover: e.settings.Failover, MaxStreams: int(limits.MaxStreams), TTL: limits.StreamTTL,
-		Rules: e.rules, Doubts: e.doubts, Memory: e.memory,
+		Rules: e.rules, Coverage: e.settings.coverage(), Doubts: e.doubts, Memory: e.memory,
 	}, since)
 	e.aggregates = newAggregates(aggregate.Settings{
 		Rules: e.rules, Seed: id.seed, Doubts: e.doubts, Memory: e.memory, KeptTrace: e.settings.KeptTrace, Delta: cfg.Temporality != temporalityCumulative,

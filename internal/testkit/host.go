@@ -17,7 +17,9 @@ import (
 type Service struct {
 	// Exporters is the number in each pipeline. Join their errors with multierr, as the collector does.
 	Exporters int
-	name      string
+	// HungUp says that the next shutdown is known to be for a reload.
+	HungUp bool
+	name   string
 }
 
 // NewService returns a Service with one exporter in each pipeline.
@@ -28,6 +30,7 @@ type Host struct {
 	component.Host
 	InstanceID *componentstatus.InstanceID
 
+	service   *Service
 	pipeline  pipeline.ID
 	exporters int
 }
@@ -36,8 +39,11 @@ type Host struct {
 func (s *Service) Host(extensions component.Host, id component.ID, signal pipeline.Signal) *Host {
 	// Both names are the service's own, because tests run many services in one process.
 	id, in := component.NewIDWithName(id.Type(), id.Name()+s.name), pipeline.NewIDWithName(signal, s.name)
-	return &Host{Host: extensions, InstanceID: componentstatus.NewInstanceID(id, component.KindProcessor, in), pipeline: in, exporters: s.Exporters}
+	return &Host{Host: extensions, InstanceID: componentstatus.NewInstanceID(id, component.KindProcessor, in), service: s, pipeline: in, exporters: s.Exporters}
 }
+
+// Reloading stands in for the signal.
+func (h *Host) Reloading() bool { return h.service.HungUp }
 
 // RegisterZPages serves the links by which a service lists a pipeline's exporters.
 func (h *Host) RegisterZPages(mux *http.ServeMux, pathPrefix string) {

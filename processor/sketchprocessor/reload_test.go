@@ -1,6 +1,7 @@
 package sketchprocessor
 
 import (
+	"fmt"
 	"os"
 	"testing"
 	"testing/synctest"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otelsketch/otelsketch/internal/testkit"
+	"github.com/otelsketch/otelsketch/internal/testkit/scenario"
 )
 
 func startInService(t *testing.T, yaml string) running {
@@ -120,6 +122,50 @@ func TestAStorageThatHangsStopsNeitherOutputNorAReload(t *testing.T) {
 				assert.Equal(t, totals{"calls": 35}, got.take(r.Sink).totals())
 				assert.Len(t, got.series, 1)
 			})
+		})
+	}
+}
+
+func TestAStreamThatAReloadMakesNewToUsCountsNoLifetime(t *testing.T) {
+	const rules = "temporality: delta\nmerge: [{metrics: [%s], group_by: [service.name]}]\n"
+	for name, test := range map[string]struct {
+		before, after string
+		want          uint64
+	}{
+		"a new rule":        {fmt.Sprintf(rules, "other"), fmt.Sprintf(rules, "other, calls"), 100},
+		"other tenant keys": {fmt.Sprintf(rules, "calls"), fmt.Sprintf(rules, "calls") + "metadata_keys: []", 100},
+		"another's rule":    {fmt.Sprintf(rules, "calls"), fmt.Sprintf(rules, "other, calls"), 200},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := startInService(t, test.before)
+				born := time.Now()
+				report := func(totals ...uint64) {
+					for _, total := range totals {
+						elapse(10 * time.Second)
+						require.NoError(t, r.sendAs("red", export(reading{metric: "calls", pod: "p", start: born, count: total})))
+					}
+				}
+				report(100, 200, 300, 400)
+				r = r.reloaded(test.after)
+				r.Sink.Take()
+				report(500, 600)
+				got := r.finish().totals()
+				assert.Equal(t, test.want, got["calls"]+got["red/calls"])
+			})
+		})
+	}
+}
+
+func TestAReloadByHangUpEndsNoGauge(t *testing.T) {
+	for _, hungUp := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			r := startInService(t, "merge: [{metrics: [gauge], gauges: sum}]")
+			r.send(reading{metric: "gauge", count: 5})
+			r.Service.HungUp = hungUp
+			require.NoError(t, r.Stop())
+			points := scenario.Read(t, r.Sink.Take())
+			assert.Equal(t, !hungUp, points[len(points)-1].Is("ended"))
 		})
 	}
 }

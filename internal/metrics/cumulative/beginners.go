@@ -10,7 +10,8 @@ import (
 
 // metricPace is how fast one metric of one sender grows.
 type metricPace struct {
-	export uint32
+	// export is the sender's current one, and first the one in which the metric first came, or 0 if that was before a restart.
+	export, first uint32
 	entry
 	// increase and newcomers are those of the current export, which may come in several requests.
 	increase, newcomers float64
@@ -34,6 +35,9 @@ func (v *senderUpdate) paceOfRun() *metricPace {
 		return nil
 	}
 	if m.export != v.watch.exports {
+		if m.export == 0 && m.largest == 0 {
+			m.first = v.watch.exports
+		}
 		if m.guessed && v.watch.lostAt == m.export {
 			// They may have been old streams under new names.
 			v.report(doubt.Renamed)
@@ -85,7 +89,7 @@ func (v *senderUpdate) judgeBeginnersOfRun(beginners []beginner) {
 		b := &beginners[i]
 		p := &b.run.Points[b.index]
 		a := arrival{
-			restart: b.restart, forgotten: v.wasForgotten(tombstone(p.Stream, p.Start, isDated(p))) || !b.restart && v.mayHaveEvicted(p),
+			restart: b.restart, forgotten: v.wasForgotten(tombstone(p.Stream, p.Start, isDated(p))) || !b.restart && (v.mayHaveEvicted(p) || v.mayHavePassed(p, m, b.watched || v.hasContinuing)),
 			knownSender: (b.watched || v.hasContinuing) && !v.mayHaveMoved(), afterLastExport: v.watch != nil && isDated(p) && p.Start >= v.watch.previousTime, complete: complete, fitsMetric: fitsMetric,
 			// A first error counts at once beside a burst, but not beside streams that may have been renamed.
 			small:      allSmall || complete && b.first.total <= allowance,
@@ -135,6 +139,15 @@ func (v *senderUpdate) isWatched(p *batch.Point) bool {
 		return false
 	}
 	return v.sender.Instance != attr.ID{} && !v.hasTwins() || isDated(p) && distance(p.Start, w.start) <= maxJitter && w.exportsWithStart > watchedExports
+}
+
+// mayHavePassed reports whether a stream could be one that an earlier config did not follow, or knew under another identity.
+func (v *senderUpdate) mayHavePassed(p *batch.Point, m *metricPace, knownSender bool) bool {
+	if p.Start >= v.coveredSince || v.watch != nil && m.first != v.watch.exports {
+		return false
+	}
+	// A metric that a known sender had then has come since.
+	return v.coveredSince != 0 && (!knownSender || v.watch == nil || v.watch.previousTime <= v.coveredSince)
 }
 
 // mayHaveEvicted reports whether a stream could be one that had to go while in use, and whose tombstone has gone too.

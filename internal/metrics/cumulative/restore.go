@@ -25,6 +25,10 @@ func (from *restorer) restore(r state.Record) bool {
 	v.now, v.payer = now-seconds(min(r.Uint(), uint64(now))), v.payerOf(v.Tracker.tenants.of(from.tenants[place/shardCount], now))
 
 	switch kind {
+	case coverageRecord:
+		if v.coveredSince = r.Int(); key.Hi != v.settings.Coverage {
+			v.coveredSince = time.Now().UnixNano()
+		}
 	case tenantRecord:
 		from.tenants[place/shardCount] = tenant.ID(r.Text())
 	case incarnationRecord:

@@ -34,6 +34,7 @@ const (
 	siblingsRecord
 	// tenantRecord says which tenant a slot stands for in the records that follow.
 	tenantRecord
+	coverageRecord
 )
 
 // Freeze marks the instant that the next Save records. No Subtract may be under way.
@@ -93,6 +94,7 @@ func (t *Tracker) Section() state.Section {
 // save hands whole records of the frozen state to write, which is called without any lock.
 func (t *Tracker) save(write func([]byte)) {
 	var loose snapshot
+	loose.record(coverageRecord, attr.ID{Hi: t.settings.Coverage}, &entry{}, func(w *wire.Writer) { w.Int(t.coveredSince) })
 	for _, state := range t.frozenTenants {
 		loose.record(tenantRecord, attr.ID{}, &entry{tenant: state.slot}, func(w *wire.Writer) { w.Text(string(state.id)) })
 	}

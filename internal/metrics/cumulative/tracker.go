@@ -45,8 +45,10 @@ type Settings struct {
 	MaxStreams int
 	TTL        time.Duration
 	Rules      *rule.Set
-	Doubts     *doubt.Log
-	Memory     *memory.Ledger
+	// Coverage differs between trackers that are given different streams of the same input.
+	Coverage uint64
+	Doubts   *doubt.Log
+	Memory   *memory.Ledger
 }
 
 // Tracker remembers the last point of each stream. It is safe for concurrent use.
@@ -54,8 +56,10 @@ type Settings struct {
 type Tracker struct {
 	settings Settings
 	policy   policy
-	holder   *batch.Holder
-	shards   [shardCount]shard
+	// coveredSince is when Coverage last changed, in Unix nanoseconds, or 0.
+	coveredSince int64
+	holder       *batch.Holder
+	shards       [shardCount]shard
 
 	streams memory.Shares
 	tenants tenantList

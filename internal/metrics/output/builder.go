@@ -14,6 +14,8 @@ import (
 const (
 	// A request is cut at about this size, well below gRPC's usual limit of 4 MiB.
 	chunkBytes = 1 << 20
+	// It is also cut at this many points, so that an exporter which counts points need not split it.
+	chunkPoints = 2500
 	// pointBytes is a generous size for a point without its attributes and buckets.
 	pointBytes = 128
 )
@@ -88,7 +90,7 @@ func (b *Builder) Writer() string { return b.instance }
 
 // Begin starts a run of points of one tenant that must stay in one request.
 func (b *Builder) Begin(id tenant.ID) {
-	if id != b.tenant || b.bytes >= chunkBytes {
+	if id != b.tenant || b.bytes >= chunkBytes || b.points >= chunkPoints {
 		b.emitChunk()
 		b.tenant = id
 	}

@@ -21,6 +21,7 @@ type Place struct {
 	Key string
 	// Exporters is the number of exporters and connectors that get its output, at least 1.
 	Exporters int
+	reloading func() bool
 }
 
 // zPagesHost is the one interface through which a service tells which exporters each pipeline has.
@@ -31,6 +32,16 @@ type zPagesHost interface {
 
 // PlaceOf returns the place of the component that was started with host.
 func PlaceOf(host component.Host) Place {
+	place := locate(host)
+	if own, knows := host.(reloadingHost); knows {
+		place.reloading = own.Reloading
+	} else if place.Key != "" {
+		place.reloading = watchForReload()
+	}
+	return place
+}
+
+func locate(host component.Host) Place {
 	pages, isService := host.(zPagesHost)
 	instance := instanceOf(host)
 	if !isService || instance == nil {
