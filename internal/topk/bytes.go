@@ -22,7 +22,7 @@ func (s *Sketch) HasRoom(key []byte) bool {
 
 // Bytes returns the memory of kp, in constant time.
 func (kp *Keeper) Bytes() int {
-	return int(unsafe.Sizeof(*kp)) + kp.sketch.Bytes() + cap(kp.past)*int(unsafe.Sizeof(history{})) + cap(kp.candidates)*int(unsafe.Sizeof(candidate{}))
+	return int(unsafe.Sizeof(*kp)) + kp.sketch.Bytes() + cap(kp.past)*int(unsafe.Sizeof(history{}))
 }
 
 // HasRoom reports whether Add is sure to take no more memory for key.

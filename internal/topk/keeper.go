@@ -17,6 +17,8 @@ const (
 	clearLead = 1.5
 	// maxIdleWindows is how long a key without weight is remembered.
 	maxIdleWindows = 30
+	// usualSlots is how many keys are ranked with no allocation.
+	usualSlots = 256
 )
 
 // Keeper chooses at most k winning keys in each of a run of windows. Until a window
@@ -30,8 +32,7 @@ type Keeper struct {
 	k      int
 	sketch *Sketch
 	// past describes the sketch's pinned slots, in their order: winners first.
-	past       []history
-	candidates []candidate // scratch space for Close
+	past []history
 }
 
 // history is what earlier windows know of a key. The zero value is nothing.
@@ -82,7 +83,7 @@ func (kp *Keeper) Add(key []byte, weight float64) (slot int, evicted bool) {
 // win this one if it closed now. A caller that is short of memory can let go of their data.
 func (kp *Keeper) Outsiders() []int {
 	var slots []int
-	for i, c := range kp.rank() {
+	for i, c := range kp.rank(make([]candidate, 0, usualSlots)) {
 		if i >= kp.k && !c.wonLast {
 			slots = append(slots, int(c.slot))
 		}
@@ -94,7 +95,7 @@ func (kp *Keeper) Outsiders() []int {
 // had no weight in it: one that goes quiet keeps its place until others take it,
 // or for 30 windows. In the next window, nothing hangs on any slot.
 func (kp *Keeper) Close() []Winner {
-	ranked := kp.rank()
+	ranked := kp.rank(make([]candidate, 0, usualSlots))
 	winners := make([]Winner, 0, min(kp.k, len(ranked)))
 	kp.past = kp.past[:0]
 	for i, c := range ranked {
@@ -111,10 +112,10 @@ func (kp *Keeper) Close() []Winner {
 	return winners
 }
 
-// rank returns all tracked keys: those to remember come first, and in order.
-func (kp *Keeper) rank() []candidate {
+// rank returns all tracked keys, in the storage of all: those to remember come first, and in order.
+func (kp *Keeper) rank(all []candidate) []candidate {
 	entries := kp.sketch.entries
-	all := kp.candidates[:0]
+	all = slices.Grow(all, kp.Tracked())
 	for i, slot := range kp.sketch.tracked() {
 		var past history
 		if i < len(kp.past) {
@@ -122,7 +123,6 @@ func (kp *Keeper) rank() []candidate {
 		}
 		all = append(all, candidate{history: past.after(entries[slot].lower), slot: slot, wonLast: i < min(len(kp.past), kp.k)})
 	}
-	kp.candidates = all
 
 	bar := clearLead * kp.firstLoserWeight(all)
 	for i := range all {

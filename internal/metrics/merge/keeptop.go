@@ -78,7 +78,8 @@ func (t *Table) dropKeeper(c *contest) {
 	if top := c.top; top != nil {
 		top.account.Add(t.Kind, int64(t.evictAll(top)-top.bytes))
 		top.placeShare.Add(-c.family.places())
-		c.top = nil
+		// The closed window still needs its winners.
+		c.top, top.keeper, top.stored = nil, nil, nil
 		delete(t.keepers, c)
 	}
 }
@@ -126,14 +127,21 @@ func (t *Table) compete(o *aggregate.Origin, other *series, key []byte, run *bat
 // keeperOf returns a contest's keeper, ready for the open window, or nil if there is no room for one.
 func (t *Table) keeperOf(o *aggregate.Origin, c *contest) *topKeeper {
 	switch {
+	case c.top != nil && !c.top.due:
 	case c.top != nil:
-		if c.top.due {
-			c.top.close()
+		if !o.MayGrow(&aggregate.Key{}) {
+			o.Account.Hit()
+			return nil
 		}
+		c.top.close()
+		// The meter must see what that took.
+		o.Settle()
 	case !o.HasRoom():
 		o.Account.Hit()
 	case t.addKeeper(c) == nil:
 		t.places.Hits++
+	default:
+		o.Settle()
 	}
 	return c.top
 }
@@ -248,14 +256,18 @@ func (top *topKeeper) close() {
 	top.recount()
 }
 
-// closeKeeper makes a contest's winners known, and stops ranking it if there are none.
+// closeKeeper makes a contest's winners known, and stops ranking it if there are none, or if there is no memory to remember them.
 func (t *Table) closeKeeper(c *contest, top *topKeeper) {
 	t.Lock()
 	defer t.Unlock()
-	if top.due {
-		if top.close(); len(top.winners) == 0 {
-			t.dropKeeper(c)
-		}
+	if !top.due {
+		return
+	}
+	if top.close(); len(top.winners) == 0 {
+		t.dropKeeper(c)
+	} else if o := t.originOf(c.family); !o.MayGrow(&aggregate.Key{}) {
+		o.Account.Hit()
+		t.dropKeeper(c)
 	}
 }
 

@@ -1,6 +1,8 @@
 package ranking
 
 import (
+	"cmp"
+
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/aggregate"
@@ -21,7 +23,7 @@ func (t *Table) Flush(out *output.Builder, period output.Period) {
 		}
 		t.flushOne(&w, r, i)
 	}
-	t.RemoveIf(func(r *ranking) bool { return !r.open && r.carried == nil && r.sketches[t.Open()].Total() == 0 })
+	t.RemoveIf(func(r *ranking) bool { return !r.open && r.carriedSince == 0 && r.sketches[t.Open()].Total() == 0 })
 	t.giveBack(out, period)
 }
 
@@ -29,15 +31,8 @@ func (t *Table) flushOne(w *writer, r *ranking, number int) {
 	meter, closed := t.settings.NewMeter(r.Account(), t.Kind), r.sketches[t.Closed()]
 	defer meter.Settle()
 	before := r.historyBytes()
-	if closed.Total() > 0 && (r.carried != nil || w.HoldsBack(r.tenant)) && !meter.MayGrow(&r.Key) {
-		// Its values would be copied. Their weight alone keeps the total and the bounds right.
-		weight := closed.Total()
-		closed = topk.New(r.rule.Size)
-		closed.AddUnknown(weight)
-		meter.Account.Hit()
-	}
 	if w.HoldsBack(r.tenant) {
-		r.carry(closed, w.period)
+		r.carry(closed, w.period, &meter)
 	} else {
 		w.write(r, closed, number)
 	}
@@ -147,9 +142,10 @@ func (w *writer) describe(r *ranking) {
 }
 
 func (w *writer) write(r *ranking, sketch *topk.Sketch, number int) {
-	if w.covers = w.period; r.carried != nil {
-		r.carry(sketch, w.period)
-		sketch, w.covers.Start, r.carried = r.carried, r.carriedSince, nil
+	if w.covers = w.period; r.carriedSince != 0 {
+		w.covers.Start, sketch = r.carriedSince, r.withCarried(sketch)
+		sketch.AddUnknown(r.carriedWeight)
+		r.carried, r.carriedWeight, r.carriedSince = nil, 0, 0
 	}
 	items, unlistedMax := sketch.Top(r.rule.K)
 	if sketch.Total() == 0 && !r.open {
@@ -195,10 +191,23 @@ func (w *writer) point(set *attr.Set, d *output.Descriptor) pmetric.NumberDataPo
 }
 
 // carry adds a closed window to those that have not gone out.
-func (r *ranking) carry(closed *topk.Sketch, period output.Period) {
+func (r *ranking) carry(closed *topk.Sketch, period output.Period, meter *aggregate.Meter) {
+	r.carriedSince = cmp.Or(r.carriedSince, period.Start)
+	switch {
+	case closed.Total() == 0:
+	case meter.MayGrow(&r.Key):
+		r.carried = r.withCarried(closed)
+	default:
+		r.carriedWeight += closed.Total()
+		meter.Account.Hit()
+	}
+}
+
+// withCarried returns the sum of a closed window, which it leaves alone, and carried, which it reuses.
+func (r *ranking) withCarried(closed *topk.Sketch) *topk.Sketch {
 	if r.carried == nil {
-		r.carried, r.carriedSince = closed.Clone(), period.Start
-		return
+		return closed.Clone()
 	}
 	_ = r.carried.Merge(closed, 1) // It fails only for sketches of different sizes.
+	return r.carried
 }

@@ -55,8 +55,10 @@ type ranking struct {
 	// variant says that the rule had a ranking in another unit first.
 	variant bool
 	// carried holds the windows since carriedSince, while the tenant is held back.
-	carried      *topk.Sketch
-	carriedSince int64
+	// Of those that there was no memory for, carriedWeight has only the weight.
+	carried       *topk.Sketch
+	carriedWeight float64
+	carriedSince  int64
 }
 
 // group is what the rankings that share an overflow ranking have in common.
