@@ -11,7 +11,7 @@ export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 # The race detector needs a C compiler.
 RACE := $(if $(shell command -v $$(go env CC)),CGO_ENABLED=1 go test -race,go test)
 
-MODULES := . $(patsubst %/go.mod,%,$(wildcard e2e/go.mod bench/go.mod))
+MODULES := . $(patsubst %/go.mod,%,$(wildcard cmd/otelsketch/go.mod e2e/go.mod bench/go.mod))
 VERSION := $(shell sed -n 's/^  version: //p' builder-config.yaml)
 
 # Folders are listed too, so that removing a file rebuilds.
@@ -29,7 +29,7 @@ ocb = dir=$$(mktemp -d bin/build.XXXXXX) && trap 'rm -rf $$dir' EXIT && touch $$
 
 .PHONY: help build run demo test test-unit test-e2e test-install test-bench lint vet generate tidy fuzz bench soak dist clean
 
-build: bin/otelcol-sketch ## Build the collector, bin/otelcol-sketch
+build: bin/otelcol-sketch bin/otelsketch ## Build the collector, bin/otelcol-sketch, and the advisor, bin/otelsketch
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -45,6 +45,7 @@ test: test-unit test-e2e test-install test-bench ## Run every test
 
 test-unit: ## Test the components and algorithms, with the race detector where there is a C compiler
 	$(RACE) ./...
+	cd cmd/otelsketch && go test ./...
 
 test-e2e: build bin/otelcol-test ## Test the built collector
 	cd e2e && go test -count=1 -parallel=4 -timeout=20m $$(go list ./... | grep -v /install$$)
@@ -86,6 +87,7 @@ dist: bin/ocb ## Write an archive of the collector, manual and examples to dist/
 		echo "Building dist/$$name.tar.gz"; \
 		rm -rf dist/$$name && mkdir -p dist/$$name && \
 		$(call ocb,builder-config.yaml,dist/$$name/otelcol-sketch) && \
+		go -C cmd/otelsketch build -o $(CURDIR)/dist/$$name/otelsketch . && \
 		tar -cf - $(MANUAL) | tar -xf - -C dist/$$name && \
 		tar -C dist -czf dist/$$name.tar.gz $$name && rm -r dist/$$name \
 	) || exit; done
@@ -96,6 +98,9 @@ clean: ## Remove what was built
 bin/otelcol-sketch: builder-config.yaml bin/ocb $(SOURCES)
 	@echo "Building $@ with ocb. The first build downloads and compiles the collector, which takes a few minutes."
 	@$(call ocb,$<,$@)
+
+bin/otelsketch: $(SOURCES) $(shell find $(wildcard cmd/otelsketch) ! -name '*_test.go')
+	@go -C cmd/otelsketch build -o ../../$@ . && touch $@
 
 bin/otelcol-test: e2e/builder-config.yaml bin/ocb $(SOURCES)
 	@echo "Building $@, a collector with the stock components that only tests need."

@@ -93,6 +93,7 @@ func RuleFor(metrics []string, r inspect.Reduction) inspect.AdvisedRule {
 
 // Advise returns the rules that suit a survey and change none of the queries, which may be nil.
 func Advise(survey inspect.Survey, queries Queries) inspect.Advice {
+	survey.Metrics = slices.Clone(survey.Metrics)
 	type group struct {
 		inspect.Reduction
 		inspect.Suggestion
@@ -111,7 +112,7 @@ func Advise(survey inspect.Survey, queries Queries) inspect.Advice {
 			advice.LeftAlone = append(advice.LeftAlone, inspect.LeftAlone{Metric: m.Name, Reason: against})
 		}
 		if best == nil {
-			after = after.Plus(m.Cost)
+			m.After, after = m.Cost, after.Plus(m.Cost)
 			allMerge = allMerge && !slices.ContainsFunc(m.Forms, func(f inspect.MetricForm) bool { return f.Type.AddsUp() })
 			continue
 		}
@@ -120,6 +121,7 @@ func Advise(survey inspect.Survey, queries Queries) inspect.Advice {
 			at, groups = len(groups), append(groups, &group{best.Reduction, inspect.Suggestion{Reason: reason(m, best.Reduction)}})
 		}
 		g := groups[at]
+		m.After = best.Cost
 		g.Metrics, g.Provisional = append(g.Metrics, m.Name), g.Provisional || best.Provisional
 		g.Before, g.After, after = g.Before.Plus(m.Cost), g.After.Plus(best.Cost), after.Plus(best.Cost)
 	}

@@ -112,11 +112,14 @@ func (a *Advisor) Survey(id tenant.ID) inspect.Survey {
 	}
 
 	survey := inspect.Survey{WatchedSeconds: watched.Round(time.Second).Seconds(), UnwatchedPoints: unwatched, Metrics: []inspect.MetricFacts{}}
+	var first, last int64
 	a.eachMetric(id, w, func(m *metric) {
+		first, last = min(cmp.Or(first, m.first), cmp.Or(m.first, first)), max(last, m.last)
 		if survey.Metrics = append(survey.Metrics, m.facts(w.now)); m.all.many != nil {
 			survey.RelativeError = streamError
 		}
 	})
+	survey.SpanSeconds = time.Duration(last - first).Round(time.Second).Seconds()
 	slices.SortFunc(survey.Metrics, func(a, b inspect.MetricFacts) int {
 		return cmp.Or(cmp.Compare(b.BackendSeries, a.BackendSeries), cmp.Compare(a.Name, b.Name), cmp.Compare(len(b.Candidates), len(a.Candidates)))
 	})

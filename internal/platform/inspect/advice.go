@@ -69,6 +69,8 @@ type LeftAlone struct {
 // Survey is what is known of one tenant's metrics.
 type Survey struct {
 	WatchedSeconds float64 `json:"watched_seconds"`
+	// SpanSeconds is the time from the earliest point to the latest, by the senders' clocks.
+	SpanSeconds float64 `json:"span_seconds"`
 	// RelativeError is what a count of streams stays within, 19 times in 20. It is 0 if all are exact.
 	RelativeError float64 `json:"relative_error"`
 	// UnwatchedPoints came when there was no memory to count them.
@@ -82,6 +84,8 @@ type MetricFacts struct {
 	Name  string       `json:"name"`
 	Forms []MetricForm `json:"forms"`
 	Cost
+	// After is what is left of it under the advice. Only an Advice has it.
+	After      Cost             `json:"after"`
 	Attributes []AttributeFacts `json:"attributes"`
 	// Candidates has the reductions whose result has been counted. Only histograms and counters have any.
 	Candidates []Candidate `json:"candidates"`

@@ -1,0 +1,96 @@
+// Package capture reads what the collector's file exporter wrote, and surveys the metrics in it.
+package capture
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otelsketch/otelsketch/cmd/otelsketch/internal/input"
+)
+
+// maxRequestBytes is far above what a receiver accepts.
+const maxRequestBytes = 1 << 28
+
+// ErrCutShort says that the last request is incomplete, as it is while a collector still writes the file.
+var ErrCutShort = errors.New("it ends in the middle of a request")
+
+// Read calls each for every request in a capture. That is JSON requests one after another or, as
+// the file exporter writes protobuf and compressed requests, each after its length in four bytes.
+func Read(r io.Reader, each func(pmetric.Metrics)) error {
+	plain, err := input.Plain(r)
+	if err != nil {
+		return err
+	}
+	next := jsonRequests(plain)
+	if head, _ := plain.Peek(1); len(head) == 1 && head[0] < '\t' {
+		next = framedRequests(plain)
+	}
+	for number := 1; ; number++ {
+		md, err := next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return fmt.Errorf("%w, number %d", ErrCutShort, number)
+		case err != nil:
+			return fmt.Errorf("request %d is not OTLP, as the file exporter writes it: %s", number, shorten(err.Error()))
+		}
+		each(md)
+	}
+}
+
+func shorten(text string) string { return fmt.Sprintf("%.200s", text) }
+
+func jsonRequests(r io.Reader) func() (pmetric.Metrics, error) {
+	var (
+		decoder = json.NewDecoder(r)
+		raw     json.RawMessage
+	)
+	return func() (pmetric.Metrics, error) {
+		if err := decoder.Decode(&raw); err != nil {
+			return pmetric.Metrics{}, err
+		}
+		return decode(raw, &pmetric.JSONUnmarshaler{})
+	}
+}
+
+func framedRequests(r *bufio.Reader) func() (pmetric.Metrics, error) {
+	return func() (none pmetric.Metrics, _ error) {
+		var size uint32
+		if err := binary.Read(r, binary.BigEndian, &size); err != nil {
+			return none, err
+		}
+		var frame bytes.Buffer
+		if _, err := io.CopyN(&frame, r, int64(size)); err != nil {
+			return none, io.ErrUnexpectedEOF
+		}
+		plain, err := input.Plain(&frame)
+		if err != nil {
+			return none, err
+		}
+		body, err := io.ReadAll(io.LimitReader(plain, maxRequestBytes))
+		if err != nil {
+			return none, errors.New(err.Error()) // The file itself has not ended.
+		}
+		if bytes.HasPrefix(body, []byte("{")) {
+			return decode(body, &pmetric.JSONUnmarshaler{})
+		}
+		return decode(body, &pmetric.ProtoUnmarshaler{})
+	}
+}
+
+// decode hides the cause's type, since an EOF within a request is not the end of the file.
+func decode(body []byte, u pmetric.Unmarshaler) (pmetric.Metrics, error) {
+	md, err := u.UnmarshalMetrics(body)
+	if err != nil {
+		return md, errors.New(err.Error())
+	}
+	return md, nil
+}

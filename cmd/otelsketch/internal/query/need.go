@@ -1,0 +1,266 @@
+package query
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
+)
+
+// labelSet is some labels or, if inverted, all but those. Its methods leave it as it is.
+type labelSet struct {
+	names    map[string]bool
+	inverted bool
+}
+
+func setOf(names []string, inverted bool) labelSet {
+	s := labelSet{map[string]bool{}, inverted}
+	for _, name := range names {
+		if strings.Contains(name, unknown) && !inverted {
+			return labelSet{inverted: true}
+		}
+		s.names[name] = true
+	}
+	return s
+}
+
+func (s labelSet) has(name string) bool { return s.names[name] != s.inverted }
+
+func (s labelSet) not() labelSet { return labelSet{s.names, !s.inverted} }
+
+func (s labelSet) or(other labelSet) labelSet {
+	union := labelSet{map[string]bool{}, s.inverted || other.inverted}
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(s.names)), slices.Collect(maps.Keys(other.names))) {
+		if (s.has(name) || other.has(name)) != union.inverted {
+			union.names[name] = true
+		}
+	}
+	return union
+}
+
+func (s labelSet) and(other labelSet) labelSet { return s.not().or(other.not()).not() }
+
+// demand is what a query takes from an expression: for each group of series that agree in
+// some labels, their sum, their least or greatest, or only that there are any.
+type demand struct {
+	op     parser.ItemType
+	labels labelSet
+	// why says what asks for each series by itself.
+	why string
+}
+
+func eachSeries(why string) demand { return demand{parser.SUM, labelSet{inverted: true}, why} }
+
+// need is a demand on stored series.
+type need struct {
+	demand
+	name func(string) bool
+	// window is the range of the rate or increase that is taken of them, or 0 if their values are read.
+	window time.Duration
+	// absence says that the query asks whether they have stopped.
+	absence bool
+}
+
+// needs returns what a query needs. If it cannot be parsed, that is everything of every metric that it may name.
+func (q *Query) needs() (all []need, err error) {
+	p := parser.NewParser(parser.Options{EnableExperimentalFunctions: true, ExperimentalDurationExpr: true, EnableExtendedRangeSelectors: true, EnableBinopFillModifiers: true})
+	for _, text := range q.variables.expand(q.Text) {
+		d := eachSeries("it shows each series")
+		if q.listsLabels {
+			if text, d = unwrapVariable(text, d); text == "" {
+				continue
+			}
+		}
+		expr, parseErr := p.ParseExpr(text)
+		if parseErr != nil {
+			all, err = append(all, wordsOf(text)), parseErr
+			continue
+		}
+		all = append(all, needsOf(expr, d)...)
+	}
+	return all, err
+}
+
+var (
+	variableCall = regexp.MustCompile(`(?s)^\s*(label_values|label_names|metrics|query_result)\s*\((.*)\)\s*$`)
+	lastLabel    = regexp.MustCompile(`(?s)^(?:(.*),)?\s*"?([\w.]+)"?\s*$`)
+	word         = regexp.MustCompile(`[\w:.]+`)
+)
+
+// unwrapVariable returns the PromQL in one of Grafana's queries for a variable's values, or "" if it has none.
+func unwrapVariable(text string, d demand) (string, demand) {
+	call := variableCall.FindStringSubmatch(text)
+	switch {
+	case call == nil:
+		return text, demand{parser.GROUP, d.labels, "it lists each series"}
+	case call[1] == "query_result":
+		return call[2], d
+	case call[1] == "label_values":
+		parts := lastLabel.FindStringSubmatch(call[2])
+		if parts == nil {
+			return text, d
+		}
+		// With no metric it lists a label's values in the whole backend. Panels say which metrics need it.
+		return parts[1], demand{op: parser.GROUP, labels: setOf(parts[2:], false)}
+	}
+	return "", d
+}
+
+func wordsOf(text string) need {
+	var tests []func(string) bool
+	for _, name := range word.FindAllString(strings.NewReplacer(".*", unknown, ".+", unknown).Replace(text), -1) {
+		if name != unknown {
+			tests = append(tests, nameTest(labels.MustNewMatcher(labels.MatchEqual, labels.MetricName, name)))
+		}
+	}
+	return need{demand: eachSeries(unparsed), name: func(name string) bool {
+		return slices.ContainsFunc(tests, func(test func(string) bool) bool { return test(name) })
+	}}
+}
+
+const unparsed = "it cannot be parsed, and names the metric"
+
+// nameTest lets a variable stand for any text.
+func nameTest(m *labels.Matcher) func(string) bool {
+	if !strings.Contains(m.Value, unknown) {
+		return m.Matches
+	}
+	pattern := m.Value
+	if m.Type == labels.MatchEqual {
+		pattern = regexp.QuoteMeta(pattern)
+	}
+	wild, err := labels.NewMatcher(labels.MatchRegexp, m.Name, strings.ReplaceAll(pattern, unknown, ".*"))
+	if err != nil || m.Type == labels.MatchNotEqual || m.Type == labels.MatchNotRegexp {
+		return func(string) bool { return true }
+	}
+	return wild.Matches
+}
+
+func needsOf(expr parser.Expr, d demand) []need {
+	switch e := expr.(type) {
+	case *parser.VectorSelector:
+		return []need{selectorNeed(e, d)}
+	case *parser.MatrixSelector:
+		return needsOf(e.VectorSelector, d)
+	case *parser.ParenExpr:
+		return needsOf(e.Expr, d)
+	case *parser.SubqueryExpr:
+		return needsOf(e.Expr, d)
+	case *parser.UnaryExpr:
+		return needsOf(e.Expr, d.linear("-"))
+	case *parser.AggregateExpr:
+		return slices.Concat(needsOf(e.Expr, d.through(e)), needsOf(e.Param, eachSeries("it reads a single series")))
+	case *parser.BinaryExpr:
+		return binaryNeeds(e, d)
+	case *parser.Call:
+		return callNeeds(e, d)
+	}
+	return nil
+}
+
+func selectorNeed(e *parser.VectorSelector, d demand) need {
+	var tests []func(string) bool
+	for _, m := range e.LabelMatchers {
+		if m.Name == labels.MetricName {
+			tests = append(tests, nameTest(m))
+		} else if m.Type != labels.MatchRegexp || m.Value != ".*" {
+			d.labels = d.labels.or(setOf([]string{m.Name}, false))
+		}
+	}
+	return need{demand: d, name: func(name string) bool {
+		return !slices.ContainsFunc(tests, func(test func(string) bool) bool { return !test(name) })
+	}}
+}
+
+func takesEach(what string) demand { return eachSeries(what + " takes each series by itself") }
+
+// linear returns the demand on the operand of something that a sum can be taken before or after.
+func (d demand) linear(what string) demand {
+	if d.op == parser.SUM || d.op == parser.GROUP {
+		return d
+	}
+	return takesEach(d.op.String() + " of " + what)
+}
+
+// through returns the demand on the operand of an aggregation.
+func (d demand) through(e *parser.AggregateExpr) demand {
+	grouping := setOf(e.Grouping, e.Without)
+	inner := demand{op: e.Op, labels: grouping, why: "its result has every label but those in `without`"}
+	if !e.Without {
+		inner.why = "a variable chooses its labels"
+	}
+	switch choosesSeries := e.Op == parser.TOPK || e.Op == parser.BOTTOMK || e.Op == parser.LIMITK || e.Op == parser.LIMIT_RATIO; {
+	case d.op == parser.GROUP && !choosesSeries && e.Op != parser.COUNT_VALUES, d.op == e.Op:
+		inner.op, inner.labels = d.op, grouping.and(d.labels)
+	case e.Op == parser.COUNT:
+		inner = takesEach("count")
+		inner.op = parser.GROUP
+	case e.Op != parser.SUM && e.Op != parser.MIN && e.Op != parser.MAX && e.Op != parser.GROUP:
+		inner = takesEach(e.Op.String())
+	}
+	return inner
+}
+
+func binaryNeeds(e *parser.BinaryExpr, d demand) []need {
+	left, right := takesEach(e.Op.String()), takesEach(e.Op.String())
+	switch {
+	case e.Op == parser.LAND || e.Op == parser.LUNLESS:
+		matched := setOf(e.VectorMatching.MatchingLabels, !e.VectorMatching.On)
+		left.op, left.labels = d.op, d.labels.or(matched)
+		right.op, right.labels = parser.GROUP, matched
+	case (e.Op == parser.MUL || e.Op == parser.DIV) && e.RHS.Type() == parser.ValueTypeScalar && e.LHS.Type() == parser.ValueTypeVector:
+		left = d.linear(e.Op.String())
+	case e.Op == parser.MUL && e.LHS.Type() == parser.ValueTypeScalar && e.RHS.Type() == parser.ValueTypeVector:
+		right = d.linear(e.Op.String())
+	}
+	return slices.Concat(needsOf(e.LHS, left), needsOf(e.RHS, right))
+}
+
+func callNeeds(e *parser.Call, d demand) (all []need) {
+	switch name := e.Func.Name; name {
+	case "rate", "increase", "irate":
+		matrix, isStored := e.Args[0].(*parser.MatrixSelector)
+		if !isStored {
+			break
+		}
+		all = needsOf(matrix, d.linear(name))
+		if all[0].window = matrix.Range; matrix.RangeExpr != nil {
+			all[0].window = time.Hour // An expression, such as 2*step(), is not worked out.
+		}
+		return all
+	case "histogram_count", "histogram_sum":
+		return needsOf(e.Args[0], d.linear(name))
+	case "label_replace", "label_join":
+		sources := e.Args[3:]
+		if name == "label_replace" {
+			sources = e.Args[3:4]
+		}
+		if d.labels.has(literal(e.Args[1])) || strings.Contains(literal(e.Args[1]), unknown) {
+			for _, source := range sources {
+				d.labels = d.labels.or(setOf([]string{literal(source)}, false))
+			}
+		}
+		return needsOf(e.Args[0], d)
+	}
+	for _, argument := range e.Args {
+		all = append(all, needsOf(argument, takesEach(e.Func.Name))...)
+	}
+	for i := range all {
+		all[i].absence = all[i].absence || strings.HasPrefix(e.Func.Name, "absent")
+	}
+	return all
+}
+
+func literal(expr parser.Expr) string {
+	switch e := expr.(type) {
+	case *parser.StringLiteral:
+		return e.Val
+	case *parser.ParenExpr:
+		return literal(e.Expr)
+	}
+	return unknown
+}

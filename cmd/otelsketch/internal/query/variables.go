@@ -1,0 +1,161 @@
+package query
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+const (
+	// unknown stands in a query for a variable that could be anything.
+	unknown = "__variable__"
+	// usualRange stands for a range that Grafana chooses.
+	usualRange  = "5m"
+	maxVariants = 256
+)
+
+var (
+	reference   = regexp.MustCompile(`^(?:\$(\w+)|\$\{(\w+)[^}]*\}|\[\[(\w+)(?::\w+)?\]\])`)
+	duration    = regexp.MustCompile(`^(?:\d+(?:ms|[smhdwy]))+$`)
+	afterOffset = regexp.MustCompile(`(?i)\boffset\s*-?\s*$`)
+)
+
+// variables gives the values that each of a dashboard's variables can have, where those are known.
+type variables map[string][]string
+
+func choicesOf(kind string, v object) (choices []string) {
+	current := v.child("current").text("value")
+	switch kind {
+	case "custom", "interval":
+		for choice := range strings.SplitSeq(v.text("query"), ",") {
+			if _, value, labelled := strings.Cut(choice, " : "); labelled {
+				choice = value
+			}
+			if choice = strings.TrimSpace(choice); choice != "" && choice != "auto" {
+				choices = append(choices, choice)
+			}
+		}
+	case "constant":
+		if value := cmp.Or(v.text("query"), current); !strings.Contains(value, "${") {
+			choices = []string{value}
+		}
+	default:
+		// A threshold or a range stays one, whatever is typed.
+		value := cmp.Or(current, v.text("query"))
+		if _, err := strconv.ParseFloat(value, 64); err == nil || duration.MatchString(value) {
+			choices = []string{value}
+		}
+	}
+	return choices
+}
+
+// piece is some text of a query, or a variable outside a string.
+type piece struct{ text, variable string }
+
+// expand returns a query with each combination of its variables' values. Past maxVariants, a variable is unknown.
+func (vs variables) expand(text string) []string {
+	pieces := vs.cut(text)
+	combinations := []map[string]string{{}}
+	for _, p := range pieces {
+		choices := vs[p.variable]
+		if _, chosen := combinations[0][p.variable]; p.variable == "" || chosen {
+			continue
+		}
+		if len(choices) == 0 || len(choices)*len(combinations) > maxVariants {
+			choices = []string{unknown}
+		}
+		var more []map[string]string
+		for _, choice := range choices {
+			for _, combination := range combinations {
+				combination = maps.Clone(combination)
+				combination[p.variable] = choice
+				more = append(more, combination)
+			}
+		}
+		combinations = more
+	}
+
+	var variants []string
+	for _, combination := range combinations {
+		var b strings.Builder
+		for _, p := range pieces {
+			b.WriteString(p.text + combination[p.variable])
+		}
+		variants = append(variants, b.String())
+	}
+	return variants
+}
+
+// cut splits a query at its variables, and fills in those that stand in a string or for a time.
+func (vs variables) cut(text string) (pieces []piece) {
+	var (
+		b       strings.Builder
+		quote   byte
+		inRange bool
+	)
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		if name, size := referenceAt(text[i:]); name != "" {
+			i += size - 1
+			hasUnit := i+1 < len(text) && strings.ContainsRune("smhdwy", rune(text[i+1]))
+			switch {
+			case quote != 0:
+				b.WriteString(unknown)
+			case (inRange || afterOffset.MatchString(b.String())) && hasUnit:
+				b.WriteString("300")
+			case inRange || afterOffset.MatchString(b.String()):
+				b.WriteString(vs.rangeOf(name))
+			case strings.HasPrefix(name, "__"):
+				// Grafana's own variables are numbers here, such as $__interval_ms.
+				b.WriteString("1")
+			default:
+				pieces = append(pieces, piece{b.String(), name})
+				b.Reset()
+			}
+			continue
+		}
+		switch {
+		case quote != 0 && c == '\\' && quote != '`' && i+1 < len(text):
+			b.WriteByte(c)
+			i++
+		case quote != 0:
+			if c == quote {
+				quote = 0
+			}
+		case c == '#':
+			i += strings.IndexByte(text[i:]+"\n", '\n') - 1
+			continue
+		case c == '"' || c == '\'' || c == '`':
+			quote = c
+		case c == '[' || c == ']':
+			inRange = c == '['
+		}
+		b.WriteByte(text[i])
+	}
+	return append(pieces, piece{text: b.String()})
+}
+
+// referenceAt returns the variable that text begins with, if any. $1 belongs to label_replace.
+func referenceAt(text string) (name string, size int) {
+	if text[0] != '$' && text[0] != '[' {
+		return "", 0
+	}
+	match := reference.FindStringSubmatch(text)
+	if match == nil {
+		return "", 0
+	}
+	if name = cmp.Or(match[1:]...); name[0] >= '0' && name[0] <= '9' {
+		return "", 0
+	}
+	return name, len(match[0])
+}
+
+// rangeOf returns a variable's one value if that is a time. Whoever picks among several can pick a longer one.
+func (vs variables) rangeOf(name string) string {
+	if choices := vs[name]; len(choices) == 1 && duration.MatchString(choices[0]) {
+		return choices[0]
+	}
+	return usualRange
+}

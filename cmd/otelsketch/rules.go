@@ -1,0 +1,135 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/confmap/provider/envprovider"
+	"go.opentelemetry.io/collector/confmap/provider/yamlprovider"
+
+	"github.com/otelsketch/otelsketch/cmd/otelsketch/internal/query"
+	"github.com/otelsketch/otelsketch/internal/metrics/advisor"
+	"github.com/otelsketch/otelsketch/internal/metrics/rule"
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/processor/sketchprocessor"
+)
+
+func defaultConfig() *sketchprocessor.Config {
+	cfg, _ := sketchprocessor.NewFactory().CreateDefaultConfig().(*sketchprocessor.Config)
+	return cfg
+}
+
+// compile reads one processor's section, as the collector does.
+func compile(section *confmap.Conf) (query.Rules, error) {
+	cfg := defaultConfig()
+	if err := section.Unmarshal(cfg); err != nil {
+		return query.Rules{}, err
+	}
+	if err := confmap.Validate(cfg); err != nil {
+		return query.Rules{}, err
+	}
+	e := &cfg.Engine
+	set := rule.NewSet(e.Merge, e.TopK, float64(e.RelativeAccuracy), int(e.BinLimit), cfg.ReplicaAttributes)
+	return query.Rules{Set: set, Interval: e.Interval, Delta: e.Temporality == "delta"}, nil
+}
+
+// loadRules returns the rules of each sketch processor in a collector's config. The file may also be one processor's section.
+func loadRules(path string) ([]query.Rules, error) {
+	conf, err := resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	if conf.IsSet("merge") {
+		rules, err := compile(conf)
+		return []query.Rules{rules}, err
+	}
+	if conf.IsSet("processors") {
+		if conf, err = conf.Sub("processors"); err != nil {
+			return nil, err
+		}
+	}
+	var all []query.Rules
+	for _, id := range slices.Sorted(maps.Keys(conf.ToStringMap())) {
+		if id != "sketch" && !strings.HasPrefix(id, "sketch/") {
+			continue
+		}
+		section, err := conf.Sub(id)
+		if err != nil {
+			return nil, err
+		}
+		rules, err := compile(section)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", id, err)
+		}
+		for _, m := range rules.Set.Merges {
+			m.Path = id + "::" + m.Path
+		}
+		all = append(all, rules)
+	}
+	if len(all) == 0 {
+		return nil, errors.New("it has no sketch processor and no merge section")
+	}
+	return all, nil
+}
+
+// resolve reads a config with its environment variables. Other references, such as secrets, are left empty and never fetched.
+func resolve(path string) (*confmap.Conf, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text = otherReference.ReplaceAllFunc(text, func(reference []byte) []byte {
+		if bytes.HasPrefix(reference, []byte("${env:")) {
+			return reference
+		}
+		return nil
+	})
+	resolver, err := confmap.NewResolver(confmap.ResolverSettings{
+		URIs: []string{"yaml:" + string(text)}, DefaultScheme: "env",
+		ProviderFactories: []confmap.ProviderFactory{yamlprovider.NewFactory(), envprovider.NewFactory()},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return resolver.Resolve(context.Background())
+}
+
+var otherReference = regexp.MustCompile(`\$\{[A-Za-z][A-Za-z0-9+.-]+:[^-{}][^{}]*\}`)
+
+// guard holds advice to what `check` would pass.
+type guard struct {
+	*query.Set
+	interval time.Duration
+}
+
+// Objection implements advisor.Queries.
+func (g guard) Objection(m *inspect.MetricFacts, r inspect.Reduction) string {
+	rules, err := compileAdvised(advisor.RuleFor([]string{"*"}, r), g.interval)
+	if err != nil {
+		return err.Error()
+	}
+	if changed := g.Changed(rules, []inspect.MetricFacts{*m}); len(changed) > 0 {
+		return changed[0].String() + ": " + changed[0].Reason
+	}
+	return ""
+}
+
+func compileAdvised(advised inspect.AdvisedRule, interval time.Duration) (query.Rules, error) {
+	var plain map[string]any
+	text, err := json.Marshal(advised)
+	if err = cmp.Or(err, json.Unmarshal(text, &plain)); err != nil {
+		return query.Rules{}, err
+	}
+	return compile(confmap.NewFromStringMap(map[string]any{"interval": interval.String(), "merge": []any{plain}}))
+}
