@@ -12,6 +12,9 @@ func (a *api) sampling(r *request) (inspect.SamplingStatus, error) {
 		return inspect.SamplingStatus{}, err
 	}
 	status := sampler.Status()
+	for i := range status.Memory {
+		status.Memory[i].TenantLabel = a.tenants.label(status.Memory[i].Tenant)
+	}
 	if status.Sessions != nil {
 		for i := range status.Sessions.Heaviest {
 			session := &status.Sessions.Heaviest[i]

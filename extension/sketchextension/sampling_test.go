@@ -80,6 +80,9 @@ func TestRescuesAndHeavySessionsAreShownWithoutTheirTenantsSecrets(t *testing.T)
 	assert.Equal(t, []inspect.HeavySession{
 		{Key: "bot", Tenant: "authorization=(hidden)", Items: 3}, {Key: "failed", Tenant: "authorization=(hidden)", Items: 1, Kept: true},
 	}, status.Sessions.Heaviest)
+	require.Len(t, status.Memory, 1)
+	assert.Equal(t, "authorization=(hidden)", status.Memory[0].TenantLabel)
+	assert.Positive(t, status.Memory[0].ByKind["look_back"])
 	assert.NotContains(t, r.ask("sampling").Body.String(), "secret")
 
 	answer := get[inspect.SessionAnswer](r, "session?key=failed")

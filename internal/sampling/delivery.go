@@ -191,4 +191,5 @@ func (p *Pipeline[D]) account(taken []*buffer.Item[decision]) {
 	p.sampler.buffer.Counts[p.kind].Lost += lost - p.lost
 	p.lost = lost
 	p.sampler.historyHasRoom()
+	p.sampler.buffer.Memory.Report()
 }

@@ -55,7 +55,7 @@ func (s *Sampler) refuse(items int) error {
 }
 
 // limit leaves room for one more request like the last, since what makes way for it is freed only once it is delivered.
-func (s *Sampler) limit() int64 { return s.capacity - s.headroom }
+func (s *Sampler) limit() int64 { return int64(s.settings.Limits.MaxHeldMiB)<<20 - s.headroom }
 
 // isOver reports whether a tenant has no room for more waiting items, even without so many bytes.
 func (s *Sampler) isOver(id tenant.ID, without int64) bool {

@@ -82,13 +82,12 @@ func (s *Sampler) Status() inspect.SamplingStatus {
 	if !s.opened.Load() {
 		return inspect.SamplingStatus{}
 	}
-	// The same processor may report memory_mib for its metrics too.
-	tenants, budget := s.tenants.Len(), s.ledger.Limit()
-	budget.Name, budget.Warning = "sampling_memory_mib", ""
+	tenants, budget, holders := s.tenants.Len(), s.ledger.Limit(), inspect.MemoryOf(s.ledger)
 	s.lock()
 	defer s.mu.Unlock()
 	return inspect.SamplingStatus{
 		Percentage: 100 * s.thresholdNow().Fraction(),
+		Memory:     holders,
 		Conflicts:  s.conflicts,
 		Sessions:   s.sessionsStatus(),
 		Rescue:     s.rescueStatus(),

@@ -129,7 +129,7 @@ func (s *samplers) join(set processor.Settings, cfg *Config) (_ *sampling.Sample
 			Budget:  cfg.Limits.Merge.Budget(component.KindProcessor, set.ID),
 			Storage: cfg.Engine.Storage, ForExemplars: len(cfg.Engine.Merge) > 0, ID: set.ID, Logger: set.Logger,
 		})}
-		if shared.telemetry, err = observeSampler(set, shared.Sampler); err != nil {
+		if shared.telemetry, err = observeSampler(set, shared.Sampler, cfg.Engine.HasRules()); err != nil {
 			return nil, nil, err
 		}
 		if s.shared == nil {

@@ -374,3 +374,18 @@ func TestSamplingInTwoPipelinesOfOneSignal(t *testing.T) {
 		assert.Equal(t, 1, clients.SpanCount())
 	})
 }
+
+func TestSamplingReportsItsPartOfTheMemoryBudget(t *testing.T) {
+	for rules, limit := range map[string]string{"": "memory_mib", "merge: [{metrics: [a]}]": "sampling_memory_mib"} {
+		samplingSignals(t, samplingTenth+"\nlimits: {memory_mib: 16}\n"+rules, func(t *testing.T, r *samplingRig) {
+			for first := 1; first < 2000; first += 50 {
+				r.send(probeBulk(first, 50, "")...)
+			}
+			assert.Equal(t, r.metric("sampling_held_size"), r.metric("memory_usage", "kind=waiting"))
+			assert.InDelta(t, 15<<20, r.metric("memory_usage"), 1<<20)
+			assert.Equal(t, 16, r.metric("limit_capacity", "limit="+limit))
+			assert.Equal(t, r.decidedBy("early"), r.metric("limit_hits", "limit="+limit))
+			assert.Positive(t, r.decidedBy("early"))
+		})
+	}
+}

@@ -2,6 +2,7 @@ package sketchprocessor_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"math"
@@ -181,7 +182,7 @@ func TestSamplingStartsFromADamagedStorage(t *testing.T) {
 				values[key] = value[1:]
 			}
 		}
-		r.storage, r.process = testkit.NewStorage(values), "second"
+		r.storage, r.process = testkit.NewStorage(values), rand.Text()
 		r.start(r.yaml)
 		r.send(probe{trace: 1, key: probeIn}, probe{trace: 2, key: probeIn}, probe{trace: 3, key: probeIn})
 		assert.Equal(t, []string{"", "", "", "child 1", "child 3"}, r.takeNames())

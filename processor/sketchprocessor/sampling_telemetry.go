@@ -18,7 +18,7 @@ import (
 type observeFunc func(value int64, attributes ...attribute.KeyValue)
 
 // observeSampler reports a sampler's counts until the result is shut down.
-func observeSampler(set processor.Settings, sampler *sampling.Sampler) (*metadata.TelemetryBuilder, error) {
+func observeSampler(set processor.Settings, sampler *sampling.Sampler, hasRules bool) (*metadata.TelemetryBuilder, error) {
 	builder, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
 	if err != nil {
 		return nil, err
@@ -98,7 +98,16 @@ func observeSampler(set processor.Settings, sampler *sampling.Sampler) (*metadat
 			}
 			return nil
 		}),
-		telemetry.ObserveLimits(builder, componentName(set), func() []telemetry.Limit { return sampler.Status().Limits }),
+		builder.RegisterSketchMemoryUsageCallback(sampler.Ledger().Observe(componentName(set)+":sampling")),
+		telemetry.ObserveLimits(builder, componentName(set), func() []telemetry.Limit {
+			limits := sampler.Status().Limits
+			for i := range limits {
+				if hasRules && limits[i].Name == "memory_mib" {
+					limits[i].Name = "sampling_memory_mib" // The metrics instance reports the other.
+				}
+			}
+			return limits
+		}),
 	)
 }
 

@@ -12,6 +12,7 @@ type SamplingStatus struct {
 	Spans      SignalStatus      `json:"spans"`
 	Logs       SignalStatus      `json:"logs"`
 	Limits     []telemetry.Limit `json:"limits"`
+	Memory     []Memory          `json:"memory"`
 	Conflicts  Conflicts         `json:"key_conflicts"`
 	// Sessions is nil if no option needs them remembered, and Rescue without that section.
 	Sessions *SessionsStatus `json:"sessions,omitempty"`
