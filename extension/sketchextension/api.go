@@ -42,7 +42,7 @@ func serve[T any](a *api, answer func(*request) (T, error)) http.HandlerFunc {
 	read := func(r *http.Request) (none T, _ error) {
 		values, err := url.ParseQuery(r.URL.RawQuery)
 		if err != nil {
-			return none, &requestError{http.StatusBadRequest, "the query must be percent-encoded: " + err.Error()}
+			return none, &requestError{http.StatusBadRequest, "the query must be percent-encoded: " + err.Error(), ""}
 		}
 		select {
 		case a.readers <- struct{}{}:
@@ -61,7 +61,11 @@ func serve[T any](a *api, answer func(*request) (T, error)) http.HandlerFunc {
 			return
 		}
 		w.WriteHeader(statusOf(err))
-		_ = json.NewEncoder(w).Encode(map[string]string{"error": err.Error()})
+		failure := map[string]string{"error": err.Error()}
+		if fault, ok := errors.AsType[*requestError](err); ok && fault.parameter != "" {
+			failure["parameter"] = fault.parameter
+		}
+		_ = json.NewEncoder(w).Encode(failure)
 	}
 }
 

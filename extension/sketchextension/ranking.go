@@ -12,8 +12,12 @@ import (
 	"github.com/otelsketch/otelsketch/internal/topk"
 )
 
-// maxSpellings caps the levels and types under which one typed value is looked up.
-const maxSpellings = 32
+const (
+	// maxSpellings caps the levels and types under which one typed value is looked up.
+	maxSpellings = 32
+	// maxMatches caps the values that a partial look-up lists.
+	maxMatches = 5
+)
 
 type ranking struct {
 	inspect.Weights
@@ -21,6 +25,8 @@ type ranking struct {
 	Values inspect.Page[weight] `json:"values"`
 	// Found holds the value that was asked for, once for each level and type that it may have had.
 	Found []found `json:"found,omitempty"`
+	// Matching takes its place when only some of the ranked attributes are given.
+	Matching *matching `json:"matching,omitempty"`
 }
 
 type size struct {
@@ -48,6 +54,14 @@ type found struct {
 	CountMin inspect.Number `json:"count_min"`
 }
 
+// matching is what all the values weighed that agree in some of the ranked attributes.
+type matching struct {
+	Lower    inspect.Number `json:"lower"`
+	Upper    inspect.Number `json:"upper"`
+	Tracked  int            `json:"tracked"`
+	Heaviest []weight       `json:"heaviest"`
+}
+
 func (a *api) rankings(r *request) (inspect.Page[inspect.Ranking], error) {
 	engine, q, err := a.query(r)
 	if err != nil {
@@ -58,17 +72,17 @@ func (a *api) rankings(r *request) (inspect.Page[inspect.Ranking], error) {
 
 func (a *api) ranking(r *request) (ranking, error) {
 	var (
-		id, merged     = r.id(), r.word("merged", "false", "true") == "true"
-		paging, filter = r.paging(), r.filter()
-		from, to       = r.percentile("from", 0), r.percentile("to", 100)
-		descending     = r.word("order", "descending", "ascending") == "descending"
-		keep           = r.whole("keep", math.MaxInt32, 1, math.MaxInt32)
+		merged, partial = r.flag("merged"), r.flag("partial")
+		paging, filter  = r.paging(), r.filter()
+		from, to        = r.percentile("from", 0), r.percentile("to", 100)
+		descending      = r.word("order", "descending", "ascending") == "descending"
+		keep            = r.whole("keep", math.MaxInt32, 1, math.MaxInt32)
 	)
-	engine, err := a.engine(r)
-	if err = cmp.Or(r.err, err); err != nil {
+	engine, ref, err := a.ref(r)
+	if err != nil {
 		return ranking{}, err
 	}
-	weights, err := engine.Weights(r.ctx, id, merged)
+	weights, err := engine.Weights(r.ctx, ref, merged)
 	if err != nil {
 		return ranking{}, err
 	}
@@ -79,9 +93,12 @@ func (a *api) ranking(r *request) (ranking, error) {
 		return len(filter) > 0 && !filter.Matches(t.text(item.Key))
 	})
 	answer := ranking{Weights: weights, Size: t.size(), Values: inspect.PageOf(items, paging, t.weigh)}
-	if texts := r.values["value"]; len(texts) == len(weights.Ranked) {
+	switch texts := r.values["value"]; {
+	case len(texts) == len(weights.Ranked) && partial && slices.Contains(texts, ""):
+		answer.Matching = t.match(texts)
+	case len(texts) == len(weights.Ranked):
 		answer.Found = t.find(texts)
-	} else if len(texts) > 0 {
+	case len(texts) > 0:
 		r.reject("value", texts[0], fmt.Sprintf("give one value for each of %q, in that order", weights.Ranked))
 	}
 	return answer, r.err
@@ -144,6 +161,32 @@ func (t *table) find(texts []string) []found {
 		return all[:max(empty, 1)]
 	}
 	return all
+}
+
+// match adds up the values that have each text that is not empty.
+func (t *table) match(texts []string) *matching {
+	var (
+		m                    = &matching{Heaviest: []weight{}}
+		lower, upper, others float64
+	)
+	for _, item := range t.tracked {
+		if !slices.EqualFunc(attr.DescribeKey(t.Ranked, item.Key), texts, func(a attr.Attribute, text string) bool {
+			return text == "" || text == a.Value || strings.TrimSpace(text) == a.Value
+		}) {
+			others += item.Lower
+			continue
+		}
+		lower, upper = lower+item.Lower, upper+item.Upper
+		if m.Tracked++; m.Tracked <= maxMatches {
+			m.Heaviest = append(m.Heaviest, t.weigh(item))
+		}
+	}
+	// Any number of untracked values may match, so only the total bounds them.
+	if t.Sketch.Describe().UntrackedMax > 0 {
+		upper = max(lower, t.Sketch.Total()-others)
+	}
+	m.Lower, m.Upper = inspect.Number(lower), inspect.Number(upper)
+	return m
 }
 
 // spellings returns the keys that typed text can stand for: with or without the

@@ -1,14 +1,17 @@
 package sketchextension
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 )
@@ -24,12 +27,14 @@ const (
 type requestError struct {
 	status int
 	cause  string
+	// parameter is the one at fault, if any.
+	parameter string
 }
 
 func (e *requestError) Error() string { return e.cause }
 
 func notFound(format string, args ...any) error {
-	return &requestError{http.StatusNotFound, fmt.Sprintf(format, args...)}
+	return &requestError{http.StatusNotFound, fmt.Sprintf(format, args...), ""}
 }
 
 // request reads parameters. It keeps the first fault in err, which a handler checks once it has read them all.
@@ -41,7 +46,7 @@ type request struct {
 
 func (r *request) reject(name, text, remedy string) {
 	if r.err == nil {
-		r.err = &requestError{http.StatusBadRequest, fmt.Sprintf("%s is %.64q: %s", name, text, remedy)}
+		r.err = &requestError{http.StatusBadRequest, fmt.Sprintf("%s is %.64q: %s", name, text, remedy), name}
 	}
 }
 
@@ -83,18 +88,15 @@ func (r *request) filter() inspect.Filter {
 	return inspect.NewFilter(text)
 }
 
-func (r *request) id() inspect.ID {
-	id, err := inspect.ParseID(r.text("id"))
-	if err != nil {
-		r.reject("id", r.text("id"), "take one from api/series or api/rankings")
-	}
-	return id
-}
+func (r *request) flag(name string) bool { return r.word(name, "false", "true") == "true" }
 
-// numbers reads a parameter that may be repeated, or hold several numbers with spaces between them.
-func (r *request) numbers(name string, parse func(string) (float64, bool), remedy string) []float64 {
-	var numbers []float64
-	text := strings.ReplaceAll(strings.Join(r.values[name], " "), " %", "%")
+// spacedUnit finds the space in "99 %" and "300 ms". A word that starts with p or inf is a number of its own.
+var spacedUnit = regexp.MustCompile(`(?i)(\d)\s+(%|[^\s\d.,+\-pi])`)
+
+// several reads a parameter that may be repeated, or hold several numbers with spaces between them.
+func several[T any](r *request, name string, parse func(string) (T, bool), remedy string) []T {
+	var numbers []T
+	text := spacedUnit.ReplaceAllString(strings.Join(r.values[name], " "), "$1$2")
 	for word := range strings.FieldsSeq(text) {
 		number, ok := parse(strings.TrimSuffix(word, ","))
 		if !ok {
@@ -124,6 +126,25 @@ func (r *request) percentile(name string, absent float64) float64 {
 func parseNumber(text string) (float64, bool) {
 	number, err := strconv.ParseFloat(text, 64)
 	return number, err == nil && !math.IsNaN(number)
+}
+
+// parseAmount takes 0.3, 300ms and 2KiB alike.
+func parseAmount(text string) (inspect.Amount, bool) {
+	if number, ok := parseNumber(text); ok {
+		return inspect.Amount{Value: number}, true
+	}
+	digits := strings.TrimRightFunc(text, func(r rune) bool { return !unicode.IsDigit(r) })
+	number, ok := parseNumber(digits)
+	return inspect.Amount{Value: number, Unit: unitCode(text[len(digits):])}, ok
+}
+
+// unitCode returns OpenTelemetry's code for a unit as people type it.
+func unitCode(typed string) string {
+	codes := map[string]string{
+		"sec": "s", "second": "s", "msec": "ms", "minute": "min", "hour": "h", "day": "d", "ms": "ms", "s": "s",
+		"b": "By", "kb": "kBy", "mb": "MBy", "gb": "GBy", "tb": "TBy", "kib": "KiBy", "mib": "MiBy", "gib": "GiBy", "tib": "TiBy",
+	}
+	return cmp.Or(codes[strings.ToLower(typed)], typed)
 }
 
 // parseQuantile takes 0.99, p99, 99% and 99 alike.

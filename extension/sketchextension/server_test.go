@@ -104,7 +104,7 @@ func TestBadParametersNameTheMend(t *testing.T) {
 		"distribution?id=1&quantile=101": "such as 0.999",
 		"distribution?id=1&quantile=NaN": "such as 0.999",
 		"distribution?id=1&quantile=inf": "such as 0.999",
-		"distribution?id=1&under=250ms":  "in the unit of the series",
+		"distribution?id=1&under=soon":   "in the unit of the series",
 		"distribution?id=1&under=1,5":    "a plain number",
 		"ranking?id=1&keep=0":            "keep is",
 		"ranking?id=1&to=101":            "from 0 to 100",

@@ -15,6 +15,9 @@ import (
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
+// hidden stands for a value that is not shown.
+const hidden = "(hidden)"
+
 // tenantNames names tenants without giving away metadata that may be credentials.
 type tenantNames struct {
 	shown option.Names
@@ -40,7 +43,7 @@ func (n tenantNames) label(id tenant.ID) string {
 	var parts []string
 	metadata := id.Metadata()
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
-		value := "(hidden)"
+		value := hidden
 		if slices.ContainsFunc(n.shown, func(shown option.Name) bool { return strings.EqualFold(string(shown), key) }) {
 			value = strings.Join(metadata[key], ",")
 		}
@@ -52,11 +55,28 @@ func (n tenantNames) label(id tenant.ID) string {
 type tenantInfo struct {
 	Key   string `json:"key"`
 	Label string `json:"label"`
+	// Name is the label if that is all of the tenant's metadata, so that it outlasts a restart. Otherwise it is the key.
+	Name string `json:"name"`
 	inspect.TenantCounts
 }
 
+func (n tenantNames) describe(counts map[tenant.ID]*inspect.TenantCounts) map[tenant.ID]tenantInfo {
+	infos, labels := map[tenant.ID]tenantInfo{}, map[string]int{}
+	for id := range counts {
+		labels[n.label(id)]++
+	}
+	for id, holdings := range counts {
+		t := tenantInfo{Key: n.key(id), Label: n.label(id), TenantCounts: *holdings}
+		if t.Name = t.Label; labels[t.Label] > 1 || strings.Contains(t.Label, hidden) {
+			t.Name = t.Key
+		}
+		infos[id] = t
+	}
+	return infos
+}
+
 func (a *api) listTenants(r *request) (none inspect.Page[tenantInfo], _ error) {
-	paging, filter := r.paging(), r.filter()
+	paging, filter, idle := r.paging(), r.filter(), r.flag("idle")
 	engine, err := a.engine(r)
 	if err = cmp.Or(r.err, err); err != nil {
 		return none, err
@@ -68,8 +88,8 @@ func (a *api) listTenants(r *request) (none inspect.Page[tenantInfo], _ error) {
 
 	// Filter and order go by what is shown, or they would give away what is not.
 	var tenants []tenantInfo
-	for id, holdings := range census.ByTenant {
-		if t := (tenantInfo{a.tenants.key(id), a.tenants.label(id), *holdings}); filter.Matches([]byte(t.Label + " " + t.Key)) {
+	for _, t := range a.tenants.describe(census.ByTenant) {
+		if (idle || t.TenantCounts != inspect.TenantCounts{}) && filter.Matches([]byte(t.Label+" "+t.Key)) {
 			tenants = append(tenants, t)
 		}
 	}
@@ -87,8 +107,8 @@ func (a *api) tenant(r *request, engine inspect.Engine) (tenant.ID, error) {
 	if err != nil {
 		return "", err
 	}
-	for id := range census.ByTenant {
-		if a.tenants.key(id) == key {
+	for id, t := range a.tenants.describe(census.ByTenant) {
+		if key == t.Key || key == t.Name {
 			return id, nil
 		}
 	}

@@ -14,6 +14,7 @@ func (e *Engine) commit(b *batch.Batch, mayReturn bool) (accepted bool) {
 	if len(b.Senders)+len(b.Rankings)+len(b.Rejections) == 0 {
 		return false
 	}
+	e.noteReached(b)
 	now, streams := time.Now(), 0
 	for i := range b.Runs {
 		if run := &b.Runs[i]; run.HasStreams() {

@@ -27,7 +27,6 @@ func (e *Engine) ConsumeMetrics(ctx context.Context, md pmetric.Metrics) error {
 	reader := e.reader(id, admitted)
 	defer e.readers.Put(reader)
 	read := reader.Metrics(md)
-	e.idle.note(read)
 	e.noteStreams(read)
 	if e.isDryRun() {
 		err := e.settings.Next.ConsumeMetrics(ctx, md)

@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/pipeline"
 	"go.uber.org/zap"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/advisor"
@@ -22,6 +23,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/cumulative"
 	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/ingest"
+	"github.com/otelsketch/otelsketch/internal/metrics/mismatch"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
@@ -58,15 +60,16 @@ type Settings struct {
 
 // Engine is one component's rules and their state. It takes requests between Start and Shutdown.
 type Engine struct {
-	settings Settings
-	rules    *rule.Set
-	warnings *zap.Logger
-	tenants  *tenant.Table
-	memory   *memory.Ledger
-	counts   counts
-	doubts   *doubt.Log
-	idle     *idleRules
-	traffic  *traffic
+	settings   Settings
+	rules      *rule.Set
+	warnings   *zap.Logger
+	tenants    *tenant.Table
+	memory     *memory.Ledger
+	counts     counts
+	doubts     *doubt.Log
+	mismatches *mismatch.Finder
+	troubles   troubles
+	traffic    *traffic
 	// advisor is nil without `advise`.
 	advisor      *advisor.Advisor
 	registration inspect.Registration
@@ -86,9 +89,12 @@ type Engine struct {
 	place      service.Place
 
 	// Only the flush goroutine uses these fields.
-	storage *storage
+	storage     *storage
+	mismatchLog mismatchLog
 	// flushing is held while the closed window changes.
 	flushing sync.Mutex
+	// kept is guarded by flushing.
+	kept []keptRow
 	// windowStart is the open window's, in Unix nanoseconds.
 	windowStart int64
 
@@ -118,8 +124,9 @@ func New(settings Settings) *Engine {
 		repeats:  newRepeats(ledger.Capacity()),
 		outbox:   outbox.New(outbox.ToMetrics(settings.Next), warnings),
 	}
+	e.mismatches = mismatch.NewFinder(e.rules, settings.Signal == pipeline.SignalMetrics.String())
 	e.outbox.Compress(ledger)
-	e.idle, e.traffic = newIdleRules(len(e.rules.Selectors)), newTraffic(len(e.rules.Selectors))
+	e.traffic = newTraffic(len(e.rules.Selectors))
 	if settings.Advise {
 		e.advisor = advisor.New(e.memory, settings.ReplicaAttributes)
 	}
@@ -139,6 +146,7 @@ func New(settings Settings) *Engine {
 func (e *Engine) Start(ctx context.Context, host component.Host) error {
 	now := time.Now()
 	e.place, e.windowStart = service.PlaceOf(host), now.UnixNano()
+	e.mismatchLog = mismatchLog{since: now, warned: map[[3]string]bool{}}
 	e.build(identity{instance: uuid.NewString(), seed: attr.Seed(rand.Uint64())}, now)
 	if err := e.restore(ctx, host, now); err != nil {
 		e.memory.Close()
@@ -169,7 +177,7 @@ func (e *Engine) build(id identity, since time.Time) {
 	})
 
 	e.reading = &ingest.Settings{Rules: e.rules, Seed: id.seed, Events: e.settings.Events, ReplicaAttributes: e.settings.ReplicaAttributes}
-	e.reading.DryRun, e.reading.Seen = e.isDryRun(), e.idle.noteName
+	e.reading.DryRun, e.reading.Mismatches = e.isDryRun(), e.mismatches
 	if cfg.Unmergeable == unmergeablePass {
 		e.reading.Reserve = e.streams.Reserve
 	}

@@ -42,9 +42,10 @@ func (e *Engine) run() context.Context {
 		}
 
 		now = time.Now().UnixNano()
+		e.troubles.noteBacklog(e.outbox.Stats().Items)
 		e.flush(max(due, now-now%interval), e.heldBack(), false)
 		e.warnOfLimits()
-		e.warnOfIdleRules()
+		e.warnOfMismatches()
 		e.noteOutput()
 		if e.advisor != nil {
 			e.advisor.Tick()
@@ -134,6 +135,7 @@ func (e *Engine) closeWindow(end int64, heldBack map[tenant.ID]bool, freeze bool
 		a.Flush(builder, period)
 	}
 	builder.Close()
+	e.keepWindow()
 }
 
 func (e *Engine) freeze() {

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -23,12 +24,13 @@ type inspector struct {
 	engine *Engine
 	// firstStart is the start of the first window.
 	firstStart int64
+	started    time.Time
 }
 
 // register shows the engine in the host's viewers. The flush goroutine must not be running yet.
 func (e *Engine) register(host component.Host) {
 	s := &e.settings
-	c := inspect.Component{Kind: s.Kind, ID: s.ID, Role: s.Signal, Engine: inspector{e, e.windowStart}}
+	c := inspect.Component{Kind: s.Kind, ID: s.ID, Role: s.Signal, Engine: inspector{e, e.windowStart, time.Now().UTC()}}
 	if e.advisor != nil {
 		c.Adviser = e.advisor
 	}
@@ -55,6 +57,8 @@ func (in inspector) Status() inspect.Status {
 	status := inspect.Status{
 		IntervalSeconds: e.settings.Config.Interval.Seconds(), Points: map[string]uint64{}, Sent: stats.Output.Sent, Dropped: stats.Output.Dropped,
 		Limits: stats.Limits, Doubts: []inspect.Doubt{}, Rules: []inspect.Rule{}, Advises: e.advisor != nil, DryRun: e.describeDryRun(), Memory: inspect.MemoryOf(e.memory),
+		Started: in.started, Mismatches: e.mismatches.Mismatches(), FailedSaves: stats.FailedSaves,
+		Unsent: stats.Output.Items, OverdueSince: e.troubles.overdueSince(stats.Output.Items).UTC(),
 	}
 	for outcome := range batch.Refused {
 		status.Points[outcome.String()] = stats.Outcomes[outcome]
@@ -76,12 +80,11 @@ func (e *Engine) describeRule(s *rule.Selector, stats *Stats) inspect.Rule {
 	for _, metric := range s.Metrics {
 		r.Metrics = append(r.Metrics, string(metric))
 	}
-	if r.Idle = e.idle.traffic.Load() && !e.idle.fed[s.Index].Load(); r.Idle {
-		r.Similar = e.idle.similarTo(s)
-	}
 	for reason := range refusal.Reasons {
-		if points := stats.Rejections[batch.Rejection{RuleIndex: s.Index, Reason: reason}]; points > 0 {
-			r.Refusals = append(r.Refusals, inspect.Refusal{Reason: reason.String(), Cause: reason.Cause(), Points: points})
+		rejection := batch.Rejection{RuleIndex: s.Index, Reason: reason}
+		if points := stats.Rejections[rejection]; points > 0 {
+			latest := e.troubles.refusal(rejection)
+			r.Refusals = append(r.Refusals, inspect.Refusal{Reason: reason.String(), Cause: reason.Cause(), Points: points, Metrics: latest.names, Last: latest.last.UTC()})
 		}
 	}
 	return r
@@ -89,17 +92,22 @@ func (e *Engine) describeRule(s *rule.Selector, stats *Stats) inspect.Rule {
 
 // rows yields the closed window of every aggregate. It is for use within read.
 func (e *Engine) rows(yield func(inspect.Row) bool) {
+	end := time.Unix(0, e.windowStart).UTC()
 	for _, a := range e.aggregates {
 		for row := range a.Rows {
-			if !yield(row) {
+			if row.Period.End = end; !yield(row) {
 				return
 			}
 		}
 	}
 }
 
-func (e *Engine) rowsWhere(wanted func(inspect.Row) bool) (rows []inspect.Row) {
-	for row := range e.rows {
+func (e *Engine) rowsWhere(idle bool, wanted func(inspect.Row) bool) (rows []inspect.Row) {
+	all := e.rows
+	if idle {
+		all = e.rowsOrKept
+	}
+	for row := range all {
 		if wanted(row) {
 			rows = append(rows, row)
 		}
@@ -117,57 +125,94 @@ func (in inspector) Summary(ctx context.Context) (inspect.WindowSummary, error) 
 		for row := range e.rows {
 			summary.Add(row)
 		}
+		for _, k := range e.kept {
+			summary.AddTenant(k.Tenant)
+		}
 		return nil
 	})
 	return summary, err
 }
 
-func (in inspector) list(ctx context.Context, wanted func(inspect.Row) bool) (rows []inspect.Row, err error) {
+func (in inspector) list(ctx context.Context, idle bool, wanted func(inspect.Row) bool) (rows []inspect.Row, err error) {
 	err = in.engine.read(ctx, func() error {
-		rows = in.engine.rowsWhere(wanted)
+		rows = in.engine.rowsWhere(idle, wanted)
 		return nil
 	})
 	return rows, err
 }
 
 func (in inspector) Series(ctx context.Context, q inspect.Query) (inspect.Page[inspect.Series], error) {
-	rows, err := in.list(ctx, func(row inspect.Row) bool { return row.Series != nil && q.Covers(row) })
+	rows, err := in.list(ctx, q.Idle, func(row inspect.Row) bool { return row.Series != nil && q.Covers(row) })
 	return inspect.Select(rows, q, inspect.Row.AsSeries), err
 }
 
 func (in inspector) Rankings(ctx context.Context, q inspect.Query) (inspect.Page[inspect.Ranking], error) {
-	rows, err := in.list(ctx, func(row inspect.Row) bool { return row.Ranking != nil && q.Covers(row) })
+	rows, err := in.list(ctx, q.Idle, func(row inspect.Row) bool { return row.Ranking != nil && q.Covers(row) })
 	return inspect.Select(rows, q, inspect.Row.AsRanking), err
 }
 
-func (in inspector) Distribution(ctx context.Context, id inspect.ID, question inspect.Question) (d inspect.Distribution, err error) {
+// find returns the series, or else the ranking, of a Ref. It is for use within read.
+func (e *Engine) find(ref *inspect.Ref, series bool) (inspect.Row, error) {
+	found := e.rowsWhere(ref.Idle, func(row inspect.Row) bool { return row.ID == ref.ID && (row.Series != nil) == series })
+	if len(found) == 0 && ref.Name != "" {
+		found = e.rowsWhere(ref.Idle, func(row inspect.Row) bool { return (row.Series != nil) == series && ref.Names(row) })
+	}
+	if len(found) == 0 {
+		return inspect.Row{}, inspect.ErrGone
+	}
+	return found[0], nil
+}
+
+func (in inspector) Distribution(ctx context.Context, ref inspect.Ref, question inspect.Question) (d inspect.Distribution, err error) {
 	err = in.engine.read(ctx, func() error {
-		found := in.engine.rowsWhere(func(row inspect.Row) bool { return row.ID == id && row.Series != nil })
-		if len(found) == 0 {
-			return inspect.ErrGone
+		row, err := in.engine.find(&ref, true)
+		if err != nil {
+			return err
 		}
-		d = found[0].Series.Distribution(found[0], question)
-		return nil
+		under, err := inUnit(question.Under, row.Unit)
+		if err == nil {
+			d = row.Series.Distribution(row, question.Quantiles, under)
+		}
+		return err
 	})
 	return d, err
 }
 
-func (in inspector) Weights(ctx context.Context, id inspect.ID, merged bool) (weights inspect.Weights, err error) {
+func inUnit(amounts []inspect.Amount, unit string) (values []float64, _ error) {
+	for _, amount := range amounts {
+		value, fits := amount.Value, true
+		if amount.Unit != "" && amount.Unit != unit {
+			value, fits = rule.InUnit(value, amount.Unit, unit)
+		}
+		if !fits {
+			return nil, fmt.Errorf("%w, which is in %.64q", inspect.ErrUnit, unit)
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
+func (in inspector) Weights(ctx context.Context, ref inspect.Ref, merged bool) (weights inspect.Weights, err error) {
 	var (
 		e      = in.engine
 		peers  []inspect.Row
 		window int64
 	)
 	err = e.read(ctx, func() error {
-		found := e.rowsWhere(func(row inspect.Row) bool { return row.ID == id && row.Ranking != nil })
-		if len(found) == 0 {
-			return inspect.ErrGone
+		own, err := e.find(&ref, false)
+		if err != nil {
+			return err
 		}
-		own := found[0]
-		window, weights = e.windowStart, inspect.Weights{Ranking: own.AsRanking(), Groups: 1, Sketch: own.Ranking.Sketch(own).Clone()}
-		peers = e.rowsWhere(func(row inspect.Row) bool {
-			return row.ID != id && row.RuleIndex == own.RuleIndex && row.Tenant == own.Tenant && rule.Measure(row.Unit) == rule.Measure(own.Unit)
-		})
+		window = e.windowStart
+		weights = inspect.Weights{Ranking: own.AsRanking(), Groups: 1, OtherUnits: map[string]int{}, Sketch: own.Ranking.Sketch(own).Clone()}
+		weights.Chosen = weights.Attributes
+		for _, row := range e.rowsWhere(ref.Idle, func(row inspect.Row) bool { return row.RuleIndex == own.RuleIndex && row.Tenant == own.Tenant }) {
+			if rule.Measure(row.Unit) != rule.Measure(own.Unit) {
+				weights.OtherUnits[row.Unit]++
+			} else if row.ID != own.ID {
+				peers = append(peers, row)
+			}
+		}
 		return nil
 	})
 	if err != nil || !merged {

@@ -138,9 +138,10 @@ func (e *Engine) countRejections(b *batch.Batch) {
 	}
 	c.mu.Unlock()
 
-	const maxNameBytes = 128
 	for rejection, count := range b.Rejections {
+		metric := count.Metric[:min(len(count.Metric), maxNameBytes)]
+		e.troubles.noteRefusal(rejection, metric)
 		e.warnings.Warn("Some points cannot be merged: "+rejection.Reason.Cause()+".",
-			zap.Stringer("reason", rejection.Reason), zap.Uint64("points", count.Points), zap.String("metric", count.Metric[:min(len(count.Metric), maxNameBytes)]))
+			zap.Stringer("reason", rejection.Reason), zap.Uint64("points", count.Points), zap.String("metric", metric))
 	}
 }

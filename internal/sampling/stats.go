@@ -83,11 +83,17 @@ func (s *Sampler) Status() inspect.SamplingStatus {
 		return inspect.SamplingStatus{}
 	}
 	tenants, budget, holders := s.tenants.Len(), s.ledger.Limit(), inspect.MemoryOf(s.ledger)
+	var keys []string
+	for _, key := range s.policy.keys {
+		keys = append(keys, string(key))
+	}
 	s.lock()
 	defer s.mu.Unlock()
 	return inspect.SamplingStatus{
 		Percentage: 100 * s.thresholdNow().Fraction(),
 		Memory:     holders,
+		Keys:       keys,
+		KeepErrors: s.policy.keepErrors,
 		Conflicts:  s.conflicts,
 		Sessions:   s.sessionsStatus(),
 		Rescue:     s.rescueStatus(),
@@ -134,7 +140,7 @@ func (s *Sampler) rescueStatus() *inspect.RescueStatus {
 	}
 	status := &inspect.RescueStatus{
 		LookBackSeconds: s.policy.lookBack.Seconds(), LengthSeconds: s.lookBackLength().Seconds(),
-		Bytes: s.buffer.Memory.Usage[buffer.History], CutItems: s.buffer.CutItems,
+		Bytes: s.buffer.Memory.Usage[buffer.History], CutItems: s.buffer.CutItems, WholeSessions: s.policy.rescuesSessions,
 	}
 	for by := byError; by < triggerKinds; by++ {
 		rescues := s.rescues[by]

@@ -117,7 +117,7 @@ merge: [{metrics: [calls]}, {metrics: [calls_total]}]
 top_k: [{name: top, metrics: [calls], attributes: [customer]}]`)
 		elapse(10 * time.Minute)
 		assert.Zero(t, r.Logs.Len(), "nothing has come at all")
-		r.send(reading{metric: "calls", count: 1})
+		r.send(reading{metric: "calls", customer: "a", count: 1})
 		elapse(10 * time.Minute)
 		require.Equal(t, 1, r.Logs.Len())
 		assert.Contains(t, fmt.Sprint(r.Logs.All()[0].ContextMap()), "calls_total")

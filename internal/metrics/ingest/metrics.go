@@ -49,6 +49,9 @@ func (s *Reader) takeMetric(m pmetric.Metric) bool {
 		}
 	}
 	if !mergeable {
+		if m.Type() == pmetric.MetricTypeSummary {
+			s.noteUnplanned(m.Name(), 0)
+		}
 		return false
 	}
 	plan := s.plan(m.Name(), m.Unit(), kind, uint64(m.Type()))

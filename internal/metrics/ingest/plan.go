@@ -62,10 +62,8 @@ func (s *Reader) plan(name, unit string, kind batch.Kind, form uint64) *metricPl
 func (s *Reader) describe(p *metricPlan, name, unit string, kind batch.Kind, form uint64) {
 	m := batch.Metric{Name: name, Unit: unit, Factor: 1, Kind: kind, Watchers: p.metric.Watchers}
 	if !p.known || p.metric.Kind != kind {
+		s.settings.Mismatches.Metric(name[:min(len(name), attr.MaxBytes)], kind.Type())
 		p.merges, m.Watchers = s.settings.Rules.Match(name[:min(len(name), attr.MaxBytes)], kind.Type())
-		if s.settings.Seen != nil && s.admitted {
-			s.settings.Seen(name, kind.Type())
-		}
 		p.conditional = slices.ContainsFunc(p.merges, func(m *rule.Merge) bool { return len(m.Where) > 0 })
 	}
 	if kind.IsGauge() {
@@ -90,4 +88,16 @@ func (s *Reader) appendCopies(copies []batch.Copy, p *metricPlan, merges []*rule
 		copies = append(copies, batch.Copy{Merge: merge, Unit: unit, Factor: factor, Output: s.outputID(p, unit, p.metric.Kind)})
 	}
 	return copies
+}
+
+// noteUnplanned tells Mismatches of a metric that has no plan: a summary, or an earlier tier's ranking.
+func (s *Reader) noteUnplanned(name string, of rule.Types) {
+	if len(name) > maxPlanBytes || s.unplanned[name] {
+		return
+	}
+	if len(s.unplanned) >= maxPlans {
+		clear(s.unplanned)
+	}
+	s.unplanned[strings.Clone(name)] = true
+	s.settings.Mismatches.Metric(name, of)
 }

@@ -34,6 +34,7 @@ func (s *Reader) takeRanking(m pmetric.Metric, part output.Part) bool {
 	for _, t := range s.settings.Rules.TopKs {
 		// A wildcard is meant for measurements, which a ranking would count a second time.
 		if t.Names(name) {
+			s.noteUnplanned(name, rule.Counters)
 			s.readRanking(m, part, name, t)
 			taken = true
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
+	"github.com/otelsketch/otelsketch/internal/metrics/mismatch"
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
@@ -20,6 +21,8 @@ import (
 type Settings struct {
 	Rules *rule.Set
 	Seed  attr.Seed
+	// Mismatches, if set, is told of the names that arrive.
+	Mismatches *mismatch.Finder
 	// Reserve is set where points that cannot be merged are passed on. It takes
 	// a place for a point's stream ahead of the commit, or says why there is none.
 	Reserve func(b *batch.Batch, sender attr.ID, p *batch.Point, kind batch.Kind) refusal.Reason
@@ -27,8 +30,6 @@ type Settings struct {
 	ReplicaAttributes option.Names
 	// DryRun leaves in a request what the rules take.
 	DryRun bool
-	// Seen, if set, learns of each metric when a Reader first meets it.
-	Seen func(name string, of rule.Types)
 	Events
 }
 
@@ -49,7 +50,9 @@ type Reader struct {
 	// hasIDs says that the request's items have ids, so its resources and scopes need none.
 	hasIDs bool
 
-	plans     map[string]*metricPlan
+	plans map[string]*metricPlan
+	// unplanned holds the names of the summaries and rankings that Mismatches has been told of.
+	unplanned map[string]bool
 	scanners  [attr.Levels]*attr.Scanner
 	rules     []ruleSelection
 	unscanned []*attr.Selection
@@ -92,10 +95,11 @@ type ruleSelection struct {
 
 // NewReader returns a Reader.
 func NewReader(settings *Settings) *Reader {
-	s := &Reader{settings: settings, plans: map[string]*metricPlan{}, rankings: map[attr.ID]*partialRanking{}}
+	s := &Reader{settings: settings, plans: map[string]*metricPlan{}, unplanned: map[string]bool{}, rankings: map[attr.ID]*partialRanking{}}
 	for level := range attr.Levels {
 		s.scanners[level] = attr.NewScanner(settings.Seed, level, settings.Rules.Roles(level))
 		s.scanners[level].NotIdentifying = s.namesReplica
+		s.scanners[level].Listener = settings.Mismatches
 	}
 	for _, selector := range settings.Rules.Selectors {
 		s.rules = append(s.rules, ruleSelection{Selection: attr.NewSelection(selector.Index, len(selector.Ranked), selector.Lengths)})
@@ -124,6 +128,9 @@ func (s *Reader) Begin(id tenant.ID, admitted bool) {
 
 // finish lets go of the request's pdata and returns its batch, which is valid until the next Begin.
 func (s *Reader) finish() *batch.Batch {
+	for _, scanner := range s.scanners {
+		scanner.Report()
+	}
 	for level := range s.parents {
 		s.parents[level] = attributeSet{number: s.parents[level].number}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
+	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 )
 
@@ -18,7 +19,7 @@ func (t *Table) Rows(yield func(inspect.Row) bool) {
 		f := s.family
 		row := inspect.Row{
 			ID: inspect.IDOf(s.ID), Tenant: f.tenant, RuleIndex: f.rule.Index, Name: f.main.Name, Unit: f.main.Unit, Labels: &s.Labels,
-			Amount: s.amount(&s.windows[t.Closed()]), Window: t.Closed(), Series: s, Cost: s.cost(),
+			Amount: s.amount(&s.windows[t.Closed()]), Window: t.Closed(), Series: s, Cost: s.cost(), Overflow: s.Overflow,
 		}
 		if !yield(row) {
 			return
@@ -76,9 +77,34 @@ func (s *series) Kind() string {
 }
 
 // Distribution implements inspect.SeriesDetails.
-func (s *series) Distribution(row inspect.Row, question inspect.Question) inspect.Distribution {
+func (s *series) Distribution(row inspect.Row, quantiles, under []float64) inspect.Distribution {
+	return distribution(row, &s.windows[row.Window].histogram, s.family.rule, quantiles, under)
+}
+
+// Copy implements inspect.SeriesDetails.
+func (s *series) Copy(row inspect.Row) (inspect.SeriesDetails, int) {
+	c := &seriesCopy{kind: s.Kind(), rule: s.family.rule}
+	c.histogram.Merge(&s.windows[row.Window].histogram, &c.rule.Sketch)
+	return c, c.histogram.Bytes()
+}
+
+// seriesCopy is one window of a series. It never changes.
+type seriesCopy struct {
+	kind      string
+	rule      *rule.Merge
+	histogram histogram.Window
+}
+
+func (c *seriesCopy) Kind() string { return c.kind }
+
+func (c *seriesCopy) Copy(inspect.Row) (inspect.SeriesDetails, int) { return c, c.histogram.Bytes() }
+
+func (c *seriesCopy) Distribution(row inspect.Row, quantiles, under []float64) inspect.Distribution {
+	return distribution(row, &c.histogram, c.rule, quantiles, under)
+}
+
+func distribution(row inspect.Row, closed *histogram.Window, merge *rule.Merge, asked, under []float64) inspect.Distribution {
 	d := inspect.Distribution{Series: row.AsSeries(), Quantiles: []inspect.Quantile{}, Shares: []inspect.Share{}, Bins: []inspect.Bin{}}
-	closed, merge := &s.windows[row.Window].histogram, s.family.rule
 	if closed.Count() == 0 {
 		return d
 	}
@@ -86,13 +112,13 @@ func (s *series) Distribution(row inspect.Row, question inspect.Question) inspec
 	result.Resolve(closed, &merge.Sketch)
 	d.Sum = inspect.Number(result.Sum())
 
-	quantiles := slices.Concat([]float64{0, 1}, merge.Quantiles, question.Quantiles)
+	quantiles := slices.Concat([]float64{0, 1}, merge.Quantiles, asked)
 	slices.Sort(quantiles)
 	for _, q := range slices.Compact(quantiles) {
 		lower, upper := result.QuantileBounds(q)
 		d.Quantiles = append(d.Quantiles, inspect.Quantile{Q: inspect.Number(q), Estimate: estimate(result.Quantile(q), lower, upper)})
 	}
-	for _, v := range question.Under {
+	for _, v := range under {
 		lower, upper := result.RankBounds(v)
 		d.Shares = append(d.Shares, inspect.Share{Under: inspect.Number(v), Estimate: estimate(result.Rank(v), lower, upper)})
 	}

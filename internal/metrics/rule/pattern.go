@@ -81,28 +81,3 @@ func IsLiteral(name string) bool {
 	isOdd := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar || r == '$' || r == '*' }
 	return name == strings.TrimSpace(name) && !strings.ContainsFunc(name, isOdd) && checkPatterns("", option.Names{option.Name(name)}) == nil
 }
-
-// Resembling returns those of some names that are most like the rule's metrics, the closest first. Apart from
-// punctuation and case, such a name begins and ends as one of them does, over two thirds of the shorter's length.
-func (s *Selector) Resembling(candidates []string, most int) []string {
-	likeness := map[string]int{}
-	for _, pattern := range s.Metrics {
-		wanted := strings.ToLower(PlainName(string(pattern)))
-		for _, name := range candidates {
-			plain, head, tail := strings.ToLower(PlainName(name)), 0, 0
-			shorter := min(len(plain), len(wanted))
-			for head < shorter && plain[head] == wanted[head] {
-				head++
-			}
-			for head+tail < shorter && plain[len(plain)-1-tail] == wanted[len(wanted)-1-tail] {
-				tail++
-			}
-			if 3*(head+tail) >= 2*shorter {
-				likeness[name] = max(likeness[name], head+tail)
-			}
-		}
-	}
-	similar := slices.DeleteFunc(slices.Clone(candidates), func(name string) bool { _, found := likeness[name]; return !found })
-	slices.SortStableFunc(similar, func(a, b string) int { return likeness[b] - likeness[a] })
-	return similar[:min(len(similar), most)]
-}

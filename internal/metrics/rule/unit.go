@@ -82,3 +82,10 @@ func convert(source, target string) (string, float64) {
 	}
 	return target, from.worth / to.worth
 }
+
+// InUnit converts an amount to a target unit. It reports false unless both units are of time, or both of size.
+func InUnit(amount float64, source, target string) (float64, bool) {
+	from, to := lookUpUnit(source), lookUpUnit(target)
+	// Dividing last makes 300 ms the very float that 0.3 is.
+	return amount * from.worth / to.worth, to.dimension != 0 && from.dimension == to.dimension
+}

@@ -80,6 +80,9 @@ type keptInteger struct {
 type Scanner struct {
 	// NotIdentifying, if set, chooses the attributes that the ID of a whole set leaves out.
 	NotIdentifying func(name string) bool
+	// Listener, if set, is told of the names of attributes.
+	Listener Listener
+	listening
 
 	seed  Seed
 	level Level
@@ -111,8 +114,9 @@ func NewScanner(seed Seed, level Level, roles func(name string) []Role) *Scanner
 // Use sets the selections that get their share of the sets to come. Without identify,
 // attributes that no rule uses are skipped, and End gives no whole ID.
 func (s *Scanner) Use(selections []*Selection, identify bool) {
+	s.Report()
 	s.selections, s.identify, s.lengths = selections, identify, 0
-	if identify {
+	if identify || s.surveys() {
 		s.lengths = AnyLength
 	}
 	for _, v := range selections {
@@ -269,6 +273,8 @@ func (s *Scanner) keyOf(name string) *key {
 		return k
 	}
 	if len(s.keys) >= maxKeys {
+		s.reportAwaited()
+		s.awaited = nil
 		clear(s.keys)
 		clear(s.byPosition[:])
 	}
@@ -283,6 +289,7 @@ func (s *Scanner) keyOf(name string) *key {
 	k.identifies = s.NotIdentifying == nil || !s.NotIdentifying(name)
 	if len(name) <= maxKeyBytes {
 		s.keys[k.name] = k
+		s.announce(k)
 	}
 	return k
 }

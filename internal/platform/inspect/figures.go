@@ -9,7 +9,6 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
-	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 	"github.com/otelsketch/otelsketch/internal/topk"
 )
 
@@ -60,6 +59,13 @@ type Status struct {
 	Advises bool     `json:"advises"`
 	DryRun  *DryRun  `json:"dry_run,omitempty"`
 	Memory  []Memory `json:"memory"`
+	// Started changes with each restart and reload.
+	Started    time.Time  `json:"started"`
+	Mismatches []Mismatch `json:"mismatches"`
+	// Unsent is the points that wait for the next consumer. OverdueSince is zero unless some have waited from one flush to the next.
+	Unsent       int64     `json:"unsent"`
+	OverdueSince time.Time `json:"overdue_since,omitzero"`
+	FailedSaves  uint64    `json:"failed_saves"`
 }
 
 // Rule is a merge or top_k rule.
@@ -75,59 +81,16 @@ type Rule struct {
 	// Out is its number of series or rankings, from a WindowSummary.
 	Out      *int      `json:"out"`
 	Refusals []Refusal `json:"refusals"`
-	// Idle says that metrics have come, but none for this rule. Similar lists those whose names are like its own.
-	Idle    bool         `json:"idle"`
-	Similar []SeenMetric `json:"similar,omitempty"`
 }
 
-// SeenMetric is a metric that has come in.
-type SeenMetric struct {
-	Name string `json:"name"`
-	// Types has the words of a rule's `types`.
-	Types []string `json:"types"`
+// Window says which window some figures are of.
+type Window struct {
+	End time.Time `json:"window_end"`
+	// Idle says that later windows have closed, in which there was nothing.
+	Idle bool `json:"idle"`
 }
 
-// Refusal counts the points that a rule could not use for one reason.
-type Refusal struct {
-	Reason string `json:"reason"`
-	Cause  string `json:"cause"`
-	Points uint64 `json:"points"`
-}
-
-// WindowSummary counts the series and rankings of the last window.
-type WindowSummary struct {
-	// WindowEnd is zero until a window has closed.
-	WindowEnd time.Time
-	// ByRule is in the order of Status.Rules.
-	ByRule   []int
-	ByTenant map[tenant.ID]*TenantCounts
-}
-
-// Add counts a row.
-func (s *WindowSummary) Add(row Row) {
-	if s.ByTenant == nil {
-		s.ByTenant = map[tenant.ID]*TenantCounts{}
-	}
-	counts := s.ByTenant[row.Tenant]
-	if counts == nil {
-		counts = &TenantCounts{}
-		s.ByTenant[row.Tenant] = counts
-	}
-	if row.Series != nil {
-		counts.Series++
-	} else {
-		counts.Rankings++
-	}
-	s.ByRule[row.RuleIndex]++
-}
-
-// TenantCounts is what one tenant has.
-type TenantCounts struct {
-	Series   int `json:"series"`
-	Rankings int `json:"rankings"`
-}
-
-// Series is a merged series in the last window.
+// Series is a merged series in one window.
 type Series struct {
 	ID   ID     `json:"id"`
 	Rule int    `json:"rule"`
@@ -138,10 +101,20 @@ type Series struct {
 	Attributes []attr.Attribute `json:"attributes"`
 	// Amount is a histogram's count, a counter's increase, or a gauge's value, which is NaN without streams.
 	Amount Number `json:"amount"`
+	Window
 }
 
 // Question is what to work out from a distribution, beside the quantiles of its rule.
-type Question struct{ Quantiles, Under []float64 }
+type Question struct {
+	Quantiles []float64
+	Under     []Amount
+}
+
+// Amount is a number with a unit. Without one, it is in the unit of the series.
+type Amount struct {
+	Value float64
+	Unit  string
+}
 
 // Distribution is a series with its observations. Only a histogram has any.
 type Distribution struct {
@@ -178,7 +151,7 @@ type Bin struct {
 	Count uint64 `json:"count"`
 }
 
-// Ranking is one group of a top_k rule in the last window.
+// Ranking is one group of a top_k rule in one window.
 type Ranking struct {
 	ID         ID               `json:"id"`
 	Rule       int              `json:"rule"`
@@ -188,12 +161,17 @@ type Ranking struct {
 	Ranked     []string         `json:"ranked"`
 	K          int              `json:"k"`
 	Total      Number           `json:"total"`
+	Window
 }
 
 // Weights is a ranking with a copy of its sketch, which is the caller's.
 type Weights struct {
 	Ranking
 	// Groups is the number of rankings that went into it.
-	Groups int          `json:"groups"`
-	Sketch *topk.Sketch `json:"-"`
+	Groups int `json:"groups"`
+	// Chosen is the attributes of the ranking that was asked for, which a sum of several does not have.
+	Chosen []attr.Attribute `json:"chosen_attributes"`
+	// OtherUnits counts, by unit, the rankings of the same rule and tenant that cannot be added to it.
+	OtherUnits map[string]int `json:"other_units"`
+	Sketch     *topk.Sketch   `json:"-"`
 }

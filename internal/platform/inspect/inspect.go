@@ -14,6 +14,7 @@ import (
 var (
 	ErrFlushing = errors.New("a flush is under way: try again")
 	ErrGone     = errors.New("it is not in the last window: it has been idle, has left the top k, or the collector has restarted")
+	ErrUnit     = errors.New("the unit does not fit the series")
 )
 
 // Viewer is an extension that shows components.
@@ -41,10 +42,10 @@ type Engine interface {
 	Status() Status
 	Summary(context.Context) (WindowSummary, error)
 	Series(context.Context, Query) (Page[Series], error)
-	Distribution(ctx context.Context, id ID, question Question) (Distribution, error)
+	Distribution(ctx context.Context, ref Ref, question Question) (Distribution, error)
 	Rankings(context.Context, Query) (Page[Ranking], error)
 	// Weights returns a ranking, or if merged, its sum with all of the same rule, tenant and unit.
-	Weights(ctx context.Context, id ID, merged bool) (Weights, error)
+	Weights(ctx context.Context, ref Ref, merged bool) (Weights, error)
 }
 
 // Sampler reads a session sampler. It is safe for concurrent use.
@@ -69,6 +70,13 @@ func (o *Registration) Register(host component.Host, c Component) {
 			o.withdraws = append(o.withdraws, viewer.Show(c))
 		}
 	}
+}
+
+// Shown reports whether any Viewer shows the component.
+func (o *Registration) Shown() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.withdraws) > 0
 }
 
 // Unregister undoes Register.

@@ -20,6 +20,25 @@ type Query struct {
 	Filter Filter
 	// Largest puts the greatest amounts first. Otherwise the order is that of the output.
 	Largest bool
+	// Idle gives what had nothing in the last window as it was in its last window with data, where that is kept.
+	Idle bool
+}
+
+// Ref chooses one series or ranking: by its ID, or else by what it is called, which outlasts a restart.
+type Ref struct {
+	ID         ID
+	Tenant     tenant.ID
+	Name, Unit string
+	// Attributes is key=value for each, with spaces between them, in the order in which they are listed.
+	Attributes string
+	// Idle is as in Query.
+	Idle bool
+}
+
+// Names reports whether a row is called what the Ref says.
+func (r *Ref) Names(row Row) bool {
+	return row.Name == r.Name && row.Unit == r.Unit && row.Tenant == r.Tenant &&
+		strings.TrimPrefix(string(row.Labels.AppendText(nil)), " ") == r.Attributes
 }
 
 // AnyRule is the Rule of a Query for all rules.
@@ -64,14 +83,18 @@ func Select[T any](rows []Row, q Query, describe func(Row) T) Page[T] {
 	}
 
 	type place struct {
+		// end puts the idle rows last.
+		end   int64
 		size  float64
 		index int
 	}
 	places := make([]place, len(rows))
 	for i := range rows {
-		places[i] = place{math.Abs(rows[i].Amount), i}
+		places[i] = place{rows[i].Period.End.UnixNano(), math.Abs(rows[i].Amount), i}
 	}
-	slices.SortFunc(places, func(a, b place) int { return cmp.Or(cmp.Compare(b.size, a.size), a.index-b.index) })
+	slices.SortFunc(places, func(a, b place) int {
+		return cmp.Or(cmp.Compare(b.end, a.end), cmp.Compare(b.size, a.size), a.index-b.index)
+	})
 	return PageOf(places, q.Paging, func(p place) T { return describe(rows[p.index]) })
 }
 

@@ -8,7 +8,10 @@ import (
 // SamplingStatus is a sampler's counts since it started.
 type SamplingStatus struct {
 	// Percentage is the one that a session which begins now gets.
-	Percentage float64           `json:"percentage"`
+	Percentage float64 `json:"percentage"`
+	// Keys and KeepErrors are the options.
+	Keys       []string          `json:"keys"`
+	KeepErrors bool              `json:"keep_errors"`
 	Spans      SignalStatus      `json:"spans"`
 	Logs       SignalStatus      `json:"logs"`
 	Limits     []telemetry.Limit `json:"limits"`
@@ -55,6 +58,8 @@ type HeavySession struct {
 // RescueStatus describes rescue and its look-back.
 type RescueStatus struct {
 	Sessions []Rescues `json:"sessions"`
+	// WholeSessions is false if only the trace that fails is kept.
+	WholeSessions bool `json:"whole_sessions"`
 	// LookBackSeconds is the option, and LengthSeconds how far back nothing is missing now.
 	LookBackSeconds float64 `json:"look_back_seconds"`
 	LengthSeconds   float64 `json:"length_seconds"`

@@ -1,0 +1,61 @@
+package attr
+
+import "slices"
+
+// A Scanner that skips attributes by their lengths still reads all names in its first uses, and in one of so many after that.
+const (
+	firstSurveys = 16
+	surveyEvery  = 128
+)
+
+// Listener learns which attributes arrive, at no cost for each one that is scanned.
+type Listener interface {
+	// Attribute is called for a name that is new to a Scanner. It returns the indexes of the rules that wait for it.
+	Attribute(name string) (waiting []int)
+	// Carried is called once for each of those, when the input of that rule has had the attribute.
+	Carried(rule int, name string)
+}
+
+// listening is the part of a Scanner that serves its Listener.
+type listening struct {
+	awaited []awaitedKey
+	// reported is the number of the last set that Report has covered.
+	reported, uses uint64
+}
+
+type awaitedKey struct {
+	*key
+	rule int
+}
+
+func (s *Scanner) announce(k *key) {
+	if s.Listener != nil {
+		for _, rule := range s.Listener.Attribute(k.name) {
+			s.awaited = append(s.awaited, awaitedKey{k, rule})
+		}
+	}
+}
+
+// surveys reports whether this use is one that reads the names that no rule wants, of which one may be what a rule meant.
+func (s *Scanner) surveys() bool {
+	s.uses++
+	return s.uses <= firstSurveys || s.uses%surveyEvery == 0
+}
+
+// Report tells the Listener what the sets since the last Use have carried. Use calls it too.
+func (s *Scanner) Report() {
+	if len(s.awaited) > 0 {
+		s.reportAwaited()
+	}
+	s.reported = s.set
+}
+
+func (s *Scanner) reportAwaited() {
+	s.awaited = slices.DeleteFunc(s.awaited, func(a awaitedKey) bool {
+		carried := a.set > s.reported && slices.ContainsFunc(s.selections, func(v *Selection) bool { return v.rule == a.rule })
+		if carried {
+			s.Listener.Carried(a.rule, a.name)
+		}
+		return carried
+	})
+}
