@@ -146,9 +146,9 @@ func export(template pmetric.Metrics, minute int) pmetric.Metrics {
 
 func grow(m pmetric.Metric, times uint64, slowness float64, now pcommon.Timestamp) {
 	start := pcommon.NewTimestampFromTime(epoch.Add(time.Microsecond))
-	numbers := func(points pmetric.NumberDataPointSlice, factor float64) {
+	numbers := func(points pmetric.NumberDataPointSlice, factor, offset float64) {
 		for _, dp := range points.All() {
-			dp.SetDoubleValue((dp.DoubleValue() + float64(dp.IntValue())) * factor)
+			dp.SetDoubleValue((dp.DoubleValue()+float64(dp.IntValue()))*factor + offset)
 			dp.SetStartTimestamp(start)
 			dp.SetTimestamp(now)
 			dp.Exemplars().RemoveIf(func(pmetric.Exemplar) bool { return true })
@@ -156,11 +156,11 @@ func grow(m pmetric.Metric, times uint64, slowness float64, now pcommon.Timestam
 	}
 	switch {
 	case m.Type() == pmetric.MetricTypeGauge:
-		numbers(m.Gauge().DataPoints(), slowness)
+		numbers(m.Gauge().DataPoints(), 1, slowness)
 	case m.Type() == pmetric.MetricTypeSum && m.Sum().IsMonotonic():
-		numbers(m.Sum().DataPoints(), float64(times))
+		numbers(m.Sum().DataPoints(), float64(times), 0)
 	case m.Type() == pmetric.MetricTypeSum:
-		numbers(m.Sum().DataPoints(), slowness)
+		numbers(m.Sum().DataPoints(), 1, slowness)
 	default:
 		for _, dp := range m.Histogram().DataPoints().All() {
 			for i, count := range dp.BucketCounts().All() {

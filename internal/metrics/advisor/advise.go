@@ -42,7 +42,8 @@ func propose(m *inspect.MetricFacts, queries Queries) (r inspect.Reduction) {
 		return r
 	}
 	r.AcrossPods = objection(queries, m, inspect.Reduction{AcrossPods: true}) == ""
-	isRead := queries != nil && queries.Read(m)
+	// A rule that keeps pods apart is worth having only against an attribute that has no bounds.
+	dropsUnused := r.AcrossPods && queries != nil && queries.Read(m)
 	var mostValues int64
 	for _, a := range m.Attributes {
 		if a.Values < 2 || identifies(a.Name) || !rule.IsLiteral(a.Name) || objection(queries, m, inspect.Reduction{Drop: []string{a.Name}}) != "" {
@@ -51,7 +52,7 @@ func propose(m *inspect.MetricFacts, queries Queries) (r inspect.Reduction) {
 		// Under an even spread the head would have advisedK/Values.
 		hasHeavyHead := a.HeadShare >= max(0.5, 2*advisedK/float64(a.Values))
 		switch {
-		case a.NeverRepeats, isRead && a.Level == attr.Point.String():
+		case a.NeverRepeats, dropsUnused && a.Level == attr.Point.String():
 			r.Drop = append(r.Drop, a.Name)
 		case hasHeavyHead && a.Values > mostValues:
 			r.KeepTop, mostValues = inspect.KeepTop{Attribute: a.Name, K: advisedK}, a.Values

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -151,7 +152,7 @@ func needsOf(expr parser.Expr, d demand) []need {
 	case *parser.SubqueryExpr:
 		return needsOf(e.Expr, d)
 	case *parser.UnaryExpr:
-		return needsOf(e.Expr, d.linear("-"))
+		return needsOf(e.Expr, d.linear())
 	case *parser.AggregateExpr:
 		return slices.Concat(needsOf(e.Expr, d.through(e)), needsOf(e.Param, eachSeries("it reads a single series")))
 	case *parser.BinaryExpr:
@@ -179,11 +180,11 @@ func selectorNeed(e *parser.VectorSelector, d demand) need {
 func takesEach(what string) demand { return eachSeries(what + " takes each series by itself") }
 
 // linear returns the demand on the operand of something that a sum can be taken before or after.
-func (d demand) linear(what string) demand {
+func (d demand) linear() demand {
 	if d.op == parser.SUM || d.op == parser.GROUP {
 		return d
 	}
-	return takesEach(d.op.String() + " of " + what)
+	return takesEach(d.op.String())
 }
 
 // through returns the demand on the operand of an aggregation.
@@ -206,6 +207,9 @@ func (d demand) through(e *parser.AggregateExpr) demand {
 }
 
 func binaryNeeds(e *parser.BinaryExpr, d demand) []need {
+	if over, under, isMean := meanOfHistogram(e); isMean {
+		return slices.Concat(needsOf(over, takesEach("/")), needsOf(under, takesEach("/")))
+	}
 	left, right := takesEach(e.Op.String()), takesEach(e.Op.String())
 	switch {
 	case e.Op == parser.LAND || e.Op == parser.LUNLESS:
@@ -213,11 +217,32 @@ func binaryNeeds(e *parser.BinaryExpr, d demand) []need {
 		left.op, left.labels = d.op, d.labels.or(matched)
 		right.op, right.labels = parser.GROUP, matched
 	case (e.Op == parser.MUL || e.Op == parser.DIV) && e.RHS.Type() == parser.ValueTypeScalar && e.LHS.Type() == parser.ValueTypeVector:
-		left = d.linear(e.Op.String())
+		left = d.linear()
 	case e.Op == parser.MUL && e.LHS.Type() == parser.ValueTypeScalar && e.RHS.Type() == parser.ValueTypeVector:
-		right = d.linear(e.Op.String())
+		right = d.linear()
 	}
 	return slices.Concat(needsOf(e.LHS, left), needsOf(e.RHS, right))
+}
+
+// meanOfHistogram rewrites avg(x_sum) / avg(x_count) with sums. Both average as many series, so that number cancels.
+func meanOfHistogram(e *parser.BinaryExpr) (over, under parser.Expr, isMean bool) {
+	var (
+		sums   [2]parser.AggregateExpr
+		series [2]string
+	)
+	for i, side := range []parser.Expr{e.LHS, e.RHS} {
+		average, ok := side.(*parser.AggregateExpr)
+		if e.Op != parser.DIV || !ok || average.Op != parser.AVG {
+			return nil, nil, false
+		}
+		selectors := parser.ExtractSelectors(average)
+		if len(selectors) != 1 {
+			return nil, nil, false
+		}
+		sums[i], series[i] = *average, fmt.Sprint(average.Without, average.Grouping, selectors[0])
+		sums[i].Op = parser.SUM
+	}
+	return &sums[0], &sums[1], series[0] != series[1] && strings.Replace(series[0], `_sum"`, `_count"`, 1) == series[1]
 }
 
 func callNeeds(e *parser.Call, d demand) (all []need) {
@@ -227,13 +252,13 @@ func callNeeds(e *parser.Call, d demand) (all []need) {
 		if !isStored {
 			break
 		}
-		all = needsOf(matrix, d.linear(name))
+		all = needsOf(matrix, d.linear())
 		if all[0].window = matrix.Range; matrix.RangeExpr != nil {
 			all[0].window = time.Hour // An expression, such as 2*step(), is not worked out.
 		}
 		return all
 	case "histogram_count", "histogram_sum":
-		return needsOf(e.Args[0], d.linear(name))
+		return needsOf(e.Args[0], d.linear())
 	case "label_replace", "label_join":
 		sources := e.Args[3:]
 		if name == "label_replace" {
