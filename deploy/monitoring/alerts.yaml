@@ -36,7 +36,10 @@ groups:
           runbook: The backend rejects them for good, or one of several exporters has a full queue. The log has its answer.
 
       - alert: SketchOutputWaiting
-        expr: otelcol_sketch_limit_usage{limit="backlog_bytes"} > 0
+        # A scrape that falls in a flush sees a backlog too. One tenant's outage shows as SketchLimitNear.
+        expr: |
+          otelcol_sketch_limit_usage{limit="backlog_bytes"} > 0
+            and ignoring (limit, outcome) rate(otelcol_sketch_output_points{outcome="sent"}[5m]) == 0
         for: 10m
         labels: {severity: critical}
         annotations:

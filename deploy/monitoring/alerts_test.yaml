@@ -59,7 +59,9 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'otelcol_sketch_limit_usage{instance="bad", limit="backlog_bytes"}', values: 0+60x30}
-      - {series: 'otelcol_sketch_limit_usage{instance="good", limit="backlog_bytes"}', values: 0x17 900x12}
+      - {series: 'otelcol_sketch_limit_usage{instance="good", limit="backlog_bytes"}', values: 900x30}
+      - {series: 'otelcol_sketch_output_points{instance="bad", outcome="sent"}', values: 7x30}
+      - {series: 'otelcol_sketch_output_points{instance="good", outcome="sent"}', values: 0+60x30}
     alert_rule_test:
       - alertname: SketchOutputWaiting
         eval_time: 20m

@@ -123,7 +123,8 @@ func TestEveryQueryHasDataAndNoAlertFiresOnAHealthyCollector(t *testing.T) {
 
 	queries := dashboardQueries(t)
 	for _, a := range alerts(t) {
-		assert.Zero(t, countSeries(server, a.Expr), a.Alert)
+		// A condition may hold for a moment, which is what `for` allows.
+		harness.Await(t, a.Alert+" to be quiet", 0, func() int { return countSeries(server, a.Expr) })
 		queries = append(queries, a.Expr)
 	}
 	for _, query := range queries {
