@@ -11,13 +11,8 @@ import (
 type advice struct {
 	inspect.Advice
 	// Tenant is the key of the tenant that the advice is for, and Tenants lists all that have any.
-	Tenant  string          `json:"tenant"`
-	Tenants []advisedTenant `json:"tenants"`
-}
-
-type advisedTenant struct {
-	Key   string `json:"key"`
-	Label string `json:"label"`
+	Tenant  string       `json:"tenant"`
+	Tenants []tenantInfo `json:"tenants"`
 }
 
 // advice answers for the tenant that a request names. With no name, that is the only one, or else requests without metadata.
@@ -26,11 +21,17 @@ func (a *api) advice(r *request) (advice, error) {
 	if err != nil {
 		return advice{}, err
 	}
-	var chosen tenant.ID
-	answer, key, ids := advice{Tenants: []advisedTenant{}}, r.text("tenant"), adviser.Tenants()
-	for _, id := range ids {
-		t := advisedTenant{a.tenants.key(id), a.tenants.label(id)}
-		if answer.Tenants = append(answer.Tenants, t); t.Key == key || key == "" && len(ids) == 1 {
+	var (
+		chosen  tenant.ID
+		watched inspect.WindowSummary
+	)
+	for _, id := range adviser.Tenants() {
+		watched.AddTenant(id)
+	}
+	// Unlike a.tenant, this needs no window, so it answers during a flush too.
+	answer, key := advice{Tenants: []tenantInfo{}}, r.text("tenant")
+	for id, t := range a.tenants.describe(watched.ByTenant) {
+		if answer.Tenants = append(answer.Tenants, t); key == t.Key || key == t.Name || key == "" && len(watched.ByTenant) == 1 {
 			chosen, answer.Tenant = id, t.Key
 		}
 	}
@@ -38,7 +39,7 @@ func (a *api) advice(r *request) (advice, error) {
 		return advice{}, notFound("the tenant has sent no metrics lately, or its key is from before a restart: choose one from the tenants in api/advice")
 	}
 	// The order goes by what is shown, or it would give away what is not.
-	slices.SortFunc(answer.Tenants, func(a, b advisedTenant) int { return cmp.Or(cmp.Compare(a.Label, b.Label), cmp.Compare(a.Key, b.Key)) })
+	slices.SortFunc(answer.Tenants, func(a, b tenantInfo) int { return cmp.Or(cmp.Compare(a.Label, b.Label), cmp.Compare(a.Key, b.Key)) })
 	answer.Advice = adviser.Advice(chosen)
 	return answer, nil
 }

@@ -128,6 +128,11 @@ func (in inspector) Summary(ctx context.Context) (inspect.WindowSummary, error) 
 		for _, k := range e.kept {
 			summary.AddTenant(k.Tenant)
 		}
+		if e.advisor != nil {
+			for _, id := range e.advisor.Tenants() {
+				summary.AddTenant(id)
+			}
+		}
 		return nil
 	})
 	return summary, err

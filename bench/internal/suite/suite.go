@@ -51,7 +51,7 @@ func (s Suite) Tables() []Table {
 	return []Table{
 		{"Targets", slices.Concat(s.mergeTargets(), s.trafficTargets(), s.rescueTargets(), s.algorithms(), s.senders(), s.collectors())},
 		{"Features", slices.Concat(s.outputs(), s.inputs(), s.state(), s.shapes(), s.ranked(), s.trafficFeatures(),
-			[]measure.Row{{Name: "Span through the SDK adapter", Contenders: s.sdk}})},
+			[]measure.Row{s.advice(), {Name: "Span through the SDK adapter", Contenders: s.sdk}})},
 	}
 }
 

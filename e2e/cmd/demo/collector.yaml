@@ -1,6 +1,7 @@
 # The demo's collector. The demo sets the addresses and the interval.
 processors:
   sketch:
+    advise: true
     merge:
       - metrics: [http.server.request.duration]
         group_by: [service.name]

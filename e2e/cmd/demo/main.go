@@ -78,18 +78,20 @@ func measure(ctx context.Context, w io.Writer, binary string) error {
 	const rounds = 4
 	fmt.Fprintf(w, "Starting the collector, and sending it %d requests and %d user sessions through the OpenTelemetry Go SDK.\n",
 		rounds*requestsPerRound, rounds*sessionsPerRound)
-	sent := newTruth()
-	s, err := withStage(ctx, binary, collector.OneWindow, func(s stage) error {
+	sent, advice := newTruth(), ""
+	s, err := withStage(ctx, binary, collector.OneWindow, func(s stage) (err error) {
 		for range rounds {
 			if err := s.round(ctx, sent); err != nil {
 				return err
 			}
 		}
-		return nil
+		advice, err = advise(ctx, binary, s.liveView)
+		return err
 	})
 	if err != nil {
 		return err
 	}
+	defer printAdvice(w, advice)
 	return printReport(w, sent, s.out)
 }
 

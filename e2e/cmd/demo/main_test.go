@@ -24,6 +24,7 @@ func TestReportShowsThePromisesKept(t *testing.T) {
 	whole := regexp.MustCompile(`whole, spans and logs +([1-9]\d+) of (\d+)`).FindStringSubmatch(report)
 	require.NotNil(t, whole)
 	assert.Equal(t, whole[2], whole[1])
+	assert.Regexp(t, `across_pods: true\n +keep_top: \{attribute: customer.id, k: 100\}`, report)
 	assert.Regexp(t, `failed, and kept whole +20 of 20;`, report)
 	assert.Regexp(t, `1 +5 +3 +app, checkout, payments +brought back.*\n +2 +5 +3 .*brought back.*\n +3 +5 +3 .*ERROR in payments`, report)
 }
