@@ -63,14 +63,11 @@ func (s *Sampler) rescue(o *origin, d *decision, trace *session, r *sessionRecor
 		s.countRescue(o, trace.trigger, chosen, since)
 	case r.trigger == noTrigger:
 		r.trigger, r.rescue = trace.trigger, threshold
-		if r.archived == 0 {
-			s.countRescue(o, r.trigger, chosen, math.MaxInt64)
-			break
-		}
-		s.countRescue(o, r.trigger, chosen, max(since, r.archivedSince))
+		from := max(since, s.historyBegins(r))
+		s.countRescue(o, r.trigger, chosen, from)
 		s.chargeHistory(r, chosen)
-		if chosen {
-			s.claim(r.id, max(since, r.archivedSince), r.trigger, r)
+		if chosen && from != noHistory {
+			s.claim(r.id, from, r.trigger, r)
 		}
 	}
 
@@ -79,6 +76,20 @@ func (s *Sampler) rescue(o *origin, d *decision, trace *session, r *sessionRecor
 	if rescue, by := rescueOf(trace, r); own && o.trace != (buffer.TraceKey{}) && min(usual, rescue).Keeps(d.session.randomness) {
 		s.claim(ownerOf(o.trace), since, by, r)
 	}
+}
+
+// noHistory is when a history with no items begins.
+const noHistory time.Duration = math.MaxInt64
+
+// historyBegins returns a time before which the look-back has nothing of a session.
+func (s *Sampler) historyBegins(r *sessionRecord) time.Duration {
+	switch {
+	case s.policy.sessionTimeout < s.policy.lookBack:
+		return 0 // It may have been forgotten during a pause.
+	case r.archived == 0:
+		return noHistory
+	}
+	return r.archivedSince
 }
 
 // triggerTime is the earliest that a trace's trigger can have come, since it may have waited for its key.

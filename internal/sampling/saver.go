@@ -114,6 +114,7 @@ func (v *saver) run() {
 		if due.Reset(saveInterval); err != nil {
 			due.Reset(saveRetryInterval)
 			v.failed.Add(1)
+			v.forgetChanges()
 			v.sampler.logger.Error("Waiting items and remembered sessions could not be saved, so a restart would lose them. Check the storage extension and its disk.", zap.Error(err))
 		} else {
 			v.saves.Add(1)
@@ -144,6 +145,17 @@ func (v *saver) saveRecords(ctx context.Context) error {
 	var header wire.Writer
 	header.Fixed(s.secret)
 	return v.journal.Checkpoint(ctx, header, s.sections(nil, true))
+}
+
+// forgetChanges frees the lists of what to save, which would keep all that passes through alive while the storage fails.
+func (v *saver) forgetChanges() {
+	v.needCheckpoint()
+	s := v.sampler
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.buffer.Unsaved(false)
+	s.buffer.UnsavedBlocks(false)
+	s.sessions.takeUnsaved()
 }
 
 // needCheckpoint is for a change that the journal cannot record.

@@ -63,16 +63,6 @@ func (s *Sampler) noteDetails(r *request) {
 	for _, key := range r.keys {
 		s.name(t, r.items[key.item].session.randomness, key)
 	}
-	for _, link := range r.links {
-		from := r.items[link.item].traceID
-		if from.IsEmpty() || link.to.IsEmpty() || link.to == from {
-			continue
-		}
-		trace := t.mask.keyOf(&from)
-		if known := t.traces.find(trace); known == nil || !known.known && !known.linked && !known.keyless {
-			t.traces.change(trace).setLink(t.mask.keyOf(&link.to))
-		}
-	}
 	for i := 0; r.triggered && i < len(r.items); i++ {
 		if it := &r.items[i]; it.session.trigger != noTrigger && !it.traceID.IsEmpty() {
 			trace := t.mask.keyOf(&it.traceID)
@@ -81,6 +71,37 @@ func (s *Sampler) noteDetails(r *request) {
 			}
 		}
 	}
+	for _, link := range r.links {
+		if from := r.items[link.item].traceID; !from.IsEmpty() && !link.to.IsEmpty() && link.to != from {
+			s.noteLink(t, t.mask.keyOf(&from), t.mask.keyOf(&link.to))
+		}
+	}
+}
+
+// noteLink remembers a trace's first link. One that comes after the wait, as that of a long job does, counts as a late key.
+func (s *Sampler) noteLink(t *tenantState, trace, to buffer.TraceKey) {
+	switch entry := t.traces.find(trace); {
+	case entry == nil || !entry.known && !entry.linked && !entry.keyless:
+		t.traces.change(trace).setLink(to)
+	case entry.keyless && !entry.known:
+		if linked := s.sessionOfLink(t, to); linked.known {
+			linked.late, linked.trigger = true, entry.trigger
+			*t.traces.change(trace) = linked
+			s.release(trace, &linked)
+		}
+	}
+}
+
+// sessionOfLink returns the session for a trace that links to another. It is not known if that has none.
+func (s *Sampler) sessionOfLink(t *tenantState, to buffer.TraceKey) session {
+	linked := t.traces.find(to)
+	for links := 1; links < maxLinks && linked != nil && linked.linked; links++ {
+		linked = t.traces.find(linked.link())
+	}
+	if linked == nil || !linked.known {
+		return session{}
+	}
+	return session{randomness: linked.randomness, threshold: linked.threshold, rank: uint8(len(s.policy.keys)), known: true, always: linked.always}
 }
 
 // setLink keeps the linked trace in the two words that a trace without a session has no use for.
@@ -172,17 +193,9 @@ func (s *Sampler) bestKnown(t *tenantState, trace buffer.TraceKey, own *session)
 		best = *entry
 	}
 	if best.linked {
-		linked := &best
-		for range maxLinks {
-			if linked = t.traces.find(linked.link()); linked == nil || !linked.linked {
-				break
-			}
-		}
-		if linked != nil && linked.known {
-			return session{
-				randomness: linked.randomness, threshold: linked.threshold, rank: uint8(len(s.policy.keys)),
-				known: true, always: linked.always, trigger: best.trigger,
-			}
+		if linked := s.sessionOfLink(t, best.link()); linked.known {
+			linked.trigger = best.trigger
+			return linked
 		}
 	}
 	if best.provisional = false; !best.known && !best.keyless {

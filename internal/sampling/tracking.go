@@ -77,7 +77,7 @@ func (s *Sampler) track(o *origin, d *decision) charge {
 	c := charge{offered: true}
 	if d.verdict.reason != Forced && (d.verdict.recording != recordNothing || !d.verdict.keep) {
 		c = s.resample(o, d, trace, r)
-	} else if d.verdict.reason == Forced && d.verdict.keep {
+	} else if d.verdict.keep && d.verdict.reason != EarlierTier && d.verdict.reason != NoTrace {
 		d.verdict.rescuedBy = trace.trigger // So that a later tier keeps it with the rest of its session.
 	}
 
