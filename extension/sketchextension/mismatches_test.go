@@ -19,7 +19,10 @@ func (r *rig) sendShop() {
 	timed.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().At(0).SetName("http.server.request.duration")
 	pauses, m := newMetric("gc.pause")
 	m.SetEmptySummary().DataPoints().AppendEmpty()
-	r.send(served, timed, pauses, gauge(1, nil))
+	for _, md := range []pmetric.Metrics{timed, pauses, gauge(1, nil)} {
+		md.ResourceMetrics().MoveAndAppendTo(served.ResourceMetrics())
+	}
+	r.send(served)
 }
 
 func (r *rig) mismatches() []inspect.Mismatch {
@@ -46,9 +49,10 @@ func TestNamesThatMatchNothingStandBesideTheNearest(t *testing.T) {
 		"top_k: [{name: t, metrics: [requests], attributes: [custmer.id]}]":            "attributes custmer.id → customer.id, sure:",
 		"top_k: [{name: t, metrics: [queue], attributes: [a]}]":                        "gauges cannot be ranked",
 
-		"merge: [{metrics: ['*'], group_by: [service.name, region, 'http.*']}]":                        "",
-		"merge: [{metrics: [queue], gauges: sum}, {metrics: [requests], drop: ['host.*']}]":            "",
-		"top_k: [{name: t, metrics: [requests], attributes: [customer.id], group_by: [service.name]}]": "",
+		"merge: [{metrics: [requests], group_by: [service.name, http.route]}, {metrics: ['http.*'], group_by: [region]}]": "",
+		"merge: [{metrics: ['*'], group_by: [service.name, region, 'http.*']}]":                                           "",
+		"merge: [{metrics: [queue], gauges: sum}, {metrics: [requests], drop: ['host.*']}]":                               "",
+		"top_k: [{name: t, metrics: [requests], attributes: [customer.id], group_by: [service.name]}]":                    "",
 	} {
 		withProcessor(t, rules, func(t *testing.T, r *rig) {
 			assert.Empty(t, r.mismatches(), "nothing is amiss before anything arrives")

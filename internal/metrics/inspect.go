@@ -118,6 +118,11 @@ func (e *Engine) rowsWhere(idle bool, wanted func(inspect.Row) bool) (rows []ins
 func (in inspector) Summary(ctx context.Context) (inspect.WindowSummary, error) {
 	e := in.engine
 	summary := inspect.WindowSummary{ByRule: make([]int, len(e.rules.Selectors))}
+	if e.advisor != nil {
+		for _, id := range e.advisor.Tenants() {
+			summary.AddTenant(id)
+		}
+	}
 	err := e.read(ctx, func() error {
 		if e.windowStart != in.firstStart {
 			summary.WindowEnd = time.Unix(0, e.windowStart).UTC()

@@ -128,9 +128,7 @@ func (s *Reader) Begin(id tenant.ID, admitted bool) {
 
 // finish lets go of the request's pdata and returns its batch, which is valid until the next Begin.
 func (s *Reader) finish() *batch.Batch {
-	for _, scanner := range s.scanners {
-		scanner.Report()
-	}
+	s.scanners[attr.Point].Report()
 	for level := range s.parents {
 		s.parents[level] = attributeSet{number: s.parents[level].number}
 	}

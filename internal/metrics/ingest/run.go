@@ -25,6 +25,7 @@ type run struct {
 
 // beginRun starts the run whose metric is filled in.
 func (s *Reader) beginRun() {
+	s.scanners[attr.Point].Report()
 	r := &s.run
 	r.rules, r.selections = r.rules[:0], r.selections[:0]
 	r.hasOverflow, r.hasSender = false, false

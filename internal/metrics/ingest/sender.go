@@ -51,6 +51,7 @@ func (s *Reader) scan(level attr.Level, rules []*ruleSelection) *attributeSet {
 	scanner.String(attr.ScopeVersion, current.version)
 	scanner.Map(current.attributes)
 	id, fits := scanner.End()
+	scanner.Report()
 	if !current.scanned && !s.hasIDs {
 		current.id = id
 	}

@@ -42,7 +42,7 @@ func (s *Scanner) surveys() bool {
 	return s.uses <= firstSurveys || s.uses%surveyEvery == 0
 }
 
-// Report tells the Listener what the sets since the last Use have carried. Use calls it too.
+// Report tells the Listener what the sets since the last Report have carried. Call it before the selections change.
 func (s *Scanner) Report() {
 	if len(s.awaited) > 0 {
 		s.reportAwaited()

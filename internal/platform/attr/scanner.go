@@ -114,7 +114,6 @@ func NewScanner(seed Seed, level Level, roles func(name string) []Role) *Scanner
 // Use sets the selections that get their share of the sets to come. Without identify,
 // attributes that no rule uses are skipped, and End gives no whole ID.
 func (s *Scanner) Use(selections []*Selection, identify bool) {
-	s.Report()
 	s.selections, s.identify, s.lengths = selections, identify, 0
 	if identify || s.surveys() {
 		s.lengths = AnyLength

@@ -17,7 +17,7 @@ type WindowSummary struct {
 	WindowEnd time.Time
 	// ByRule is in the order of Status.Rules.
 	ByRule []int
-	// ByTenant also has the tenants of which only idle rows are kept, with counts of zero.
+	// ByTenant also has the tenants that have only idle rows or advice, with counts of zero.
 	ByTenant map[tenant.ID]*TenantCounts
 
 	overflows []Row
