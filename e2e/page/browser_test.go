@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -18,6 +19,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/otelsketch/otelsketch/e2e/internal/harness"
 )
 
 const patience = time.Minute
@@ -48,6 +51,11 @@ func open(t *testing.T, address string) *browser {
 		switch e := event.(type) {
 		case *runtime.EventExceptionThrown:
 			b.fault("exception: %s %+v", e.ExceptionDetails.Text, e.ExceptionDetails.Exception)
+		case *runtime.EventConsoleAPICalled:
+			// The page catches its own mistakes along with a collector that is away.
+			if text := e.Args[0].Description; !strings.Contains(text, "Failed to fetch") {
+				b.fault("console: %s", text)
+			}
 		case *log.EventEntryAdded:
 			if e.Entry.Source == "security" {
 				b.fault("security: %s", e.Entry.Text)
@@ -131,4 +139,40 @@ func (b *browser) choose(selector, text string) {
 		e.selectedIndex = [...e.options].findIndex(o => o.text.includes(%q));
 		return ["input", "change"].every(name => e.dispatchEvent(new Event(name, {bubbles: true})));
 	})(document.querySelector(%q))`, text, selector)))
+}
+
+// lacks waits until no visible element of a selector has the text.
+func (b *browser) lacks(selector, text string) {
+	b.t.Helper()
+	b.awaits(fmt.Sprintf("![...document.querySelectorAll(%q)].some(e => e.checkVisibility() && (e.innerText ?? '').includes(%q))", selector, text))
+}
+
+// awaits waits until an expression is true.
+func (b *browser) awaits(expression string) {
+	b.t.Helper()
+	harness.Await(b.t, expression, true, func() bool { return run(b, chromedp.Evaluate[bool](expression)) })
+}
+
+func (b *browser) address() string { return run(b, chromedp.Evaluate[string]("location.href")) }
+
+// visit loads an address afresh, as a link in another window does.
+func (b *browser) visit(address string) {
+	b.t.Helper()
+	require.NoError(b.t, chromedp.Do(b.ctx, chromedp.Navigate("about:blank"), chromedp.Navigate(address)))
+}
+
+// fits checks that nothing of a view is off the side of a wide screen, or of a phone's.
+// If SCREENSHOTS names a folder, it also saves pictures there.
+func (b *browser) fits(view string) {
+	b.t.Helper()
+	for _, width := range []int{375, 1280} {
+		require.NoError(b.t, chromedp.Do(b.ctx, chromedp.EmulateViewport(int64(width), 760)))
+		b.awaits(`document.body.ariaBusy === "false" && document.documentElement.scrollWidth <= innerWidth &&
+			[...document.querySelectorAll(".table, #plot")].every(e => e.scrollWidth <= e.clientWidth) &&
+			[...document.querySelectorAll("#plot svg")].every(e => !e.checkVisibility() || e.viewBox.baseVal.width === e.parentNode.clientWidth)`)
+		if folder := os.Getenv("SCREENSHOTS"); folder != "" {
+			picture := run(b, chromedp.FullScreenshot(100))
+			require.NoError(b.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%d.png", view, width)), picture, 0o600))
+		}
+	}
 }

@@ -2,8 +2,6 @@ package page
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -24,6 +22,7 @@ processors:
 `
 
 func TestBusyCollector(t *testing.T) {
+	t.Parallel()
 	c, address := start(t, harness.Pipelines, rules)
 	b := open(t, address)
 	repeat(t, c, "acme", shop(60))
@@ -36,7 +35,9 @@ func TestBusyCollector(t *testing.T) {
 		}))
 	}
 	step("overview", func(*testing.T) {
-		b.shows("#overview", "merge::0 * – 68 series", "4 rankings", "bucket bounds are unsorted or NaN", "max_series 68 100,000 0")
+		b.shows("#overview", "1 problem to look at", "points of unsorted bounds: bucket bounds are unsorted or NaN.", "Fix the sender.",
+			"68 series", "4 rankings", "max_series 68 100,000 0", "Memory by tenant", "x-scope-orgid=acme")
+		b.fits("overview")
 	})
 	step("paging", func(*testing.T) {
 		b.click("68 series")
@@ -45,21 +46,27 @@ func TestBusyCollector(t *testing.T) {
 		b.shows("#series .list", "51–63 of 63", "orders +1 customer=c1 ")
 	})
 	step("distribution", func(t *testing.T) {
-		b.shows("#series .detail", "latency histogram", "Observations 1,000", "0.1 s 0.25 s", "∞")
+		b.shows("#series .detail", "latency histogram", "Observations 1,000", "0.1 s 0.25 s", "1 s unknown", "0 s 0.1 s", "taken to start at zero")
+		b.lacks("#series", "∞")
 		assert.Greater(t, b.count("#plot svg > rect"), 20)
 		b.enter("[name=quantile]", "p85")
 		b.enter("[name=under]", "0.25")
 		b.shows("#quantiles", "p85", "80% of the observations are at or under 0.25 s, exactly.")
 		b.enter("[name=under]", "0.5")
 		b.shows("#quantiles", "The true share is from 80% to 99%.")
+		b.enter("[name=under]", "100 ms")
+		b.shows("#quantiles", "10% of the observations are at or under 0.1 s, exactly.")
+		b.fits("series")
 		b.enter("[name=under]", "soon")
 		b.shows("#series .fault", "write a plain number")
+		b.shows("#quantiles", "p85")
+		assert.Equal(t, 1, b.count("[name=under][aria-invalid=true]"))
 	})
 	step("negative values", func(t *testing.T) {
 		b.enter("[name=under]", "0")
 		b.enter("#series [name=filter]", "SKEW")
 		b.shows("#series .list", "1–1 of 1")
-		b.click("skew")
+		assert.Contains(t, b.address(), "metric=skew", "the pane follows the filter")
 		b.shows("#series .detail", "skew histogram", "33.33% of the observations are at or under 0 s, exactly.")
 		assert.Greater(t, b.count("#plot svg > rect"), 20)
 		assert.Zero(t, b.count("#plot [x=NaN], #plot [height=NaN], #plot [width=NaN]"))
@@ -79,10 +86,26 @@ func TestBusyCollector(t *testing.T) {
 	step("markup stays text", func(t *testing.T) {
 		b.enter("#series [name=filter]", "<img")
 		b.shows("#series .list", "1–1 of 1")
-		b.click("onerror")
 		b.shows("#series .detail", "customer="+markup, "Increase in the window 61")
 		assert.Zero(t, b.count("main img"))
 		assert.Equal(t, "otelsketch", run(b, chromedp.Title()))
+	})
+	step("a filter that matches nothing", func(*testing.T) {
+		b.enter("#series [name=filter]", "nowhere")
+		b.shows("#series", "No series match")
+		b.lacks("#series .detail", "")
+	})
+	step("bounds round outwards", func(t *testing.T) {
+		assert.Empty(t, run(b, chromedp.Evaluate[[]float64](`import("/format.js").then(({measure, percent, down, up}) => {
+			const read = text => Number(text.replace(/[,%]/g, "")), wrong = [];
+			for (let i = 1; i < 3000; i++) {
+				const v = Math.sin(i) * 10 ** (i % 50 - 25), share = Math.abs(Math.sin(i)) ** (i % 9);
+				const [lower, upper] = [down, up].map(way => read(measure(v, "", way)));
+				if (!(lower <= v && v <= upper && upper - lower <= Math.abs(v) / 999)) wrong.push(v);
+				if (!(read(percent(share, down)) <= 100 * share && 100 * share <= read(percent(share, up)))) wrong.push(share);
+			}
+			return wrong;
+		})`, chromedp.EvalAwaitPromise)))
 	})
 	step("ranking", func(*testing.T) {
 		b.click("Rankings")
@@ -91,6 +114,10 @@ func TestBusyCollector(t *testing.T) {
 		b.shows("#found", "c59 weighed exactly 59. It is number 2, at percentile 96.8.")
 		run(b, chromedp.Click(chromedp.CSS("[name=merged]")))
 		b.shows("#rankings .detail", "2 groups added up", "Total weight 1,891", "It is number 3,")
+		b.fits("ranking")
+		b.enter("[name=to]", "lots")
+		b.shows("#rankings .detail", `Left out: to is "lots"`, "2 groups added up", "It is number 3,")
+		b.enter("[name=to]", "")
 		b.enter("[name=from]", "96")
 		b.choose("[name=order]", "Lightest")
 		b.shows("#weights", "Percentile 3 c59 59 59", "1–3 of 3")
@@ -114,29 +141,17 @@ func TestBusyCollector(t *testing.T) {
 	})
 }
 
-func TestBlockedExporterLeavesThePageCurrent(t *testing.T) {
-	blocked := make(chan struct{})
-	backend := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-blocked }))
-	defer backend.Close()
-	defer close(blocked)
-
-	c, address := start(t, harness.Pipelines, rules, fmt.Sprintf("exporters: {otlp_http: {metrics_endpoint: %q}}", backend.URL))
-	b := open(t, address)
-	repeat(t, c, "acme", shop(2))
-	b.shows("#overview", "max_series 5 100,000")
-	b.click("Series")
-	b.shows("#series", "1–5 of 5")
-	assert.Equal(t, 1, b.count("#notice[hidden]"))
-}
-
 func TestEmptyCollector(t *testing.T) {
+	t.Parallel()
 	c, address := start(t, harness.Pipelines, "processors: {sketch: {interval: 876000h, merge: [{metrics: [latency]}]}}")
 	b := open(t, address)
-	b.shows("#overview", "Nothing has matched a rule yet.")
+	b.shows("#overview", "Nothing has matched a rule yet")
 	b.click("Series")
 	b.shows("#series", "No window has closed yet.")
 	b.click("Rankings")
 	b.shows("#rankings", "This component has no top_k rule.")
+	b.click("Advice")
+	b.shows("#advice", "Set advise: true")
 
 	c.Stop()
 	b.shows("#notice", "The collector does not answer")

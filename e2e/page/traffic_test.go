@@ -2,6 +2,7 @@ package page
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"net/http"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/otelsketch/otelsketch/e2e/internal/backend"
 	"github.com/otelsketch/otelsketch/e2e/internal/harness"
 )
 
@@ -21,34 +23,79 @@ const (
 
 // start runs the distribution with the extension, and returns the page's address.
 func start(t *testing.T, configs ...string) (*harness.Collector, string) {
+	return startWith(t, harness.Backend(t), configs...)
+}
+
+func startWith(t *testing.T, out *backend.Backend, configs ...string) (*harness.Collector, string) {
 	address := harness.FreeAddress(t)
 	extension := fmt.Sprintf(`
 extensions: {sketch: {endpoint: %q}}
 receivers: {otlp: {protocols: {http: {include_metadata: true}}}}
 service: {extensions: [sketch]}`, address)
-	return harness.Start(t, "../../bin/otelcol-sketch", harness.Backend(t), append(configs, extension)...), address
+	return harness.Start(t, "../../bin/otelcol-sketch", out, append([]string{extension}, configs...)...), address
 }
 
-// repeat sends a tenant's request in the middle of every window, so that all windows are alike.
-func repeat(t *testing.T, c *harness.Collector, tenant string, md pmetric.Metrics) {
+// send sends a tenant's request, which has no metadata if tenant is empty.
+func send(t *testing.T, c *harness.Collector, tenant string, md pmetric.Metrics) {
 	body, err := (&pmetric.ProtoMarshaler{}).MarshalMetrics(md)
 	assert.NoError(t, err)
+	request, _ := http.NewRequest(http.MethodPost, "http://"+c.HTTP+"/v1/metrics", bytes.NewReader(body))
+	request.Header.Set("Content-Type", "application/x-protobuf")
+	if tenant != "" {
+		request.Header.Set("X-Scope-Orgid", tenant)
+	}
+	if response, err := http.DefaultClient.Do(request); assert.NoError(t, err) {
+		response.Body.Close()
+	}
+}
+
+// repeat sends a request in the middle of every window, so that all windows are alike.
+func repeat(t *testing.T, c *harness.Collector, tenant string, md pmetric.Metrics) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
 	var sender sync.WaitGroup
 	t.Cleanup(sender.Wait)
 	sender.Go(func() {
 		for {
 			select {
-			case <-t.Context().Done():
+			case <-ctx.Done():
 				return
 			case <-time.After(time.Until(time.Now().Truncate(interval).Add(interval * 3 / 2))):
-			}
-			request, _ := http.NewRequest(http.MethodPost, "http://"+c.HTTP+"/v1/metrics", bytes.NewReader(body))
-			request.Header = http.Header{"Content-Type": {"application/x-protobuf"}, "X-Scope-Orgid": {tenant}}
-			if response, err := http.DefaultClient.Do(request); assert.NoError(t, err) {
-				response.Body.Close()
+				send(t, c, tenant, md)
 			}
 		}
 	})
+	return func() {
+		cancel()
+		sender.Wait()
+	}
+}
+
+// counters returns a delta counter with a point for each set of attributes. The attribute n is taken as its value.
+func counters(name, unit string, points ...map[string]any) pmetric.Metrics {
+	md := pmetric.NewMetrics()
+	resource := md.ResourceMetrics().AppendEmpty()
+	resource.Resource().Attributes().PutStr("service.name", "shop")
+	m := resource.ScopeMetrics().AppendEmpty().Metrics().AppendEmpty()
+	m.SetName(name)
+	m.SetUnit(unit)
+	m.SetEmptySum().SetIsMonotonic(true)
+	m.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityDelta)
+	for _, attributes := range points {
+		dp := m.Sum().DataPoints().AppendEmpty()
+		dp.SetDoubleValue(attributes["n"].(float64))
+		if err := dp.Attributes().FromRaw(attributes); err != nil {
+			panic(err)
+		}
+		dp.Attributes().Remove("n")
+	}
+	return md
+}
+
+func together(first pmetric.Metrics, others ...pmetric.Metrics) pmetric.Metrics {
+	for _, md := range others {
+		md.ResourceMetrics().MoveAndAppendTo(first.ResourceMetrics())
+	}
+	return first
 }
 
 // shop returns a request in which customer ci has the weight i, and the next customer's name is markup.

@@ -10,7 +10,7 @@ function build(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name, value);
     else if (name === "style") Object.assign(node.style, value);
-    else if (value !== false) node.setAttribute(name, value);
+    else if (value !== false && value !== undefined) node.setAttribute(name, value);
   }
   node.append(...present(children));
   return node;
@@ -33,6 +33,9 @@ export function fill(node, ...children) {
 }
 
 export const quiet = (...text) => el("span", {class: "quiet"}, text);
+export const code = text => el("code", {}, el("bdi", {}, text));
+export const alarming = n => el("span", {class: n > 0 && "warn"}, number(n));
+export const joined = (items, between = ", ") => items.map((item, i) => [i > 0 && between, item]);
 export const note = (...text) => el("p", {class: "note"}, text);
 export const empty = (...text) => el("p", {class: "empty"}, text);
 export const card = (title, ...body) => el("div", {class: "card"}, el("h2", {}, title), body);
@@ -48,10 +51,14 @@ export const chips = attributes =>
 export const figures = (pairs, style = "") =>
   el("dl", {class: `figures ${style}`}, pairs.map(([name, figure]) => el("div", {}, el("dt", {}, name), el("dd", {}, figure))));
 
-// table takes columns of [heading, class, cell of a row].
-export const table = (columns, rows) => el("div", {class: "table"}, el("table", {},
-  el("thead", {}, el("tr", {}, columns.map(([heading, style]) => el("th", {class: style}, heading)))),
-  el("tbody", {}, rows.map(row => el("tr", {}, columns.map(([, style, cell]) => el("td", {class: style}, cell(row))))))));
+// table takes columns of [heading, class, cell of a row], and leaves out those that are false.
+// On a narrow screen a table of the class "stacks" gives each cell a line, and columns of the class "extra" are hidden.
+export function table(wanted, rows, tableStyle = "") {
+  const columns = wanted.filter(Boolean);
+  return el("div", {class: `table ${tableStyle}`}, el("table", {},
+    el("thead", {}, el("tr", {}, columns.map(([heading, style]) => el("th", {class: style}, heading)))),
+    el("tbody", {}, rows.map(row => el("tr", {}, columns.map(([heading, style, cell]) => el("td", {class: style, "data-heading": heading}, cell(row))))))));
+}
 
 // meter draws a bar that is solid up to one fraction, and pale up to another.
 export const meter = (sure, most = sure, style = "") => el("div", {class: `meter ${style}`},

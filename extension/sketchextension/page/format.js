@@ -1,19 +1,29 @@
 // Figures as people read them, rounded. The API sends NaN and the infinities as strings, which Number reads.
 
-export function number(figure, digits = 4) {
+// A bound is rounded outwards, so that what is shown still holds.
+export const down = {roundingMode: "floor"}, up = {roundingMode: "ceil"};
+
+export function number(figure, digits = 4, options = {}) {
   const v = Number(figure), size = Math.abs(v);
   if (Number.isNaN(v)) return "–";
-  if (Number.isFinite(v) && v !== 0 && (size >= 1e15 || size < 1e-6)) return v.toExponential(digits - 1).replace(/\.?0+e/, "e");
-  return (v + 0).toLocaleString("en", size >= 10 ** (digits - 1) ? {maximumFractionDigits: 0} : {maximumSignificantDigits: digits});
+  const extreme = Number.isFinite(v) && v !== 0 && (size >= 1e15 || size < 1e-6);
+  const precision = size >= 10 ** (digits - 1) && !extreme ? {maximumFractionDigits: 0} : {maximumSignificantDigits: digits};
+  return (v + 0).toLocaleString("en", {notation: extreme ? "scientific" : "standard", ...precision, ...options}).replace("E", "e");
 }
 
 // unitOf drops the units that only annotate a count.
 export const unitOf = unit => (unit === "1" || unit.startsWith("{") ? "" : unit);
 
-export const measure = (figure, unit) => `${number(figure)} ${unitOf(unit)}`.trim();
+export const measure = (figure, unit, rounding) => `${number(figure, 4, rounding)} ${unitOf(unit)}`.trim();
 
-// percent never rounds a part up to the whole.
-export const percent = share => `${number(100 * share, share > 0.9999 && share < 1 ? 10 : 4)}%`;
+// exactly leaves out only the noise of floating point.
+export const exactly = (figure, unit) => `${number(figure, 14)} ${unitOf(unit)}`.trim();
+
+// percent never rounds a part up to the whole, unless it is told to round up.
+export const percent = (share, rounding, digits = 4) =>
+  share.toLocaleString("en", {style: "percent", maximumSignificantDigits: share > 0.9999 && share < 1 ? 10 : digits, ...rounding});
+
+export const sentence = text => `${text[0].toUpperCase()}${text.slice(1)}.`;
 
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 

@@ -3,7 +3,7 @@
 import {svg} from "./dom.js";
 import {count, measure, quantileName} from "./format.js";
 
-const width = 800, height = 220, top = 22, base = height - 24, margin = 28, columns = 96;
+const height = 220, top = 22, base = height - 24, margin = 28, columns = 96, tickRoom = 72;
 
 const finite = figure => Math.max(-Number.MAX_VALUE, Math.min(Number(figure), Number.MAX_VALUE));
 
@@ -40,11 +40,11 @@ function pour(bins, axis) {
 }
 
 // ticksOf returns round values, the roundest first, that leave each other room.
-function ticksOf(axis) {
+function ticksOf(axis, width) {
   const ticks = [];
   const offer = v => {
     const at = axis.place(v);
-    if (at > 0 && at < 1 && ticks.every(tick => Math.abs(axis.place(tick) - at) > 0.09)) ticks.push(v);
+    if (at > 0 && at < 1 && ticks.every(tick => Math.abs(axis.place(tick) - at) > tickRoom / width)) ticks.push(v);
   };
   offer(0);
   for (const leading of [1, 5, 2, 3, 7]) {
@@ -53,13 +53,13 @@ function ticksOf(axis) {
   return ticks;
 }
 
-export function plot(d) {
+export function plot(d, width = 800) {
   const axis = axisOf(d.bins), counts = pour(d.bins, axis), tallest = Math.max(...counts);
   const step = (width - 2 * margin) / columns, x = v => margin + axis.place(v) * columns * step;
 
   const column = (n, i) => {
     const tall = Math.max(1.5, (base - top - 6) * n / tallest);
-    return n > 0 && svg("rect", {x: margin + i * step, y: base - tall, width: step - 1, height: tall}, svg("title", {},
+    return n > 0 && svg("rect", {x: margin + i * step, y: base - tall, width: step * 0.85, height: tall}, svg("title", {},
       `${measure(axis.value(i / columns), d.unit)} to ${measure(axis.value((i + 1) / columns), d.unit)}: about ${count(Math.round(n), "observation")}`));
   };
   const marked = d.quantiles.filter(q => q.q > 0 && q.q < 1);
@@ -76,5 +76,5 @@ export function plot(d) {
     counts.map(column),
     marked.map(mark),
     svg("line", {x1: margin, x2: width - margin, y1: base, y2: base}),
-    ticksOf(axis).map(v => [svg("line", {x1: x(v), x2: x(v), y1: base, y2: base + 5}), svg("text", {x: x(v), y: height - 5}, measure(v, d.unit))]));
+    ticksOf(axis, width).map(v => [svg("line", {x1: x(v), x2: x(v), y1: base, y2: base + 5}), svg("text", {x: x(v), y: height - 5}, measure(v, d.unit))]));
 }
