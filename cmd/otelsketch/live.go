@@ -56,11 +56,11 @@ func fetchSurvey(address, component, tenant string) (none inspect.Survey, _ erro
 	case err != nil || response.StatusCode != http.StatusOK || answer.Metrics == nil:
 		return none, fmt.Errorf("%s answered %s, and not with advice: give the address of the sketch extension", address, response.Status)
 	case len(answer.Metrics) == 0 && len(answer.Tenants) > 1:
-		var choices string
+		var choices strings.Builder
 		for _, t := range answer.Tenants {
-			choices += fmt.Sprintf("\n  --tenant %s   %s", t.Key, t.Label)
+			fmt.Fprintf(&choices, "\n  --tenant %s   %s", t.Key, t.Label)
 		}
-		return none, fmt.Errorf("the collector has several tenants. Choose one:%s", choices)
+		return none, fmt.Errorf("the collector has several tenants. Choose one:%s", &choices)
 	case len(answer.Metrics) == 0:
 		return none, fmt.Errorf("%s: the collector has seen no metrics yet", address)
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/prometheus/prometheus/config"
-	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/storage/remote/otlptranslator/prometheusremotewrite"
@@ -70,7 +69,7 @@ func store(t *testing.T, requests []pmetric.Metrics, queries []string) outcome {
 		})
 	}
 	count := map[string]float64{}
-	run(fmt.Sprintf(`count({%s=~".+", %[1]s!="target_info"})`, labels.MetricName), count)
+	run(`count({__name__=~".+", __name__!="target_info"})`, count)
 	for _, series := range count {
 		o.series = int(series)
 	}

@@ -26,7 +26,7 @@ merge:
 			delta wait (service=a) {customer=pinned} bounds=1 counts=0,1
 			delta wait (service=b) {customer=y} bounds=2,3 counts=0,10,0`)...)
 		p.at(100)
-		require.NoError(t, p.Rig.Stop())
+		require.NoError(t, p.Stop())
 
 		rig := testkit.NewRig(t)
 		rig.Storage = p.Storage

@@ -145,6 +145,17 @@ func TestAttributesGetTheRuleThatSuitsThem(t *testing.T) {
 	}
 }
 
+func TestOneExportIsEnoughForAdvice(t *testing.T) {
+	a := newAdvisor(t, 64)
+	a.Observe("", counters(0, 1, 400, delta, func(point int, attributes pcommon.Map) int64 {
+		attributes.PutInt("request.id", int64(point))
+		return 1
+	}))
+	advice := a.Advice("")
+	assert.Equal(t, int64(1), advice.SeriesAfter)
+	assert.True(t, advice.Suggestions[0].Provisional)
+}
+
 func heap() int64 {
 	var stats runtime.MemStats
 	runtime.GC()

@@ -22,7 +22,7 @@ const (
 	headBytes                                          = 1400
 
 	// firstReview is the number of points after which a metric first gets a trial. It is reviewed each time they double.
-	firstReview = 512
+	firstReview = manyValues
 	// settleTime is long enough for every stream to have been sent again.
 	settleTime = 2 * time.Minute
 )

@@ -200,8 +200,15 @@ func observePoints[P point, S pointSlice[P]](w *watch, name string, form inspect
 		weight += r.amount
 		w.observePoint(m, base, dp.Attributes(), &r)
 	}
-	if !w.replaying {
-		w.leave(m, p, int64(points.At(0).Timestamp()), uint64(count), weight)
+	if w.replaying {
+		return
+	}
+	before := m.trial
+	if w.leave(m, p, int64(points.At(0).Timestamp()), uint64(count), weight); m.trial != before {
+		// The points that called for a trial may be all that come for a minute.
+		w.replaying = true
+		observePoints(w, name, form, p, points, read)
+		w.replaying = false
 	}
 }
 

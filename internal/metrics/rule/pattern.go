@@ -54,7 +54,8 @@ func overlap(a, b string) bool {
 		return compilePatterns([]string{a})(b) || compilePatterns([]string{b})(a)
 	}
 	// Stars can take in whatever lies between the two ends.
-	headA, headB := a[:strings.Index(a, "*")], b[:strings.Index(b, "*")]
+	headA, _, _ := strings.Cut(a, "*")
+	headB, _, _ := strings.Cut(b, "*")
 	tailA, tailB := a[strings.LastIndex(a, "*")+1:], b[strings.LastIndex(b, "*")+1:]
 	return (strings.HasPrefix(headA, headB) || strings.HasPrefix(headB, headA)) && (strings.HasSuffix(tailA, tailB) || strings.HasSuffix(tailB, tailA))
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 )
@@ -115,7 +116,7 @@ func wordsOf(text string) need {
 	var tests []func(string) bool
 	for _, name := range word.FindAllString(strings.NewReplacer(".*", unknown, ".+", unknown).Replace(text), -1) {
 		if name != unknown {
-			tests = append(tests, nameTest(labels.MustNewMatcher(labels.MatchEqual, labels.MetricName, name)))
+			tests = append(tests, nameTest(labels.MustNewMatcher(labels.MatchEqual, model.MetricNameLabel, name)))
 		}
 	}
 	return need{demand: eachSeries(unparsed), name: func(name string) bool {
@@ -166,7 +167,7 @@ func needsOf(expr parser.Expr, d demand) []need {
 func selectorNeed(e *parser.VectorSelector, d demand) need {
 	var tests []func(string) bool
 	for _, m := range e.LabelMatchers {
-		if m.Name == labels.MetricName {
+		if m.Name == model.MetricNameLabel {
 			tests = append(tests, nameTest(m))
 		} else if m.Type != labels.MatchRegexp || m.Value != ".*" {
 			d.labels = d.labels.or(setOf([]string{m.Name}, false))
