@@ -19,6 +19,7 @@ import (
 	"github.com/otelsketch/otelsketch/e2e/internal/fleet"
 	"github.com/otelsketch/otelsketch/e2e/internal/harness"
 	"github.com/otelsketch/otelsketch/internal/testkit/exact"
+	"github.com/otelsketch/otelsketch/sampler"
 	"github.com/otelsketch/otelsketch/sampler/sdksampler"
 )
 
@@ -229,6 +230,30 @@ func TestFailedSessionsAreWholeOnThreeCollectorsAcrossReloads(t *testing.T) {
 	}
 	for _, item := range items() {
 		require.Equal(t, visits[item.TraceID], item.Attributes[fleet.SessionKey])
+	}
+}
+
+func TestATraceWithAPlaceholderKeyIsRoutedByItsID(t *testing.T) {
+	t.Parallel()
+	c, out := start(t, example(t, "tiers/sessions-keys.yaml"), storageIn(t), sketch("sampling: {wait: 0s}"),
+		"service: {pipelines: {traces: {exporters: [otlp_http]}, logs: {exporters: [otlp_http]}}}")
+	service := harness.Service(t, c.Sender("web", 0))
+	keys := append(sampler.DefaultPlaceholders(), "NULL", "", "nonesuch")
+	for _, key := range keys {
+		ctx, span := service.Start(t.Context(), "step", trace.WithAttributes(attribute.String(fleet.SessionKey, key)))
+		service.Log(ctx, "step", attribute.String(fleet.SessionKey, key))
+		span.End()
+	}
+	require.NoError(t, service.Flush(t.Context()))
+	c.Stop()
+
+	require.Len(t, out.Items(), 2*len(keys))
+	for _, item := range out.Items() {
+		want := item.TraceID
+		if item.Attributes[fleet.SessionKey] == "nonesuch" {
+			want = "nonesuch"
+		}
+		assert.Equal(t, want, item.Attributes["routing.key"], item.Attributes[fleet.SessionKey])
 	}
 }
 

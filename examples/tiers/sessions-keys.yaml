@@ -21,15 +21,19 @@ processors:
     sampling:
       percentage: 100
       add_key: true
-  # Traces that have no session stay spread by their id.
+  # Traces that have no session, or one of the values in ignore_keys, stay spread by their id.
   transform/route:
     trace_statements:
       - set(span.attributes["routing.key"], span.trace_id.string)
-      - set(span.attributes["routing.key"], span.attributes["session.id"]) where span.attributes["session.id"] != nil
+      - >-
+        set(span.attributes["routing.key"], span.attributes["session.id"]) where span.attributes["session.id"] != nil
+        and not IsMatch(span.attributes["session.id"], "(?i)^(0{8}(-0{4}){3}-0{12}|null|undefined|unknown|none)?$$")
       - delete_key(span.attributes, "routing.trace_id")
     log_statements:
       - set(log.attributes["routing.key"], log.trace_id.string)
-      - set(log.attributes["routing.key"], log.attributes["session.id"]) where log.attributes["session.id"] != nil
+      - >-
+        set(log.attributes["routing.key"], log.attributes["session.id"]) where log.attributes["session.id"] != nil
+        and not IsMatch(log.attributes["session.id"], "(?i)^(0{8}(-0{4}){3}-0{12}|null|undefined|unknown|none)?$$")
       - delete_key(log.attributes, "routing.trace_id")
 
 exporters:

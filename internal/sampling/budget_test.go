@@ -33,6 +33,8 @@ type crowd struct {
 	left    [][2]int
 	sent    []int
 	failing bool
+	// oneTrace makes each session one trace, which if it fails does so in its last span.
+	oneTrace bool
 
 	mu      sync.Mutex
 	refusal error
@@ -96,10 +98,12 @@ func (c *crowd) request() ptrace.Traces {
 	for _, i := range c.random.Perm(len(c.left)) {
 		span := spans.AppendEmpty()
 		var id pcommon.TraceID
-		binary.BigEndian.PutUint64(id[8:], c.random.Uint64())
+		if binary.BigEndian.PutUint64(id[8:], c.random.Uint64()); c.oneTrace {
+			binary.BigEndian.PutUint64(id[8:], uint64(1+c.left[i][0]))
+		}
 		span.SetTraceID(id)
 		span.Attributes().PutInt("session.id", int64(c.left[i][0]))
-		if c.failing {
+		if c.failing && (!c.oneTrace || c.left[i][1] == 1) {
 			span.Status().SetCode(ptrace.StatusCodeError)
 		}
 	}
@@ -239,12 +243,36 @@ func TestWhenEverySessionFailsAtOnceTheBudgetAndTheLimitHold(t *testing.T) {
 			crowd.run(2*time.Minute, c.starting, c.life)
 
 			status := crowd.sampler.Status()
-			assert.Less(t, crowd.worst(60, 240, 60), 1.5*budget, "%s: rescue takes its half at once, and running sessions are not cut for it", name)
+			assert.Less(t, crowd.worst(60, 240, 60), 1.3*budget, name)
 			assert.InEpsilon(t, budget, crowd.rate(180, 240), 0.15, name)
 			assert.Positive(t, status.Rescue.Sessions[0].Rescued, name)
 			assert.Positive(t, status.Rescue.Sessions[0].OverBudget, name)
 			assert.Zero(t, status.Sessions.Cut, name)
 			crowd.assertUnbiased(0.15)
+		})
+	}
+}
+
+func TestOverTheBudgetAFailedSessionIsWholeOrAbsent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCrowd(t, options{"percentage": 50, "budget": 100, "rescue": options{}}, DefaultLimits(), time.Second)
+		c.run(30*time.Second, 50, 15)
+		c.failing = true
+		c.run(time.Minute, 50, 15)
+		assert.Positive(t, c.sampler.Status().Rescue.Sessions[0].OverBudget)
+		assert.Zero(t, c.broken())
+	})
+}
+
+func TestHistoryCountsAgainstTheBudget(t *testing.T) {
+	for _, whole := range []string{"session", "trace"} {
+		synctest.Test(t, func(t *testing.T) {
+			c := newCrowd(t, options{"percentage": 50, "budget": 200, "rescue": options{"whole": whole}}, DefaultLimits(), 500*time.Millisecond)
+			c.oneTrace, c.failing = true, true
+			c.run(100*time.Second, 100, 10)
+			assert.InEpsilon(t, 200, c.rate(40, 100), 0.15, whole)
+			assert.Zero(t, c.broken(), whole)
+			c.assertUnbiased(0.15)
 		})
 	}
 }

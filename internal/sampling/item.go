@@ -42,6 +42,8 @@ type decision struct {
 	history bool
 	// final says that the verdict stands whatever key comes: the item waits only for add_key.
 	final bool
+	// charged says that the budget has counted this history already. Like the budget, it is not stored.
+	charged bool
 }
 
 // session is what decides the items of one trace.

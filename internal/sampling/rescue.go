@@ -1,6 +1,7 @@
 package sampling
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -133,6 +134,8 @@ func (s *Sampler) claim(owner uint64, since time.Duration, by trigger, r *sessio
 	if r != nil && s.policy.addKey {
 		claim.Note.key = r.key
 	}
+	// The size of a session's history is known beforehand, and that of a trace's only once it is fetched.
+	claim.Note.charged = r != nil && owner == r.id
 	s.buffer.Claim(owner, claim)
 }
 
@@ -151,12 +154,17 @@ func (s *Sampler) reunite(o *origin, trace *session, r *sessionRecord) {
 
 // claimAgain is for an item that reaches the look-back only now, after its session may have been rescued.
 func (s *Sampler) claimAgain(o *origin, d *decision) {
-	owner := o.owner(d)
-	r, trace := s.sessions.byID[owner.Session], o.traces.find(o.trace)
-	if r != nil && r.trigger != noTrigger && r.rescue.Keeps(r.randomness) {
-		s.claim(owner.Session, s.now, r.trigger, r)
-	} else if trace != nil && trace.rescue != 0 && trace.rescue.threshold().Keeps(d.session.randomness) {
-		s.claim(owner.Trace, s.now, trace.trigger, r)
+	var r *sessionRecord
+	if d.session.known {
+		r = s.sessions.byID[o.mask.idOf(d.session.randomness)]
+	}
+	owner, trace := o.owner(d), cmp.Or(o.traces.find(o.trace), &d.session)
+	switch threshold, by := rescueOf(trace, r); {
+	case !threshold.Keeps(d.session.randomness):
+	case owner.Session != 0 && r != nil && r.trigger != noTrigger:
+		s.claim(owner.Session, s.now, by, r)
+	case owner.Trace != 0 && trace.rescue != 0:
+		s.claim(owner.Trace, s.now, by, r)
 	}
 }
 
@@ -195,7 +203,14 @@ func notify(c chan struct{}) {
 }
 
 func (s *Sampler) fetch(block *buffer.Block[decision], loaded []byte) {
-	s.buffer.Fetch(block, loaded, s.now)
+	s.budget.Advance(s.now)
+	items := s.buffer.Fetch(block, loaded, s.now)
+	for i := range items {
+		if d := &items[i].Note; !d.charged {
+			rescued := d.verdict.rescuedBy != noTrigger
+			s.budget.Charge(charge{kept: true, failed: rescued, rescued: rescued}.of(d), 1)
+		}
+	}
 	s.shed(block.Tenant())
 }
 

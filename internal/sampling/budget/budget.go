@@ -101,10 +101,13 @@ func (c *Controller) RescueShare() float64 {
 	if c.Budget == 0 || c.slow.Failed <= allowance {
 		return 1
 	}
-	// Sessions that were chosen while few had failed may still be running. This falls from 1 to 0 as they pass the half.
-	room := min(max((1.1-c.slow.Rescued/allowance)/0.1, 0), 1)
-	return allowance / c.slow.Failed * room
+	// Sessions that were chosen while few had failed may still be running, and so may those that the hash
+	// chose before. Neither are cut, so rescue takes no more while they fill its half or the whole budget.
+	return allowance / c.slow.Failed * min(roomIn(c.slow.Rescued/allowance), roomIn(c.Kept()/c.Budget))
 }
+
+// roomIn falls from 1 to 0 as the part of an allowance that is used goes from 1 to 1.1.
+func roomIn(used float64) float64 { return min(max((1.1-used)/0.1, 0), 1) }
 
 // Cut returns the part of the running sessions' items that may go on: 1, unless they alone
 // exceed twice the budget. It takes it that the caller then cuts the rest.

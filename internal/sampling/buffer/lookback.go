@@ -328,10 +328,10 @@ func (k *Block[N]) Tenant() tenant.ID { return k.tenant }
 // Spilled reports whether the block's data is only in storage.
 func (k *Block[N]) Spilled() bool { return k.data == nil && !k.removed }
 
-// Fetch puts a block's claimed items in their queue. For a block that is Spilled, loaded is what storage returned.
-func (b *Buffer[N]) Fetch(k *Block[N], loaded []byte, now time.Duration) {
+// Fetch puts a block's claimed items in their queue, and returns them. For a block that is Spilled, loaded is what storage returned.
+func (b *Buffer[N]) Fetch(k *Block[N], loaded []byte, now time.Duration) []Item[N] {
 	if k.claims == nil {
-		return
+		return nil
 	}
 	if k.data != nil {
 		loaded = k.data
@@ -341,7 +341,7 @@ func (b *Buffer[N]) Fetch(k *Block[N], loaded []byte, now time.Duration) {
 	arrays.Put(scratch)
 	if g == nil {
 		b.giveUp(k)
-		return
+		return nil
 	}
 	b.Fetched[k.queue.Name.Signal] += int64(len(g.Items))
 	b.Add(g, now)
@@ -356,4 +356,5 @@ func (b *Buffer[N]) Fetch(k *Block[N], loaded []byte, now time.Duration) {
 	}
 	b.blockChanged(k)
 	b.recount(k)
+	return g.Items
 }

@@ -1,0 +1,28 @@
+package budget
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestRescueShare(t *testing.T) {
+	for name, c := range map[string]struct {
+		eachSecond Charge
+		want       float64
+	}{
+		"failures fit in half the budget": {Charge{Kept: 100, Failed: 40, Rescued: 36}, 1},
+		"even when the rest is over":      {Charge{Kept: 150, Failed: 40, Rescued: 36}, 1},
+		"ten times as many fail":          {Charge{Kept: 95, Failed: 500, Rescued: 45}, 0.1},
+		"rescued sessions fill the half":  {Charge{Kept: 95, Failed: 500, Rescued: 60}, 0},
+		"running sessions fill the whole": {Charge{Kept: 120, Failed: 500, Rescued: 10}, 0},
+	} {
+		controller := Controller{Budget: 100}
+		for tick := range 2000 {
+			controller.Advance(time.Duration(tick) * 100 * time.Millisecond)
+			controller.Charge(c.eachSecond, 0.1)
+		}
+		assert.InDelta(t, c.want, controller.RescueShare(), 0.001, name)
+	}
+}
