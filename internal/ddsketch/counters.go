@@ -53,6 +53,14 @@ func (c *counters) set(i int, n uint64) {
 }
 
 func (c *counters) addAt(i int, n uint64) {
+	if c.log == 0 && n <= uint64(^c.bytes[i]) {
+		c.bytes[i] += byte(n)
+	} else {
+		c.addWide(i, n)
+	}
+}
+
+func (c *counters) addWide(i int, n uint64) {
 	n += c.at(i)
 	if n>>(8<<(c.log&3)) != 0 {
 		c.widen(logFor(n))

@@ -47,35 +47,41 @@ func (p *Packed) Add(v float64, weight uint64, limit Limit) {
 		p.positive.addAt(int(bin), weight)
 		p.Count += weight
 		p.Sum = sum
-	} else if IsFinite(v) {
-		h := single(v, p.Scale, []uint64{weight})
-		p.Merge(&h, limit)
+		return
 	}
+	p.addAny(v, weight, limit)
+}
+
+func (p *Packed) addAny(v float64, weight uint64, limit Limit) {
+	if !IsFinite(v) || !p.include(&Stats{Count: weight, Sum: Finite(v * float64(weight)), Min: v, Max: v}, 0) {
+		return
+	}
+	if v == 0 {
+		p.zero += weight
+		return
+	}
+	p.addToBin(v < 0, Index(math.Abs(v), p.Scale), weight, limit)
+}
+
+func (p *Packed) addToBin(negative bool, index int32, count uint64, limit Limit) {
+	side, scale, bin := &p.positive, p.Scale, span{index, index}
+	if negative {
+		p.reserve(noSpan, bin, scale, limit)
+		side = p.negative
+	} else if !side.span().contains(bin) {
+		p.reserve(bin, noSpan, scale, limit)
+	}
+	side.addAt(int(side.span().clamp(index>>(scale-p.Scale))-side.offset), count)
 }
 
 // AddToBin counts observations, which must fit, in a positive bin. Of Stats it sets only Count.
 func (p *Packed) AddToBin(index int32, count uint64, limit Limit) {
-	if uint(index-p.positive.offset) >= uint(p.positive.len()) {
-		scale := p.Scale
-		p.reserve(span{index, index}, noSpan, scale, limit)
-		index = p.positive.span().clamp(index >> (scale - p.Scale))
+	if at := uint(index - p.positive.offset); at < uint(p.positive.len()) {
+		p.positive.addAt(int(at), count)
+	} else {
+		p.addToBin(false, index, count, limit)
 	}
-	p.positive.addAt(int(index-p.positive.offset), count)
 	p.Count += count
-}
-
-// single returns the histogram of a finite value that was observed weight[0] times.
-func single(v float64, scale int32, weight []uint64) Histogram {
-	h := Histogram{Stats: Stats{Count: weight[0], Sum: Finite(v * float64(weight[0])), Min: v, Max: v}, Scale: scale}
-	switch {
-	case v > 0:
-		h.Positive = Buckets{Index(v, scale), weight}
-	case v < 0:
-		h.Negative = Buckets{Index(-v, scale), weight}
-	default:
-		h.Zero = weight[0]
-	}
-	return h
 }
 
 // Merge is Sketch.Merge.
@@ -145,7 +151,12 @@ func (p *Packed) HasRoom(other *Histogram, limit Limit) bool {
 
 // HasRoomForValue is HasRoom for Add, of a finite value.
 func (p *Packed) HasRoomForValue(v float64, weight uint64, limit Limit) bool {
-	h := single(v, p.Scale, []uint64{weight})
+	h := Histogram{Stats: Stats{Count: weight}, Scale: p.Scale}
+	if v > 0 {
+		h.Positive = Buckets{Index(v, p.Scale), []uint64{weight}}
+	} else if v < 0 {
+		h.Negative = Buckets{Index(-v, p.Scale), []uint64{weight}}
+	}
 	return p.HasRoom(&h, limit)
 }
 

@@ -98,3 +98,21 @@ func TestEntriesShareTheLabelsOfTheirResource(t *testing.T) {
 	assert.Zero(t, c.settings.Memory.Used())
 	assert.Empty(t, c.labels)
 }
+
+// Before overflow kept the service, an SDK's overflow in a service was stored as an ordinary entry.
+func TestStoredEntriesWithTheAttributesOfOverflowAreOverflow(t *testing.T) {
+	for _, service := range []string{"", "shop"} {
+		c := newCounters(0, 4)
+		o := Origin{Meter: c.settings.NewMeter(c.settings.Memory.Of(""), c.Kind), Group: attr.ID{Lo: 7}, Quota: &c.quota}
+		newCounter := func(key Key) *counter { return &counter{Key: key} }
+		restored := c.Restore(Key{ID: attr.ID{Hi: 1}, Labels: attr.Overflow(service)}, &o, newCounter)
+		require.NotNil(t, restored)
+		assert.Same(t, restored, c.OverflowOf(&Key{Labels: attr.Overflow(service).WithString("route", "/")}, &o, newCounter))
+	}
+}
+
+func TestOverflowDoesNotKeepALongServiceName(t *testing.T) {
+	long := attr.Overflow(strings.Repeat("x", 1000))
+	assert.Empty(t, long.Service())
+	assert.False(t, long.IsOverflow())
+}

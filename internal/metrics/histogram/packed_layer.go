@@ -86,13 +86,19 @@ func (l *packedLayer) add(p *Point, o *Options) {
 		return
 	}
 	l.buckets.Merge(&p.Histogram, everyPosition)
-	for _, known := range p.pins() {
-		if known.count > 0 {
-			to := l.openPins(o)
-			to.values.Add(l.valueOf(known), known.count, o.limit())
-			to.buckets.AddToBin(known.bucket, known.count, everyPosition)
-		}
+	lowest, highest := p.pins()
+	if lowest.count > 0 {
+		l.pin(lowest, o)
 	}
+	if highest.count > 0 {
+		l.pin(highest, o)
+	}
+}
+
+func (l *packedLayer) pin(known pin, o *Options) {
+	to := l.openPins(o)
+	to.values.Add(l.valueOf(known), known.count, o.limit())
+	to.buckets.AddToBin(known.bucket, known.count, everyPosition)
 }
 
 // hasRoom reports whether add is sure to take no more memory.
@@ -103,13 +109,13 @@ func (l *packedLayer) hasRoom(p *Point, o *Options) bool {
 	if l.layout == nil {
 		return true
 	}
-	known := p.pins()
-	count := known[0].count + known[1].count
+	lowest, highest := p.pins()
+	count := lowest.count + highest.count
 	if count == 0 || l.pins == nil {
 		return count == 0
 	}
 	// Each check sees only one of the two pins, so both must be within the bins that are there.
-	for _, one := range known {
+	for _, one := range [...]pin{lowest, highest} {
 		if one.count > 0 && (l.pins.values.Counter(l.valueOf(one)) == nil || !l.pins.values.HasRoomForValue(l.valueOf(one), count, o.limit())) {
 			return false
 		}
@@ -118,20 +124,20 @@ func (l *packedLayer) hasRoom(p *Point, o *Options) bool {
 	return l.pins.buckets.HasRoom(&all, everyPosition)
 }
 
-// pins returns the observations of an explicit point whose values are known. Some may have no count.
-func (p *Point) pins() (known [2]pin) {
+// pins returns the observations of an explicit point whose values are known. Either may have no count.
+func (p *Point) pins() (lowest, highest pin) {
 	switch {
 	case len(p.layout.bounds) == 0:
-		known[0] = pin{0, p.Clamp(p.Sum / float64(p.Count)), p.Count}
+		lowest = pin{0, p.Clamp(p.Sum / float64(p.Count)), p.Count}
 	case !p.cumulative:
 		if !p.LooseMin {
-			known[0] = pin{p.Positive.Offset, p.Min, 1}
+			lowest = pin{p.Positive.Offset, p.Min, 1}
 		}
 		if !p.LooseMax && (p.Count > 1 || p.LooseMin) {
-			known[1] = pin{p.Positive.Last(), p.Max, 1}
+			highest = pin{p.Positive.Last(), p.Max, 1}
 		}
 	}
-	return known
+	return lowest, highest
 }
 
 // valueOf returns a pin's value in the output's unit.
