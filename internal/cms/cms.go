@@ -10,11 +10,13 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"reflect"
 	"slices"
-	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
 )
+
+var sketchBytes = int(reflect.TypeFor[Sketch]().Size())
 
 // Hash stands for a key. It is the same in every process.
 type Hash uint64
@@ -162,4 +164,4 @@ func saturate(w float64) float64 {
 }
 
 // Bytes returns the memory of s.
-func (s *Sketch) Bytes() int { return int(unsafe.Sizeof(*s)) + 8*cap(s.cells) }
+func (s *Sketch) Bytes() int { return sketchBytes + 8*cap(s.cells) }

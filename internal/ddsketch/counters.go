@@ -211,7 +211,11 @@ func (c *counters) merge(other *counters, shift int32) {
 // read fills counts from a position on.
 func (c *counters) read(counts []uint64, at int) {
 	if c.log == 0 {
-		for i, n := range c.bytes[at : at+len(counts)] {
+		bytes := c.bytes[at : at+len(counts)]
+		for ; len(bytes) >= 4 && len(counts) >= 4; bytes, counts = bytes[4:], counts[4:] {
+			counts[0], counts[1], counts[2], counts[3] = uint64(bytes[0]), uint64(bytes[1]), uint64(bytes[2]), uint64(bytes[3])
+		}
+		for i, n := range bytes {
 			counts[i] = uint64(n)
 		}
 		return

@@ -2,8 +2,10 @@ package ddsketch
 
 import (
 	"math"
-	"unsafe"
+	"reflect"
 )
+
+var countersBytes = int(reflect.TypeFor[counters]().Size())
 
 // Packed is a Sketch at rest or being filled, in as little as an eighth of the memory. The same
 // additions give the same bins. Unpack it for queries. Call Reset before first use.
@@ -33,7 +35,7 @@ func (p *Packed) Bytes() int {
 	if p.negative == nil {
 		return cap(p.positive.bytes)
 	}
-	return cap(p.positive.bytes) + int(unsafe.Sizeof(*p.negative)) + cap(p.negative.bytes)
+	return cap(p.positive.bytes) + countersBytes + cap(p.negative.bytes)
 }
 
 // Add is Sketch.Add.

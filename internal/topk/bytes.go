@@ -1,9 +1,16 @@
 package topk
 
 import (
-	"unsafe"
+	"reflect"
 
 	"github.com/otelsketch/otelsketch/internal/cms"
+)
+
+var (
+	sketchBytes  = int(reflect.TypeFor[Sketch]().Size())
+	entryBytes   = int(reflect.TypeFor[entry]().Size())
+	keeperBytes  = int(reflect.TypeFor[Keeper]().Size())
+	historyBytes = int(reflect.TypeFor[history]().Size())
 )
 
 // Bytes returns the memory of s, which may be nil, in constant time.
@@ -11,7 +18,7 @@ func (s *Sketch) Bytes() int {
 	if s == nil {
 		return 0
 	}
-	return int(unsafe.Sizeof(*s)) + cap(s.entries)*int(unsafe.Sizeof(entry{})) + 4*(cap(s.slots)+cap(s.index)) + s.keyBytes + s.outside.Bytes()
+	return sketchBytes + cap(s.entries)*entryBytes + 4*(cap(s.slots)+cap(s.index)) + s.keyBytes + s.outside.Bytes()
 }
 
 // HasRoom reports whether Add is sure to take no more memory for key.
@@ -22,7 +29,7 @@ func (s *Sketch) HasRoom(key []byte) bool {
 
 // Bytes returns the memory of kp, in constant time.
 func (kp *Keeper) Bytes() int {
-	return int(unsafe.Sizeof(*kp)) + kp.sketch.Bytes() + cap(kp.past)*int(unsafe.Sizeof(history{}))
+	return keeperBytes + kp.sketch.Bytes() + cap(kp.past)*historyBytes
 }
 
 // HasRoom reports whether Add is sure to take no more memory for key.

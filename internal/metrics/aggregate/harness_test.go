@@ -129,6 +129,7 @@ type export struct {
 	pod, first, routes int
 	// padding lengthens each route, and metrics spreads the points over that many names.
 	padding, metrics int
+	resourcePadding  int
 	// add appends a point, and returns its attributes and its exemplars.
 	add pointMaker
 }
@@ -140,6 +141,9 @@ func (e export) request() pmetric.Metrics {
 	rm := md.ResourceMetrics().AppendEmpty()
 	rm.Resource().Attributes().PutStr("service.name", "shop")
 	rm.Resource().Attributes().PutStr("pod", fmt.Sprint("pod-", e.pod))
+	if e.resourcePadding > 0 {
+		rm.Resource().Attributes().PutStr("command", strings.Repeat("x", e.resourcePadding))
+	}
 	metrics := rm.ScopeMetrics().AppendEmpty().Metrics()
 	var m pmetric.Metric
 	for route := e.first; route < e.first+e.routes; route++ {
@@ -260,6 +264,7 @@ func loads() map[string]load {
 		"metrics":             {byRoute, 1, export{routes: 1500, metrics: 1500, add: counter}},
 		"resources":           {"merge: [{metrics: ['*']}]", 3000, export{routes: 1, add: counter}},
 		"long values":         {byRoute, 1, export{routes: 100, padding: 60_000, add: counter}},
+		"shared resource":     {byRoute, 1, export{routes: 2500, resourcePadding: 2000, add: counter}},
 		"one scale":           {byRoute, 2, export{routes: 2000, add: exponential(133, 1)}},
 		"four scales":         {byRoute, 4, export{routes: 1000, add: exponential(150, 4)}},
 		"wide histograms":     {byRoute, 1, export{routes: 600, add: exponential(2000, 1)}},

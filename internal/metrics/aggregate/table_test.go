@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 	"testing"
-	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -84,12 +83,10 @@ func TestPastTheQuotaEachGroupSharesAnOverflowEntry(t *testing.T) {
 	assert.False(t, c.add(2, 7, attr.Set{}).Overflow)
 }
 
-func TestEntriesShareTheLabelsOfTheirResource(t *testing.T) {
+func TestTheLabelsOfAResourceCountOnce(t *testing.T) {
 	c, resource := newCounters(100, 0), strings.Repeat("x", 1<<15)
-	first := c.add(0, 0, attr.Set{attr.Labels(resource)})
 	for id := range uint64(100) {
-		e := c.add(id, 0, attr.Set{attr.Labels(strings.Clone(resource))})
-		assert.Same(t, unsafe.StringData(string(first.Labels[attr.Resource])), unsafe.StringData(string(e.Labels[attr.Resource])))
+		c.add(id, 0, attr.Set{attr.Labels(strings.Clone(resource))})
 	}
 	assert.InDelta(t, len(resource)+100*(100+placeBytes), c.settings.Memory.Used(), sharingBytes)
 

@@ -1,22 +1,30 @@
 package gauge
 
-import "unsafe"
+import "reflect"
+
+var (
+	windowBytes   = int(reflect.TypeFor[Window]().Size())
+	trackBytes    = int(reflect.TypeFor[track]().Size())
+	sampleBytes   = int(reflect.TypeFor[sample]().Size())
+	combinerBytes = int(reflect.TypeFor[Combiner]().Size())
+	streamBytes   = int(reflect.TypeFor[stream]().Size())
+)
 
 // Bytes returns the memory of w, which may be nil.
 func (w *Window) Bytes() int {
 	if w == nil {
 		return 0
 	}
-	bytes := int(unsafe.Sizeof(*w)) + w.tableBytes()
+	bytes := windowBytes + w.tableBytes()
 	for _, t := range w.tracks[:cap(w.tracks)] {
 		bytes += t.bytes()
 	}
 	return bytes
 }
 
-func (w *Window) tableBytes() int { return cap(w.tracks)*int(unsafe.Sizeof(track{})) + 4*cap(w.index) }
+func (w *Window) tableBytes() int { return cap(w.tracks)*trackBytes + 4*cap(w.index) }
 
-func (t *track) bytes() int { return cap(t.samples) * int(unsafe.Sizeof(sample{})) }
+func (t *track) bytes() int { return cap(t.samples) * sampleBytes }
 
 // HasRoom reports whether w, which may be nil, has the memory for one more report of a stream.
 func (w *Window) HasRoom(id StreamID) bool {
@@ -35,5 +43,5 @@ func (f *Combiner) Bytes() int {
 	if f == nil {
 		return 0
 	}
-	return int(unsafe.Sizeof(*f)) + cap(f.streams)*int(unsafe.Sizeof(stream{}))
+	return combinerBytes + cap(f.streams)*streamBytes
 }

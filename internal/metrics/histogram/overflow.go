@@ -2,11 +2,13 @@ package histogram
 
 import (
 	"math"
+	"reflect"
 	"sync"
-	"unsafe"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
 )
+
+var overflowBytes = int(reflect.TypeFor[overflowLayers]().Size())
 
 // overflowLayers holds, converted on arrival, the observations that a window has no
 // layer for. Their buckets' edges are sketched too, so quantile bounds still hold.
@@ -48,7 +50,7 @@ func (s *overflowLayers) bytes() int {
 	if s == nil {
 		return 0
 	}
-	return int(unsafe.Sizeof(*s)) + s.estimate.sketch.Bytes() + s.lowers.finite.Bytes() + s.uppers.finite.Bytes()
+	return overflowBytes + s.estimate.sketch.Bytes() + s.lowers.finite.Bytes() + s.uppers.finite.Bytes()
 }
 
 func (s *overflowLayers) addPoint(p *Point, r *resolution, o *Options) {

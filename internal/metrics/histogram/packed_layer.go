@@ -2,10 +2,12 @@ package histogram
 
 import (
 	"math"
-	"unsafe"
+	"reflect"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
 )
+
+var pinsBytes = int(reflect.TypeFor[pins]().Size())
 
 // packedLayer is the part of a window that was measured at one resolution.
 type packedLayer struct {
@@ -50,7 +52,7 @@ func (l *packedLayer) bytes() int {
 	if l.pins == nil {
 		return l.layoutBytes() + l.buckets.Bytes()
 	}
-	return l.layoutBytes() + l.buckets.Bytes() + int(unsafe.Sizeof(*l.pins)) + l.pins.values.Bytes() + l.pins.buckets.Bytes()
+	return l.layoutBytes() + l.buckets.Bytes() + pinsBytes + l.pins.values.Bytes() + l.pins.buckets.Bytes()
 }
 
 func (l *packedLayer) layoutBytes() int {

@@ -1,12 +1,17 @@
 package histogram
 
 import (
-	"unsafe"
+	"reflect"
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
+)
+
+var (
+	exponentialTotalBytes = int(reflect.TypeFor[ExponentialTotal]().Size())
+	explicitTotalBytes    = int(reflect.TypeFor[ExplicitTotal]().Size())
 )
 
 // scaleChangeWindows is how many windows in a row must ask for a finer scale, or for a
@@ -102,7 +107,7 @@ func (t *ExponentialTotal) Bytes() int {
 	if t == nil {
 		return 0
 	}
-	return int(unsafe.Sizeof(*t)) + t.sketch.Bytes()
+	return exponentialTotalBytes + t.sketch.Bytes()
 }
 
 // WriteZero makes a new point the series' zero, in the layout that Write gives.
@@ -175,7 +180,7 @@ func (t *ExplicitTotal) Bytes() int {
 	if t == nil {
 		return 0
 	}
-	return int(unsafe.Sizeof(*t)) + 8*cap(t.buckets.Counts)
+	return explicitTotalBytes + 8*cap(t.buckets.Counts)
 }
 
 // Encode appends t, without its bounds.

@@ -2,8 +2,8 @@ package histogram
 
 import (
 	"math"
+	"reflect"
 	"slices"
-	"unsafe"
 
 	"github.com/otelsketch/otelsketch/internal/ddsketch"
 )
@@ -20,7 +20,7 @@ type Window struct {
 	overflow *overflowLayers
 }
 
-const layerBytes = int(unsafe.Sizeof(packedLayer{}))
+var layerBytes = int(reflect.TypeFor[packedLayer]().Size())
 
 // Bytes returns the memory that w refers to.
 func (w *Window) Bytes() int {

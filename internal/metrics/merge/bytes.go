@@ -1,8 +1,6 @@
 package merge
 
 import (
-	"unsafe"
-
 	"github.com/otelsketch/otelsketch/internal/metrics/gauge"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/platform/memory"
@@ -12,14 +10,17 @@ import (
 const mapEntryBytes = 48
 
 var (
-	seriesBytes    = memory.SizeOf[series]()
-	shapeBytes     = memory.SizeOf[histogram.Shape]()
-	candidateBytes = memory.SizeOf[candidate]() + mapEntryBytes/2
+	seriesBytes       = memory.SizeOf[series]()
+	keptExemplarBytes = memory.SizeOf[exemplar]()
+	formBytes         = memory.SizeOf[form]()
+	readingBytes      = memory.SizeOf[gauge.Reading]()
+	shapeBytes        = memory.SizeOf[histogram.Shape]()
+	candidateBytes    = memory.SizeOf[candidate]() + mapEntryBytes/2
 )
 
 // Bytes implements aggregate.Entry.
 func (s *series) Bytes() int {
-	return seriesBytes + memory.Allocated(len(s.winner)) + s.windows[0].bytes() + s.windows[1].bytes() + s.history.bytes()
+	return seriesBytes + memory.Allocated(len(s.winner)) + s.windows[0].bytes() + s.windows[1].bytes() + s.historyBytes()
 }
 
 // bytes returns the memory that c refers to.
@@ -32,21 +33,21 @@ func (c *window) bytes() int {
 }
 
 func (es *exemplars) bytes() int {
-	bytes := cap(es.kept) * int(unsafe.Sizeof(exemplar{}))
+	bytes := cap(es.kept) * keptExemplarBytes
 	for i, all := 0, es.kept[:cap(es.kept)]; i < len(all); i++ {
 		bytes += cap(all[i].Labels)
 	}
 	return bytes
 }
 
-func (h *history) bytes() int {
+func (h *history) historyBytes() int {
 	bytes := h.exponential.Bytes() + h.explicit.Bytes() + h.combiner.Bytes()
 	if h.form != nil {
 		// Its bounds are mostly its sources' own.
-		bytes += memory.SizeOf[form]()
+		bytes += formBytes
 	}
 	if h.carried != nil {
-		bytes += memory.SizeOf[gauge.Reading]()
+		bytes += readingBytes
 	}
 	return bytes
 }

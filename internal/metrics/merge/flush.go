@@ -58,10 +58,10 @@ func (t *Table) flushOne(w *writer, s *series) {
 		s.firstStart, s.start = w.period.Start, w.period.Start
 	}
 	if s.firstStart != 0 {
-		before := s.history.bytes() + closed.exemplars.bytes()
+		before := s.historyBytes() + closed.exemplars.bytes()
 		t.prepare(s, closed, w.period.End)
 		w.write(s, closed, t.listed(s))
-		s.Account().Add(t.Kind, int64(s.history.bytes()+closed.exemplars.bytes()-before))
+		s.Account().Add(t.Kind, int64(s.historyBytes()+closed.exemplars.bytes()-before))
 	}
 }
 

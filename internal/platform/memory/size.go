@@ -2,7 +2,7 @@ package memory
 
 import (
 	"math/bits"
-	"unsafe"
+	"reflect"
 )
 
 // Allocated returns about what the allocator takes for an object of n bytes.
@@ -16,7 +16,4 @@ func Allocated(n int) int {
 }
 
 // SizeOf returns about what the allocator takes for a T.
-func SizeOf[T any]() int {
-	var p *T
-	return Allocated(int(unsafe.Sizeof(*p)))
-}
+func SizeOf[T any]() int { return Allocated(int(reflect.TypeFor[T]().Size())) }
