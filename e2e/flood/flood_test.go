@@ -26,7 +26,10 @@ import (
 	"github.com/otelsketch/otelsketch/internal/testkit/collector"
 )
 
-var containerMiB = flag.Int("mib", 0, "run the floods, against a collector that is set up for this many MiB")
+var (
+	containerMiB = flag.Int("mib", 0, "run the floods, against a collector that is set up for this many MiB")
+	withStorage  = flag.Bool("storage", false, "keep the example's file_storage")
+)
 
 const (
 	floodTenant, smallTenant = "flood", "small"
@@ -47,6 +50,7 @@ processors:
   memory_limiter: {limit_mib: %d, spike_limit_mib: %d}
   sketch:
     interval: 10s
+    storage: %s
     temporality: delta
     limits: {stream_ttl: 30s, series_ttl: 30s}
     %s`
@@ -67,6 +71,7 @@ func start(t *testing.T, l load) *run {
 	require.NoError(t, err)
 	t.Setenv("GOMEMLIMIT", fmt.Sprint(*containerMiB*2/3, "MiB"))
 	config := fmt.Sprintf(overrides, r.address, harness.FreeAddress(t), server.URL, t.TempDir(), host, port, *containerMiB*8/10, *containerMiB/10,
+		map[bool]string{true: "file_storage", false: "null"}[*withStorage],
 		strings.ReplaceAll(l.sketch, "\n", "\n    "))
 	r.Process, err = collector.Start("../../bin/otelcol-sketch", "../../examples/tenants-storage.yaml",
 		harness.WriteFile(t, "config.yaml", config), harness.WriteFile(t, "exporter.yaml", "exporters: {otlp_http: {"+l.exporter+"}}"))
@@ -106,11 +111,18 @@ func (r *run) own(pattern string) float64 {
 	return largest(`(?m)^otelcol_sketch_`+pattern+` (\S+)$`, string(page))
 }
 
-// peakMiB includes the pages of the binary and of the state file, which the kernel can take back.
-func (r *run) peakMiB() float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.PID()))
-	require.NoError(r.t, err)
-	return largest(`VmHWM:\s+(\d+) kB`, string(status)) / 1024
+// statusMiB returns a figure of the process's status, or 0 once it has ended.
+func (r *run) statusMiB(name string) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.PID()))
+	return largest(name+`:\s+(\d+) kB`, string(status)) / 1024
+}
+
+// watchAnonymous returns the most resident memory that no file backs. The kernel can take back the pages of files.
+func (r *run) watchAnonymous(ctx context.Context) (peak float64) {
+	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		peak = max(peak, r.statusMiB("RssAnon"))
+	}
+	return peak
 }
 
 // flood sends until a limit is hit, and goes on to ten times as much.
@@ -164,10 +176,11 @@ func TestFloods(t *testing.T) {
 				small        sync.WaitGroup
 				want         map[string]int64
 				smallRetries int
+				anonymous    float64
 			)
 			small.Go(func() { want, smallRetries = r.serveSmallTenant(ctx) })
+			small.Go(func() { anonymous = r.watchAnonymous(ctx) })
 			fitted, retries, deltas := r.flood(l)
-			state := r.own(`limit_usage\S*"memory_mib"\S*`)
 			r.sink.refusesFlood.Store(false)
 
 			// It has recovered once the flooding tenant gets a series under its own attributes again.
@@ -180,11 +193,15 @@ func TestFloods(t *testing.T) {
 			recovery := time.Since(floodEnded)
 			stop()
 			small.Wait()
-			peak := r.peakMiB()
+			peak := r.statusMiB("VmHWM")
 			require.NoError(t, r.Stop())
 
-			t.Logf("| %s | %d | %.0f | %.0f | %d | %d | %.0f |", l.name, fitted, state, peak, retries, smallRetries, recovery.Seconds())
-			assert.Less(t, peak, float64(*containerMiB))
+			t.Logf("%d requests fit; peak %.0f MiB resident, %.0f anonymous; %d and %d retries; recovered in %.0f s",
+				fitted, peak, anonymous, retries, smallRetries, recovery.Seconds())
+			if assert.Less(t, anonymous, float64(*containerMiB)); !*withStorage {
+				// file_storage maps its file, whose pages count as resident too.
+				assert.Less(t, peak, float64(*containerMiB))
+			}
 			assert.Equal(t, deltas, r.sink.deltas.Load(), "delta observations")
 			for route, total := range want {
 				require.Equal(t, total, r.sink.probeOf(smallTenant, route), "the small tenant's %s", route)

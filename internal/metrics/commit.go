@@ -60,6 +60,6 @@ func (e *Engine) settleStreams(now time.Time) {
 	}
 	if !last {
 		e.addVerdicts(e.streams.Expire(now), now)
-		e.memory.SetRepeats(e.repeats.bytes() + e.streams.ForgottenBytes())
+		e.memory.SetCommon(e.repeats.bytes()+e.streams.ForgottenBytes(), min(e.outbox.Stats().Bytes, e.backlogCapacity()))
 	}
 }

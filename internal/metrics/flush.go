@@ -16,7 +16,7 @@ const (
 	// minWindow has room for two points of a series, in backends that store milliseconds.
 	minWindow = int64(2 * time.Millisecond)
 	// The backlog takes no more than this part of the memory budget, nor than maxBacklog, beside one flush.
-	backlogShare = 8
+	backlogShare = 16
 	maxBacklog   = 64 << 20
 	// While memory is short, a flush waits until a tenant has this few requests queued, for this part of an interval in all.
 	requestsWhenShort = 2

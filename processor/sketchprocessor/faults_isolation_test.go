@@ -39,7 +39,7 @@ func (d *dice) fails(chance float64) bool {
 	return !d.mended && d.random.Float64() < chance
 }
 
-func (d *dice) mend() {
+func (d *dice) repair() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.mended = true
@@ -224,7 +224,7 @@ func TestAHealthyBackendIsExactAndOnTime(t *testing.T) {
 			}
 		}
 		watch(200)
-		d.mend()
+		d.repair()
 		traffic.Wait()
 		watch(60)
 		require.NoError(t, r.Stop())
@@ -254,8 +254,8 @@ type tallyKey struct {
 func (c tally) take(t *testing.T, sink *testkit.Sink) {
 	for _, request := range sink.Take() {
 		for key, s := range newBackend(t).addAll([]testkit.Request{request}).series {
-			life := tallyKey{key, s.start.AsTime()}
-			c[life] = max(c[life], s.value)
+			incarnation := tallyKey{key, s.start.AsTime()}
+			c[incarnation] = max(c[incarnation], s.value)
 		}
 	}
 }

@@ -90,7 +90,7 @@ type dataPoint interface {
 	SetTimestamp(pcommon.Timestamp)
 }
 
-// elapse lets time pass, and the flusher finish.
+// elapse lets time pass, and any flush finish.
 func elapse(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
@@ -109,7 +109,7 @@ type seriesKey struct{ tenant, metric, resource, attributes string }
 
 type storedSeries struct {
 	start, end pcommon.Timestamp
-	// past is the total of earlier deltas, or of earlier lives of a cumulative series.
+	// past is the total of earlier deltas, or of earlier incarnations of a cumulative series.
 	past, value uint64
 	points      int
 }
@@ -162,7 +162,7 @@ func (b *backend) add(key seriesKey, dp dataPoint, temporality pmetric.Aggregati
 		require.Equal(b.t, s.end, dp.StartTimestamp(), "%v: deltas must be contiguous", key)
 		s.past += s.value
 	case dp.StartTimestamp() != s.start:
-		require.GreaterOrEqual(b.t, dp.StartTimestamp(), s.end, "%v: a new life overlaps the last", key)
+		require.GreaterOrEqual(b.t, dp.StartTimestamp(), s.end, "%v: a new incarnation overlaps the last", key)
 		s.past += s.value
 	default:
 		require.GreaterOrEqual(b.t, value, s.value, "%v fell", key)

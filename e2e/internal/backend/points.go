@@ -51,15 +51,15 @@ func (ps Points) By(label string) map[string]Points {
 // Series groups the points by series.
 func (ps Points) Series() map[string]Points { return ps.Group(Point.Series) }
 
-// Disjoint leaves points that hold each observation once: all deltas, and the newest point of each life of a cumulative series.
+// Disjoint leaves points that hold each observation once: all deltas, and the newest point of each incarnation of a cumulative series.
 func (ps Points) Disjoint() Points {
 	var disjoint Points
 	newest := map[string]Point{}
 	for _, p := range ps {
 		if !p.Cumulative {
 			disjoint = append(disjoint, p)
-		} else if life := fmt.Sprint(p.Series(), p.Start); p.Time >= newest[life].Time {
-			newest[life] = p
+		} else if incarnation := fmt.Sprint(p.Series(), p.Start); p.Time >= newest[incarnation].Time {
+			newest[incarnation] = p
 		}
 	}
 	return slices.AppendSeq(disjoint, maps.Values(newest))

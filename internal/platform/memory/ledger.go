@@ -15,7 +15,7 @@ type Usage [Kinds]int64
 // Ledger counts what one part of a component holds of a Budget. It is safe for concurrent use.
 type Ledger struct {
 	*Budget
-	hits, common atomic.Int64
+	hits, repeats, common atomic.Int64
 
 	mu       sync.Mutex
 	accounts map[tenant.ID]*Account
@@ -30,6 +30,8 @@ type Account struct {
 	ledger *Ledger
 	share  *Share
 	bytes  [Kinds]atomic.Int64
+	// listed is backlog that is in no share.
+	listed atomic.Int64
 }
 
 // Of returns a tenant's Account.
@@ -55,16 +57,17 @@ func (l *Ledger) dropPruned() {
 	}
 }
 
-// SetRepeats sets the bytes of the kind Repeats.
-func (l *Ledger) SetRepeats(bytes int64) {
+// SetCommon sets the bytes that are in no tenant's share: the kind Repeats, and what is set aside for listed backlog.
+func (l *Ledger) SetCommon(repeats, backlog int64) {
 	if !l.closed.Load() {
-		l.Budget.common.Add(bytes - l.common.Swap(bytes))
+		l.repeats.Store(repeats)
+		l.Budget.common.Add(repeats + backlog - l.common.Swap(repeats+backlog))
 	}
 }
 
 // Close gives all back to the budget. Later changes are ignored.
 func (l *Ledger) Close() {
-	l.SetRepeats(0)
+	l.SetCommon(0, 0)
 	l.closed.Store(true)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -79,12 +82,13 @@ func (l *Ledger) Close() {
 func (l *Ledger) Usage() map[tenant.ID]Usage {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	usages := map[tenant.ID]Usage{"": {Repeats: l.common.Load()}}
+	usages := map[tenant.ID]Usage{"": {Repeats: l.repeats.Load()}}
 	for id, a := range l.accounts {
 		usage := usages[id]
 		for kind := range usage {
 			usage[kind] += a.bytes[kind].Load()
 		}
+		usage[Backlog] += a.listed.Load()
 		usages[id] = usage
 	}
 	maps.DeleteFunc(usages, func(_ tenant.ID, usage Usage) bool { return usage == Usage{} })
@@ -107,6 +111,10 @@ func (a *Account) Add(kind Kind, bytes int64) {
 		a.share.Add(bytes)
 	}
 }
+
+// ListBacklog shows backlog under the tenant without charging it. A flush comes and goes
+// in moments, and must not push out the very series that it was made from.
+func (a *Account) ListBacklog(bytes int64) { a.listed.Add(bytes) }
 
 // Bytes returns what the tenant holds of one kind.
 func (a *Account) Bytes(kind Kind) int64 { return a.bytes[kind].Load() }

@@ -75,7 +75,7 @@ func TestComponentsShareAThirdOfTheProcessUnlessTheySetASize(t *testing.T) {
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(3 << 30))
 	one, other, own := BudgetOf("a", 0).NewLedger(), BudgetOf("b", 0).NewLedger(), BudgetOf("a", 64).NewLedger()
 	one.Of("x").Add(Series, 100)
-	one.SetRepeats(5)
+	one.SetCommon(5, 0)
 	assert.Equal(t, []int64{1 << 30, 105, 64 << 20, 0}, []int64{other.Capacity(), other.Used(), own.Capacity(), own.Used()})
 	assert.Equal(t, map[tenant.ID]Usage{"x": {Series: 100}, "": {Repeats: 5}}, one.Usage())
 	one.Close()

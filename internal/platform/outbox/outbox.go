@@ -226,7 +226,7 @@ func (o *Outbox[T]) count(w *waiting[T], sign int64) {
 	o.stats.Items += sign * int64(w.Items)
 	o.stats.Bytes += sign * int64(len(w.Body))
 	if o.ledger != nil {
-		o.ledger.Of(w.Tenant).Add(memory.Backlog, sign*int64(len(w.Body)))
+		o.ledger.Of(w.Tenant).ListBacklog(sign * int64(len(w.Body)))
 	}
 }
 

@@ -79,7 +79,7 @@ func (o *Outbox[T]) begin(q *queue[T]) (_ Request, data *T, open bool) {
 // attempt returns what is left to send of a request, or nil if it is done with.
 func (o *Outbox[T]) attempt(request Request, data *T) *Request {
 	if data == nil {
-		decoded, err := o.route.Unmarshal(request.plainBody())
+		decoded, err := o.unmarshal(&request)
 		if data = &decoded; err != nil {
 			o.drop(request.Items, err)
 			return nil

@@ -20,7 +20,7 @@ func (o *Outbox[T]) Section(name string, progress *wire.Reader) state.Section {
 	return state.Section{Name: name, Version: 2, Save: o.save, Restore: func(r state.Record) bool {
 		request := Request{Tenant: tenant.ID(r.Text()), Items: int(uint32(r.Uint())), Body: slices.Clone(r.Bytes())}
 		if request.ID = xxhash.Sum64(request.Body); r.HasMore() {
-			request.ID = r.Fixed()
+			request.ID, request.compressed = r.Fixed(), r.Bool()
 		}
 		if r.Err() == nil && (progress == nil || pending[request.ID]) {
 			o.Restore(request, false)
@@ -36,8 +36,9 @@ func (o *Outbox[T]) save(write func([]byte)) {
 		w.Record(func() {
 			w.Text(string(request.Tenant))
 			w.Len(request.Items)
-			w.Bytes(request.plainBody())
+			w.Bytes(request.Body)
 			w.Fixed(request.ID)
+			w.Bool(request.compressed)
 		})
 		write(w)
 	}
