@@ -77,8 +77,9 @@ fuzz: ## Run each fuzz test for FUZZTIME
 bench: build bin/otelcol-bench ## Compare speed and memory with the stock components (ARGS=... for flags)
 	cd bench && go run ./cmd/compare $(ARGS)
 
-soak: build ## Watch the collector's memory under churn (ARGS=... for flags)
+soak: build ## Watch the collector's memory under churn (ARGS=... for flags), and under each kind of flood
 	cd bench && go run ./cmd/soak $(ARGS)
+	cd e2e && go test -count=1 -timeout=30m -v ./flood -mib 512
 
 dist: bin/ocb ## Write an archive of the collector, manual and examples to dist/ for each of PLATFORMS
 	@for platform in $(PLATFORMS); do ( \

@@ -46,7 +46,7 @@ func (r running) sendAs(tenant string, md pmetric.Metrics) error {
 
 func TestStreamsAreAccountedAsTheyWeigh(t *testing.T) {
 	for name, load := range map[string]struct{ pods, streams, buckets, age int }{
-		"narrow": {40, 1000, 1, 1}, "wide": {20, 500, 640, 1}, "one to a pod": {20_000, 1, 20, 1}, "waiting": {20, 1000, 20, 400},
+		"narrow": {40, 1000, 1, 1}, "usual": {20, 1000, 130, 1}, "wide": {20, 500, 640, 1}, "one to a pod": {20_000, 1, 20, 1}, "waiting": {20, 1000, 20, 400},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -56,7 +56,9 @@ func TestStreamsAreAccountedAsTheyWeigh(t *testing.T) {
 				for pod := range load.pods {
 					require.NoError(t, r.sendAs("red", streamsOf(fmt.Sprint(pod), born, load.streams, load.buckets, 500)))
 				}
-				assert.InEpsilon(t, liveHeap()-before, r.Own()["memory_usage{streams,red}"], 0.15)
+				live := liveHeap() - before
+				t.Log(live/uint64(load.pods*load.streams), "live bytes for each stream")
+				assert.InEpsilon(t, live, r.Own()["memory_usage{streams,red}"], 0.15)
 			})
 		})
 	}
