@@ -168,7 +168,7 @@ func (b *browser) fits(view string) {
 	for _, width := range []int{375, 1280} {
 		require.NoError(b.t, chromedp.Do(b.ctx, chromedp.EmulateViewport(int64(width), 760)))
 		b.awaits(`document.body.ariaBusy === "false" && document.documentElement.scrollWidth <= innerWidth &&
-			[...document.querySelectorAll(".table, #plot")].every(e => e.scrollWidth <= e.clientWidth) &&
+			[...document.querySelectorAll(".table, td, pre, #plot")].every(e => e.scrollWidth <= e.clientWidth) &&
 			[...document.querySelectorAll("#plot svg")].every(e => !e.checkVisibility() || e.viewBox.baseVal.width === e.parentNode.clientWidth)`)
 		if folder := os.Getenv("SCREENSHOTS"); folder != "" {
 			picture := run(b, chromedp.FullScreenshot(100))

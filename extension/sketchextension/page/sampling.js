@@ -72,7 +72,7 @@ function rescueCard(rescue, history) {
       ["Rescued", "number", row => number(row.rescued)],
       ["Of those, cut short", "number", row => alarming(row.cut_short)],
       ["Over the budget", "number", row => alarming(row.over_budget)],
-    ], rescue.sessions));
+    ], rescue.sessions, "stacks"));
 }
 
 function sessionsCard(sessions) {
