@@ -30,6 +30,7 @@ type harness struct {
 	aggregate.Aggregate
 	t        *testing.T
 	settings aggregate.Settings
+	reader   *ingest.Reader
 	now      time.Time
 	heldBack map[tenant.ID]bool
 	refused  int
@@ -66,9 +67,11 @@ func newHarness(t *testing.T, s setup) *harness {
 }
 
 func (h *harness) send(of tenant.ID, md pmetric.Metrics) {
-	reader := ingest.NewReader(&ingest.Settings{Rules: h.settings.Rules})
-	reader.Begin(of, true)
-	b := reader.Metrics(md)
+	if h.reader == nil {
+		h.reader = ingest.NewReader(&ingest.Settings{Rules: h.settings.Rules})
+	}
+	h.reader.Begin(of, true)
+	b := h.reader.Metrics(md)
 	require.Empty(h.t, b.Rejections)
 	h.Add(b, h.now)
 	for _, run := range b.Runs {
@@ -116,7 +119,9 @@ func (h *harness) usage(limit string) int64 {
 	return -1
 }
 
-func liveHeap() int64 {
+// liveHeap leaves out the buffers of requests.
+func (h *harness) liveHeap() int64 {
+	h.reader = nil
 	var stats runtime.MemStats
 	runtime.GC()
 	runtime.GC()

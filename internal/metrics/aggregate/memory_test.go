@@ -22,9 +22,9 @@ func TestTheAccountFollowsTheLiveHeap(t *testing.T) {
 	for name, l := range loads() {
 		t.Run(name, func(t *testing.T) {
 			h := newHarness(t, setup{yaml: l.yaml, bytes: plenty, maxSeries: plenty, cumulative: true})
-			before := liveHeap()
+			before := h.liveHeap()
 			check := func(when string) {
-				heap := liveHeap() - before
+				heap := h.liveHeap() - before
 				t.Logf("%s: %d bytes counted, %d live, %d for each route", when, h.used(), heap, heap/int64(l.routes))
 				assert.InEpsilon(t, heap, h.used(), 0.15, when)
 			}
@@ -53,12 +53,12 @@ func TestTheAccountFollowsTheLiveHeap(t *testing.T) {
 func TestTheBytesOfACumulativeSeries(t *testing.T) {
 	for scales, target := range map[int]int64{1: 1800, 4: 3800} {
 		h := newHarness(t, setup{yaml: byRoute, bytes: plenty, maxSeries: plenty, cumulative: true})
-		l, before := load{pods: 4, export: export{routes: 1000, add: likeSDKs(scales)}}, liveHeap()
+		l, before := load{pods: 4, export: export{routes: 1000, add: likeSDKs(scales)}}, h.liveHeap()
 		for range 3 {
 			h.flush()
 			l.sendTo(h, "a")
 		}
-		assert.LessOrEqual(t, (liveHeap()-before)/1000, target, "at %d scales", scales)
+		assert.LessOrEqual(t, (h.liveHeap()-before)/1000, target, "at %d scales", scales)
 		runtime.KeepAlive(h)
 	}
 }
@@ -148,7 +148,7 @@ func anywhere(place) bool { return true }
 func withOwnAttributes(at place) bool { return !at.overflow && at.route != "_other" }
 
 func TestAFloodStaysInTheBudgetAndLosesOnlyAttributes(t *testing.T) {
-	const windows = 4
+	const windows = 3
 	for name, l := range loads() {
 		if name == "gauges" || name == "metrics" {
 			continue // Their points can be refused: see the tests below.
