@@ -4,7 +4,7 @@ IMAGE_ARCHS ?= amd64 arm64
 MODULES += deploy/image
 MANUAL += deploy/kubernetes deploy/monitoring extension/drainextension/README.md
 
-.PHONY: image test-image
+.PHONY: image validate test-image
 
 image: bin/ocb bin/mkimage ## Write a multi-arch OCI image to dist/image (IMAGE=registry/name:tag also pushes it)
 	@for arch in $(IMAGE_ARCHS); do ( \
@@ -15,7 +15,11 @@ image: bin/ocb bin/mkimage ## Write a multi-arch OCI image to dist/image (IMAGE=
 	@rm -rf dist/image
 	@bin/mkimage -version $(VERSION) -layout dist/image $(if $(IMAGE),-push $(IMAGE)) $(IMAGE_ARCHS:%=bin/otelcol-kubernetes-%)
 
-test: test-image
+validate: bin/otelcol-kubernetes ## Check deploy/kubernetes/config.yaml before you apply it
+	@POD_IP=127.0.0.1 POD_NAMESPACE=otelsketch BACKEND_URL=http://localhost STATE_DIR=bin \
+		$< validate --config deploy/kubernetes/config.yaml && echo "The config is valid."
+
+test: test-image validate
 test-e2e: bin/otelcol-kubernetes bin/mkimage
 
 test-image: ## Test the tool that packs the image

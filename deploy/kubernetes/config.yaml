@@ -33,7 +33,7 @@ processors:
     sampling:
       percentage: 100
       add_key: true
-      wait: 1m # also covers the time that replicas need to find one that has restarted
+      wait: 1m # also covers a replica's restart, if that is quick
 
   # Both limiters begin to refuse above GOMEMLIMIT, so that garbage alone never trips them. A later hop
   # refuses later, and the last never does: otherwise the queues that hold the memory could not empty.
@@ -49,31 +49,31 @@ processors:
   # `routing_key: service` would drop a resource that has no service.name.
   transform/by_service:
     metric_statements:
-      - set(resource.attributes["routing.key"], "")
-      - set(resource.attributes["routing.key"], resource.attributes["service.name"]) where resource.attributes["service.name"] != nil
+      - set(resource.attributes["otelsketch.route"], "")
+      - set(resource.attributes["otelsketch.route"], resource.attributes["service.name"]) where resource.attributes["service.name"] != nil
   # `routing_key: traceID` would send a trace's spans and logs to different replicas.
   transform/by_trace:
     trace_statements:
-      - set(span.attributes["routing.key"], span.trace_id.string)
+      - set(span.attributes["otelsketch.route"], span.trace_id.string)
     log_statements:
-      - set(log.attributes["routing.key"], log.trace_id.string)
+      - set(log.attributes["otelsketch.route"], log.trace_id.string)
       # Records outside any trace are spread over the replicas.
-      - set(log.attributes["routing.key"], UnixMilli(Now())) where log.trace_id == TraceID(0x00000000000000000000000000000000)
+      - set(log.attributes["otelsketch.route"], UnixMilli(Now())) where log.trace_id == TraceID(0x00000000000000000000000000000000)
   # What has no session stays spread by trace.
   transform/by_session:
     trace_statements:
-      - set(span.attributes["routing.key"], resource.attributes["session.id"]) where resource.attributes["session.id"] != nil
-      - set(span.attributes["routing.key"], span.attributes["session.id"]) where span.attributes["session.id"] != nil
+      - set(span.attributes["otelsketch.route"], resource.attributes["session.id"]) where resource.attributes["session.id"] != nil
+      - set(span.attributes["otelsketch.route"], span.attributes["session.id"]) where span.attributes["session.id"] != nil
     log_statements:
-      - set(log.attributes["routing.key"], resource.attributes["session.id"]) where resource.attributes["session.id"] != nil
-      - set(log.attributes["routing.key"], log.attributes["session.id"]) where log.attributes["session.id"] != nil
+      - set(log.attributes["otelsketch.route"], resource.attributes["session.id"]) where resource.attributes["session.id"] != nil
+      - set(log.attributes["otelsketch.route"], log.attributes["session.id"]) where log.attributes["session.id"] != nil
   transform/unroute:
     metric_statements:
-      - delete_key(resource.attributes, "routing.key")
+      - delete_key(resource.attributes, "otelsketch.route")
     trace_statements:
-      - delete_key(span.attributes, "routing.key")
+      - delete_key(span.attributes, "otelsketch.route")
     log_statements:
-      - delete_key(log.attributes, "routing.key")
+      - delete_key(log.attributes, "otelsketch.route")
 
 receivers:
   otlp:
@@ -93,7 +93,6 @@ receivers:
       grpc: &from_replicas
         endpoint: "[${env:POD_IP}]:4319"
         include_metadata: true
-        max_recv_msg_size_mib: 32 # whatever one item the receivers above have taken
         keepalive:
           enforcement_policy: {min_time: 5s, permit_without_stream: true}
   otlp/keys:
@@ -106,6 +105,7 @@ receivers:
 exporters:
   otlp_http:
     endpoint: ${env:BACKEND_URL}
+    # headers: {Authorization: "${env:BACKEND_AUTHORIZATION}"} # from the Secret otelsketch-backend
     auth: {authenticator: headers_setter}
     # A refusal goes back to `sketch`, which stores its output, or to the replica that sent the data.
     retry_on_failure: {enabled: false}
@@ -118,7 +118,7 @@ exporters:
 
   load_balancing/by_service: &hop
     routing_key: attributes
-    routing_attributes: [routing.key]
+    routing_attributes: [otelsketch.route]
     resolver:
       k8s: {service: "otelsketch-owners.${env:POD_NAMESPACE}", ports: [4319]}
     # Queue and retry for each owner, never for all at once: that would repeat what the others had accepted.
@@ -168,7 +168,7 @@ extensions:
     timeout: 5s
   health_check:
     endpoint: "[${env:POD_IP}]:13133"
-  sketch: # the live view: kubectl port-forward otelsketch-0 55690
+  sketch: # the live view: kubectl -n otelsketch port-forward otelsketch-0 55690
     endpoint: ${env:LIVE_VIEW:-localhost:55690}
 
 service:

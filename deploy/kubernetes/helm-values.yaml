@@ -12,11 +12,13 @@ command:
   name: otelcol-sketch
 
 extraEnvs:
-  - {name: BACKEND_URL, value: "http://backend.example.com:4318"} # any OTLP/HTTP receiver
+  - {name: BACKEND_URL, value: "http://backend.example.com:4318"} # any OTLP/HTTP receiver, without /v1/metrics
   - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
   - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
   - {name: GOMEMLIMIT, value: 2700MiB} # two thirds of the limit below: memory_limiter refuses from 70%
   - {name: GOGC, value: "400"}
+extraEnvsFrom:
+  - secretRef: {name: otelsketch-backend, optional: true}
 useGOMEMLIMIT: false # the chart's is 80%, so garbage would trip memory_limiter
 resources:
   requests: {cpu: "1", memory: 4Gi}
@@ -55,7 +57,7 @@ startupProbe:
   failureThreshold: 150
 readinessProbe:
   httpGet: {path: /, port: 13133}
-  initialDelaySeconds: 60
+  initialDelaySeconds: 150
   timeoutSeconds: 5
 livenessProbe:
   httpGet: {path: /, port: 13133}

@@ -11,7 +11,7 @@ images:
 configMapGenerator:
   - name: otelsketch-env
     literals:
-      - BACKEND_URL=http://backend.example.com:4318 # any OTLP/HTTP receiver
+      - BACKEND_URL=http://backend.example.com:4318 # any OTLP/HTTP receiver, without /v1/metrics
   - name: otelsketch-config
     files: [relay=config.yaml]
 

@@ -35,6 +35,7 @@ spec:
           args: [--config=/conf/relay]
           envFrom:
             - configMapRef: {name: otelsketch-env}
+            - secretRef: {name: otelsketch-backend, optional: true}
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
@@ -53,7 +54,9 @@ spec:
             failureThreshold: 150 # time to read a large state
           readinessProbe:
             httpGet: {path: /, port: 13133}
-            initialDelaySeconds: 60 # the others find a restarted replica, and empty their queues, before the next one stops
+            # The others must find a restarted replica before the next one stops. After a long absence,
+            # gRPC waits up to 144 s between attempts, and DNS may be 30 s behind.
+            initialDelaySeconds: 150
             timeoutSeconds: 5
           livenessProbe:
             httpGet: {path: /, port: 13133}

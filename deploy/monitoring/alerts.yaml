@@ -11,11 +11,19 @@ groups:
           runbook: Its log names the metric. Fix the sender, or raise the limit. See "Refused points" in docs/operations.md.
 
       - alert: SketchTotalsInDoubt
-        expr: rate(otelcol_sketch_doubts[5m]) > 0
+        expr: rate(otelcol_sketch_doubts{reason!~"sdk_overflow|name_collision"}[5m]) > 0
         for: 15m # longer than the doubts of one change of owners
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} cannot know the true increase of some streams: {{ $labels.reason }}."
+          runbook: Its log and live view name the service and the remedy. See "Doubts" in docs/merging.md.
+
+      - alert: SketchPointsMisfiled
+        expr: rate(otelcol_sketch_doubts{reason=~"sdk_overflow|name_collision"}[5m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has the right totals, but some under other attributes or names: {{ $labels.reason }}."
           runbook: Its log and live view name the service and the remedy. See "Doubts" in docs/merging.md.
 
       - alert: SketchMostlyBaselines
@@ -34,6 +42,15 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has dropped merged points."
           runbook: The backend rejects them for good, or one of several exporters has a full queue. The log has its answer.
+
+      - alert: SketchExportsFailing
+        # Nothing else shows that the backend rejects metrics which no rule takes.
+        expr: rate(otelcol_exporter_send_failed_metric_points[5m]) > 0 and on (job, instance) otelcol_sketch_limit_capacity
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} fails to send metrics through {{ $labels.exporter }}."
+          runbook: The log has the backend's answer. What it rejects for good, as with HTTP 400 or 401, is lost.
 
       - alert: SketchOutputWaiting
         # A scrape that falls in a flush sees a backlog too. One tenant's outage shows as SketchLimitNear.
@@ -81,13 +98,26 @@ groups:
   - name: otelsketch-capacity
     rules:
       - alert: SketchLimitNear
-        # max_traces is a cache, which is meant to fill.
-        expr: otelcol_sketch_limit_usage{limit!="max_traces"} / otelcol_sketch_limit_capacity > 0.8
+        # A look-back may fill max_held_mib: it gives way first, and is then read from storage.
+        expr: |
+          otelcol_sketch_limit_usage{limit!~".*memory_mib"} / otelcol_sketch_limit_capacity > 0.8
+            unless (otelcol_sketch_limit_usage{limit="max_held_mib"} and ignoring (limit) otelcol_sketch_sampling_look_back)
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} uses over 80% of {{ $labels.limit }}."
           runbook: Find what has grown in the live view. Drop that attribute, raise the limit, or add replicas.
+
+      - alert: SketchMemoryNear
+        # All components share one budget. The look-back gives way, so it does not count.
+        expr: |
+          sum without (component, kind, tenant) (otelcol_sketch_memory_usage{kind!="look_back"}) / 2^20
+            / max without (component, limit) (otelcol_sketch_limit_capacity{limit="memory_mib"}) > 0.8
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} uses over 80% of its memory for state."
+          runbook: The dashboard shows the kind and the tenant. Raise the container's memory and GOMEMLIMIT, or add replicas.
 
       - alert: SketchLimitHit
         expr: rate(otelcol_sketch_limit_hits[5m]) > 0
@@ -130,12 +160,21 @@ groups:
           runbook: Read the pods' events and logs. A replica does not start without its volume and the Kubernetes API.
 
       - alert: SketchRoutingStalled
+        # A receiver that has never been reached has no series, hence `unless`.
         expr: |
-          sum by (job, namespace) (rate(otelcol_receiver_accepted_metric_points{receiver="otlp/owner"}[5m]))
-            / sum by (job, namespace) (rate(otelcol_exporter_sent_metric_points{exporter="load_balancing/by_service"}[5m])) < 0.95
-          or
-          sum by (job, namespace) (rate(otelcol_receiver_accepted_spans{receiver="otlp/owner"}[5m]))
-            / sum by (job, namespace) (rate(otelcol_exporter_sent_spans{exporter="load_balancing/by_session"}[5m])) < 0.95
+          (
+            sum by (job, namespace) (rate(otelcol_exporter_sent_metric_points{exporter="load_balancing/by_service"}[5m])) > 0
+            unless sum by (job, namespace) (rate(otelcol_receiver_accepted_metric_points{receiver="otlp/owner"}[5m]))
+              / sum by (job, namespace) (rate(otelcol_exporter_sent_metric_points{exporter="load_balancing/by_service"}[5m])) >= 0.95
+          ) or (
+            sum by (job, namespace) (rate(otelcol_exporter_sent_spans{exporter=~"load_balancing/by_(trace|session)"}[5m])) > 0
+            unless sum by (job, namespace) (rate(otelcol_receiver_accepted_spans{receiver=~"otlp/(keys|owner)"}[5m]))
+              / sum by (job, namespace) (rate(otelcol_exporter_sent_spans{exporter=~"load_balancing/by_(trace|session)"}[5m])) >= 0.95
+          ) or (
+            sum by (job, namespace) (rate(otelcol_exporter_sent_log_records{exporter=~"load_balancing/by_(trace|session)"}[5m])) > 0
+            unless sum by (job, namespace) (rate(otelcol_receiver_accepted_log_records{receiver=~"otlp/(keys|owner)"}[5m]))
+              / sum by (job, namespace) (rate(otelcol_exporter_sent_log_records{exporter=~"load_balancing/by_(trace|session)"}[5m])) >= 0.95
+          )
         for: 10m
         labels: {severity: critical}
         annotations:
@@ -153,4 +192,4 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} refuses requests at {{ $labels.receiver }}."
-          runbook: At otlp/owner, check the backend. Elsewhere memory is short or an owner is away, and the log says which.
+          runbook: At otlp/owner, check the backend. Elsewhere memory is short, an owner is away or owners.yaml is not applied, and the log says which.

@@ -18,6 +18,7 @@ tests:
     input_series:
       - {series: 'otelcol_sketch_doubts{instance="bad", reason="failover"}', values: 0+60x30}
       - {series: 'otelcol_sketch_doubts{instance="good", reason="failover"}', values: 0x14 500x15}
+      - {series: 'otelcol_sketch_doubts{instance="good", reason="sdk_overflow"}', values: 0+60x30}
     alert_rule_test:
       - alertname: SketchTotalsInDoubt
         eval_time: 20m
@@ -25,6 +26,19 @@ tests:
           - exp_labels: {instance: bad, reason: failover, severity: warning}
             exp_annotations:
               summary: "bad cannot know the true increase of some streams: failover."
+              runbook: Its log and live view name the service and the remedy. See "Doubts" in docs/merging.md.
+
+  - interval: 1m
+    input_series:
+      - {series: 'otelcol_sketch_doubts{instance="bad", reason="sdk_overflow"}', values: 0+60x30}
+      - {series: 'otelcol_sketch_doubts{instance="good", reason="failover"}', values: 0+60x30}
+    alert_rule_test:
+      - alertname: SketchPointsMisfiled
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: bad, reason: sdk_overflow, severity: warning}
+            exp_annotations:
+              summary: "bad has the right totals, but some under other attributes or names: sdk_overflow."
               runbook: Its log and live view name the service and the remedy. See "Doubts" in docs/merging.md.
 
   - interval: 1m
@@ -55,6 +69,22 @@ tests:
             exp_annotations:
               summary: "bad has dropped merged points."
               runbook: The backend rejects them for good, or one of several exporters has a full queue. The log has its answer.
+
+  - interval: 1m
+    input_series:
+      - {series: 'otelcol_exporter_send_failed_metric_points{instance="bad", exporter="otlp_http"}', values: 0+60x30}
+      - {series: 'otelcol_exporter_send_failed_metric_points{instance="good", exporter="otlp_http"}', values: 7x30}
+      - {series: 'otelcol_exporter_send_failed_metric_points{instance="stock-agent"}', values: 0+60x30}
+      - {series: 'otelcol_sketch_limit_capacity{instance="bad"}', values: 1x30}
+      - {series: 'otelcol_sketch_limit_capacity{instance="good"}', values: 1x30}
+    alert_rule_test:
+      - alertname: SketchExportsFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: bad, exporter: otlp_http, severity: warning}
+            exp_annotations:
+              summary: "bad fails to send metrics through otlp_http."
+              runbook: The log has the backend's answer. What it rejects for good, as with HTTP 400 or 401, is lost.
 
   - interval: 1m
     input_series:
@@ -131,8 +161,15 @@ tests:
       - {series: 'otelcol_sketch_limit_usage{instance="good", limit="max_series"}', values: 79x30}
       - {series: 'otelcol_sketch_limit_capacity{instance="bad", limit="max_series"}', values: 100x30}
       - {series: 'otelcol_sketch_limit_capacity{instance="good", limit="max_series"}', values: 100x30}
-      - {series: 'otelcol_sketch_limit_usage{instance="good", limit="max_traces"}', values: 100x30}
-      - {series: 'otelcol_sketch_limit_capacity{instance="good", limit="max_traces"}', values: 100x30}
+      - {series: 'otelcol_sketch_limit_usage{instance="bad", limit="max_traces"}', values: 100x30}
+      - {series: 'otelcol_sketch_limit_capacity{instance="bad", limit="max_traces"}', values: 100x30}
+      - {series: 'otelcol_sketch_limit_usage{instance="bad", limit="max_held_mib"}', values: 100x30}
+      - {series: 'otelcol_sketch_limit_capacity{instance="bad", limit="max_held_mib"}', values: 100x30}
+      - {series: 'otelcol_sketch_limit_usage{instance="good", limit="max_held_mib"}', values: 100x30}
+      - {series: 'otelcol_sketch_limit_capacity{instance="good", limit="max_held_mib"}', values: 100x30}
+      - {series: 'otelcol_sketch_limit_usage{instance="good", limit="sampling_memory_mib"}', values: 100x30}
+      - {series: 'otelcol_sketch_limit_capacity{instance="good", limit="sampling_memory_mib"}', values: 100x30}
+      - {series: 'otelcol_sketch_sampling_look_back{instance="good"}', values: 120x30}
     alert_rule_test:
       - alertname: SketchLimitNear
         eval_time: 20m
@@ -140,7 +177,29 @@ tests:
           - exp_labels: {instance: bad, limit: max_series, severity: warning}
             exp_annotations:
               summary: "bad uses over 80% of max_series."
-              runbook: Find what has grown in the live view. Drop that attribute, raise the limit, or add replicas.
+              runbook: &near Find what has grown in the live view. Drop that attribute, raise the limit, or add replicas.
+          - exp_labels: {instance: bad, limit: max_traces, severity: warning}
+            exp_annotations: {summary: "bad uses over 80% of max_traces.", runbook: *near}
+          - exp_labels: {instance: bad, limit: max_held_mib, severity: warning}
+            exp_annotations: {summary: "bad uses over 80% of max_held_mib.", runbook: *near}
+
+  - interval: 1m
+    input_series:
+      - {series: 'otelcol_sketch_memory_usage{instance="bad", component="a", kind="streams", tenant="blue"}', values: 500000x30}
+      - {series: 'otelcol_sketch_memory_usage{instance="bad", component="b", kind="waiting"}', values: 400000x30}
+      - {series: 'otelcol_sketch_limit_capacity{instance="bad", component="a", limit="memory_mib"}', values: 1x30}
+      - {series: 'otelcol_sketch_limit_capacity{instance="bad", component="b", limit="memory_mib"}', values: 1x30}
+      - {series: 'otelcol_sketch_memory_usage{instance="good", component="a", kind="streams"}', values: 500000x30}
+      - {series: 'otelcol_sketch_memory_usage{instance="good", component="a", kind="look_back"}', values: 400000x30}
+      - {series: 'otelcol_sketch_limit_capacity{instance="good", component="a", limit="memory_mib"}', values: 1x30}
+    alert_rule_test:
+      - alertname: SketchMemoryNear
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: "bad uses over 80% of its memory for state."
+              runbook: The dashboard shows the kind and the tenant. Raise the container's memory and GOMEMLIMIT, or add replicas.
 
   - interval: 1m
     input_series:
@@ -207,6 +266,10 @@ tests:
       - {series: 'otelcol_exporter_sent_metric_points{job="metrics", exporter="load_balancing/by_service"}', values: 0+60x30}
       - {series: 'otelcol_receiver_accepted_spans{job="spans", receiver="otlp/owner"}', values: 0+40x30}
       - {series: 'otelcol_exporter_sent_spans{job="spans", exporter="load_balancing/by_session"}', values: 0+60x30}
+      - {series: 'otelcol_exporter_sent_metric_points{job="never-reached", exporter="load_balancing/by_service"}', values: 0+60x30}
+      - {series: 'otelcol_exporter_sent_spans{job="first-hop", exporter="load_balancing/by_trace"}', values: 0+60x30}
+      - {series: 'otelcol_exporter_sent_log_records{job="logs", exporter="load_balancing/by_trace"}', values: 0+60x30}
+      - {series: 'otelcol_exporter_sent_log_records{job="idle", exporter="load_balancing/by_trace"}', values: 7x30}
       - {series: 'otelcol_receiver_accepted_spans{job="good", receiver="otlp/owner"}', values: 0+60x30}
       - {series: 'otelcol_exporter_sent_spans{job="good", exporter="load_balancing/by_session"}', values: 0+60x30}
     alert_rule_test:
@@ -214,13 +277,17 @@ tests:
         eval_time: 20m
         exp_alerts:
           - exp_labels: {job: metrics, severity: critical}
-            exp_annotations:
+            exp_annotations: &stalled
               summary: "Data enters the queues between replicas, but does not reach its owner."
               runbook: The logs name the owner and its error. Check the backend, the names in owners.yaml, and network policies.
           - exp_labels: {job: spans, severity: critical}
-            exp_annotations:
-              summary: "Data enters the queues between replicas, but does not reach its owner."
-              runbook: The logs name the owner and its error. Check the backend, the names in owners.yaml, and network policies.
+            exp_annotations: *stalled
+          - exp_labels: {job: never-reached, severity: critical}
+            exp_annotations: *stalled
+          - exp_labels: {job: first-hop, severity: critical}
+            exp_annotations: *stalled
+          - exp_labels: {job: logs, severity: critical}
+            exp_annotations: *stalled
 
   - interval: 1m
     input_series:
@@ -236,4 +303,4 @@ tests:
           - exp_labels: {instance: bad, receiver: otlp, severity: critical}
             exp_annotations:
               summary: "bad refuses requests at otlp."
-              runbook: At otlp/owner, check the backend. Elsewhere memory is short or an owner is away, and the log says which.
+              runbook: At otlp/owner, check the backend. Elsewhere memory is short, an owner is away or owners.yaml is not applied, and the log says which.

@@ -7,9 +7,11 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/backoff"
 )
 
 // fields is YAML that is only compared.
@@ -132,6 +134,26 @@ func TestGarbageAloneCannotTripALimiter(t *testing.T) {
 	}
 	assert.Less(t, number(t, pod.Env.get("GOMEMLIMIT"), "MiB"), refusesAt("memory_limiter"))
 	assert.Less(t, refusesAt("memory_limiter"), refusesAt("memory_limiter/keys"))
+}
+
+func TestPodsWaitLongEnoughForEachOther(t *testing.T) {
+	t.Parallel()
+	pod := decode[statefulSet](t, kubernetes+"statefulset.yaml").Spec.Template.Spec
+	timing := decode[struct {
+		Readiness struct {
+			Delay int `yaml:"initialDelaySeconds"`
+		} `yaml:"readinessProbe"`
+	}](t, kubernetes+"helm-values.yaml")
+	drains := decode[struct {
+		Extensions map[string]struct{ Timeout time.Duration }
+	}](t, kubernetes+"config.yaml").Extensions
+
+	const dnsCache, backendTimeout = 30 * time.Second, 30 * time.Second
+	pause := time.Duration(float64(backoff.DefaultConfig.MaxDelay) * (1 + backoff.DefaultConfig.Jitter))
+	assert.Greater(t, time.Duration(timing.Readiness.Delay)*time.Second+drains["drain"].Timeout, pause+dnsCache,
+		"the next pod to stop must find the last, or it loses what it has queued for it")
+	assert.Greater(t, time.Duration(pod.Grace)*time.Second, drains["drain"].Timeout+drains["drain/keys"].Timeout+2*backendTimeout,
+		"a call in progress and the last flush come after the drains")
 }
 
 // The chart is not at hand, so this checks the values against the manifests that an API server has accepted.

@@ -72,7 +72,7 @@ func TestEachAlertHasARunbookAndPassesItsPromtoolTest(t *testing.T) {
 	run(t, "promtool", "test", "rules", monitoring+"alerts_test.yaml")
 }
 
-// probes returns a query with its conditions always met, and each of its selectors. On a healthy collector, all must have data.
+// probes returns a query with its conditions always met, and each of its selectors. All must have data.
 func probes(t *testing.T, query string) []string {
 	expression, err := parser.NewParser(parser.Options{}).ParseExpr(query)
 	require.NoError(t, err, query)
@@ -107,26 +107,57 @@ func countSeries(server, query string) int {
 	return len(answer.Data.Result)
 }
 
-func TestEveryQueryHasDataAndNoAlertFiresOnAHealthyCollector(t *testing.T) {
+// scrape returns the address of a Prometheus that has scraped the replica twice.
+func scrape(t *testing.T, r *replica) (server string) {
+	server = harness.FreeAddress(t)
+	config := fmt.Sprintf("scrape_configs: [{job_name: otelsketch, scrape_interval: 500ms, static_configs: [{targets: ['%s:8888']}]}]", r.ip)
+	serve(t, "prometheus", "--config.file", harness.WriteFile(t, "prometheus.yml", config), "--web.listen-address", server, "--storage.tsdb.path", t.TempDir())
+	harness.Await(t, "two scrapes", 1, func() int { return countSeries(server, "sum_over_time(up[1m]) >= 2") })
+	return server
+}
+
+// As after a first deployment with a wrong name in owners.yaml: senders get no error, and nothing arrives.
+func TestAlertsFireWhenNoOwnerWasEverReached(t *testing.T) {
 	t.Parallel()
 	need(t, "prometheus")
-	c, server := startCluster(t, 1), harness.FreeAddress(t)
+	c := newCluster(t, built, 2)
+	r := newReplica(t, built, c.kubeconfig, c.out)
+	r.start()
+	server, pods := scrape(t, r), newMetricFleet(c)
+	harness.Await(t, "the alerts", "SketchOwnerMissing SketchRoutingStalled", func() string {
+		require.NoError(t, post(r.ip+":4318", pods.request(pods.streams[0])))
+		var firing []string
+		for _, a := range alerts(t) {
+			if countSeries(server, a.Expr) > 0 {
+				firing = append(firing, a.Alert)
+			}
+		}
+		return strings.Join(firing, " ")
+	})
+}
+
+func TestNoAlertFiresOnAHealthyCollectorAndEveryQueryHasData(t *testing.T) {
+	t.Parallel()
+	need(t, "prometheus")
+	c := startCluster(t, 1)
 	pods, shop := newMetricFleet(c), newShoppers(c)
 	require.NoError(t, shop.visit(0, fleet.Failure{Service: "payments"}))
 	require.NoError(t, shop.Flush(t.Context()))
 	pods.exportTimes(3)
 	shop.arrive(c.out)
 
-	config := fmt.Sprintf("scrape_configs: [{job_name: otelsketch, scrape_interval: 500ms, static_configs: [{targets: ['%s:8888']}]}]", c.replicas[0].ip)
-	serve(t, "prometheus", "--config.file", harness.WriteFile(t, "prometheus.yml", config), "--web.listen-address", server, "--storage.tsdb.path", t.TempDir())
-	harness.Await(t, "two scrapes", 1, func() int { return countSeries(server, "sum_over_time(up[1m]) >= 2") })
-
+	server := scrape(t, c.replicas[0])
 	queries := dashboardQueries(t)
 	for _, a := range alerts(t) {
 		// A condition may hold for a moment, which is what `for` allows.
 		harness.Await(t, a.Alert+" to be quiet", 0, func() int { return countSeries(server, a.Expr) })
 		queries = append(queries, a.Expr)
 	}
+
+	// An exporter's failures have no series before the first.
+	c.out.SetDown(true)
+	require.NoError(t, pods.export(0))
+	harness.Await(t, "failures", 1, func() int { return countSeries(server, "rate(otelcol_exporter_send_failed_metric_points[1m])") })
 	for _, query := range queries {
 		for _, probe := range probes(t, query) {
 			assert.Positive(t, countSeries(server, probe), probe)

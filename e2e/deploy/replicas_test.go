@@ -55,18 +55,12 @@ func TestReplicasAreExactThroughARollingRestart(t *testing.T) {
 	}
 	require.NoError(t, shop.Flush(t.Context()))
 	shop.arrive(c.out)
-	c.shrink(0)
-
+	pods.requireExact()
 	shop.requireWhole(c.out)
-	for _, s := range pods.streams {
-		counts, writers := pods.outcome(s)
-		assert.Equal(t, slices.Repeat([]uint64{perExport}, pods.exports), counts, "%+v", s)
-		assert.Equal(t, 1, writers, "%+v", s)
-	}
 	assert.Equal(t, float64(len(pods.streams)*pods.exports*perExport), c.out.Points().Named("top.customers.total").Total())
 	assert.Len(t, c.out.Points().Named(marker), len(pods.streams)*pods.exports)
 	for _, point := range c.out.Points() {
-		require.NotContains(t, point.Resource, "routing.key")
+		require.NotContains(t, point.Resource, "otelsketch.route")
 	}
 }
 

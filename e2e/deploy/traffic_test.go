@@ -216,6 +216,6 @@ func (s *shoppers) requireWhole(out *backend.Backend) {
 	require.ElementsMatch(s.t, want, outcome.Whole, "whole")
 	for _, item := range out.Items() {
 		require.Equal(s.t, shopperTenant, item.Tenant)
-		require.NotContains(s.t, item.Attributes, "routing.key")
+		require.NotContains(s.t, item.Attributes, "otelsketch.route")
 	}
 }
