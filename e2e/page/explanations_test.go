@@ -82,6 +82,7 @@ func pods(n int) pmetric.Metrics {
 }
 
 func TestAdviceAndDryRun(t *testing.T) {
+	t.Parallel()
 	withAndWithoutTenants(t, func(t *testing.T, tenant string) {
 		c, address := start(t, harness.Pipelines, "processors: {sketch: {interval: 1s, advise: true}}")
 		b := open(t, address)

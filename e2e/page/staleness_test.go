@@ -23,6 +23,7 @@ func withAndWithoutTenants(t *testing.T, test func(t *testing.T, tenant string))
 }
 
 func TestRestartWithThePageOpen(t *testing.T) {
+	t.Parallel()
 	withAndWithoutTenants(t, func(t *testing.T, tenant string) {
 		c, address := start(t, harness.Pipelines, rules)
 		b := open(t, address)
@@ -72,6 +73,7 @@ func TestALinkToAHiddenTenantEndsAtARestart(t *testing.T) {
 }
 
 func TestWhatWasSentOnceStaysWithItsAge(t *testing.T) {
+	t.Parallel()
 	withAndWithoutTenants(t, func(t *testing.T, tenant string) {
 		c, address := start(t, harness.Pipelines, rules)
 		b := open(t, address)
@@ -95,6 +97,7 @@ func TestWhatWasSentOnceStaysWithItsAge(t *testing.T) {
 }
 
 func TestBackendOutageWithThePageOpen(t *testing.T) {
+	t.Parallel()
 	withAndWithoutTenants(t, func(t *testing.T, tenant string) {
 		out := harness.Backend(t)
 		c, address := startWith(t, out, harness.Pipelines, rules)
