@@ -46,7 +46,8 @@ func newRepeats(budget int64) *repeats {
 	return &repeats{capacity: capacity, counted: attr.NewRecentSet(capacity, repeatSpan), expected: [2]map[attr.ID]int{{}, {}}}
 }
 
-// find marks what an earlier request brought. Equal parts of one request all count.
+// find marks what came before: in an earlier request, or in this one if a batcher has joined a request and its retry.
+// Equal single points of one request all count, since they may have lost the attribute that told them apart.
 // mayReturn says that this request's sender gets an error, or no answer.
 func (r *repeats) find(b *batch.Batch, mayReturn bool, now time.Time) {
 	r.mu.Lock()
@@ -55,6 +56,8 @@ func (r *repeats) find(b *batch.Batch, mayReturn bool, now time.Time) {
 		s := &b.Senders[i]
 		if s.Fingerprint != (attr.ID{}) && (s.Unique && r.counted.Has(s.Fingerprint) || !s.Unique && r.takeExpected(s.Fingerprint, now)) {
 			s.SetDuplicate()
+		} else if s.Unique && s.Fingerprint != (attr.ID{}) && (len(s.Runs) > 1 || len(s.Runs) == 1 && len(s.Runs[0].Points) > 1) {
+			r.counted.Add(s.Fingerprint, now)
 		}
 	}
 	for i := range b.Senders {

@@ -19,6 +19,7 @@ import (
 	"go.opentelemetry.io/collector/processor/processortest"
 
 	"github.com/otelsketch/otelsketch/internal/testkit"
+	"github.com/otelsketch/otelsketch/internal/testkit/scenario"
 )
 
 const mergeByCustomer = `
@@ -312,4 +313,15 @@ func TestOneIDInTwoPipelines(t *testing.T) {
 			require.NoError(t, reloaded.Shutdown(t.Context()))
 		})
 	}
+}
+
+func TestARequestAndItsRetryCountOnceWhenABatcherHasJoinedThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, mergeByCustomer)
+		joined := scenario.Request(t, scenario.Points(t, `delta calls (service.instance.id=a) {customer=x} -5..0 value=2
+delta calls (service.instance.id=a) {customer=y} -5..0 value=3`)...)
+		joined.ResourceMetrics().At(0).CopyTo(joined.ResourceMetrics().AppendEmpty())
+		require.NoError(t, r.ConsumeMetrics(t.Context(), joined))
+		assert.Equal(t, totals{"calls": 5}, r.finish().totals())
+	})
 }
