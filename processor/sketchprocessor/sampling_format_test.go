@@ -40,10 +40,10 @@ func readSamplingState(tb testing.TB, version int) (values map[string][]byte) {
 	return values
 }
 
-func samplingFrom(t *testing.T, values map[string][]byte) *samplingRig {
+// samplingOn returns a rig that has yet to be started.
+func samplingOn(t *testing.T, values map[string][]byte) *samplingRig {
 	r := &samplingRig{t: t, signal: "traces", service: testkit.NewService(), storage: testkit.NewStorage(values), process: rand.Text()}
 	r.service.Exporters = 1
-	r.start(storedSampling)
 	return r
 }
 
@@ -70,7 +70,8 @@ func TestTheCurrentFormatHasASamplingStateFile(t *testing.T) {
 	}
 	require.Equal(t, "true", flag.Lookup("write-state").Value.String(), "run this test with -write-state, and commit the file")
 	synctest.Test(t, func(t *testing.T) {
-		r := samplingFrom(t, nil)
+		r := samplingOn(t, nil)
+		r.start(storedSampling)
 		sendBeforeTheStop(r)
 		r.stop()
 		text, err := json.MarshalIndent(r.storage.Values(), "", "  ")
@@ -82,7 +83,8 @@ func TestTheCurrentFormatHasASamplingStateFile(t *testing.T) {
 func TestSamplingStateOfEveryVersionOpensWhole(t *testing.T) {
 	for version := firstSamplingVersion; version <= state.Version; version++ {
 		synctest.Test(t, func(t *testing.T) {
-			r := samplingFrom(t, readSamplingState(t, version))
+			r := samplingOn(t, readSamplingState(t, version))
+			r.start(storedSampling)
 			sendAfterTheStop(r)
 			record := probeRecord(probeIn)
 			assert.Equal(t, []probe{
@@ -114,7 +116,9 @@ func FuzzStoredSamplingState(f *testing.F) {
 		synctest.Test(t, func(t *testing.T) {
 			values := maps.Clone(sound)
 			values[keys[int(key)%len(keys)]] = binary.LittleEndian.AppendUint64(slices.Clone(value), xxhash.Sum64(value))
-			r := samplingFrom(t, values)
+			r := samplingOn(t, values)
+			r.forged = true
+			r.start(storedSampling)
 			sendAfterTheStop(r)
 			r.stop()
 		})

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/client"
 	"go.opentelemetry.io/collector/component"
@@ -45,6 +46,8 @@ type samplingRig struct {
 	service *testkit.Service
 	storage *testkit.Storage
 	process string
+	// forged says that the storage holds requests that the processor never made, which may be empty.
+	forged bool
 
 	mu     sync.Mutex
 	out    []probe
@@ -172,7 +175,7 @@ func (r *samplingRig) ConsumeLogs(ctx context.Context, data plog.Logs) error {
 
 func (r *samplingRig) receive(ctx context.Context, got []probe) error {
 	if len(got) == 0 {
-		r.t.Error("an empty request was sent on")
+		assert.True(r.t, r.forged, "an empty request was sent on")
 		return nil
 	}
 	r.mu.Lock()
