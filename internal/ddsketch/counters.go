@@ -13,6 +13,8 @@ type counters struct {
 	offset int32
 	// log is the base-2 logarithm of the bytes that a count takes.
 	log uint8
+	// scale is that of the Packed whose positive side this is. Here it takes no room.
+	scale int8
 }
 
 // logFor returns the least log at which n fits.
@@ -103,7 +105,7 @@ func (c *counters) reshape(want span, shift int32) {
 		clear(c.bytes[:at])
 		clear(c.bytes[at+len(old.bytes):])
 	default:
-		*c = counters{log: old.log}
+		*c = counters{log: old.log, scale: old.scale}
 		c.reshape(want, 0)
 		c.merge(&old, shift)
 	}

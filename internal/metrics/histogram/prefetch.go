@@ -30,7 +30,7 @@ func (p *Prefetcher) Values(windows []*Window, values []float64, o *Options) {
 	for _, w := range windows {
 		if w != nil && len(w.layers) > 0 {
 			l := &w.layers[0]
-			p.Word(int64(l.scale) + int64(l.buckets.Scale) + int64(l.zero.widest))
+			p.Word(int64(l.scale) + int64(l.buckets.Scale()) + int64(l.zero.widest))
 		}
 	}
 	var bins [PrefetchPoints]*byte

@@ -76,12 +76,12 @@ func (t *ExponentialTotal) Add(r *Result, o *Options, mayRefine bool) (restarted
 func (t *ExponentialTotal) vote(r *Result, measured int32) {
 	// Many windows span more than one does. Starting again for one step of
 	// scale lost to that would soon have to be repeated.
-	worthwhile := t.sketch.Scale + 2
+	worthwhile := t.sketch.Scale() + 2
 	if measured > t.measured {
 		worthwhile--
 	}
 	switch {
-	case measured < t.sketch.Scale:
+	case measured < t.sketch.Scale():
 		t.streak = min(t.streak, 0) - 1
 	case measured >= worthwhile && r.emit().Scale >= worthwhile:
 		t.streak = min(max(t.streak, 0)+1, scaleChangeWindows)
@@ -112,7 +112,7 @@ func (t *ExponentialTotal) Bytes() int {
 
 // WriteZero makes a new point the series' zero, in the layout that Write gives.
 func (t *ExponentialTotal) WriteZero(dp pmetric.ExponentialHistogramDataPoint) {
-	writeExponential(dp, &ddsketch.Histogram{Scale: t.sketch.Scale}, t.zero.widest)
+	writeExponential(dp, &ddsketch.Histogram{Scale: t.sketch.Scale()}, t.zero.widest)
 }
 
 // Count returns the number of observations.
