@@ -36,12 +36,14 @@ func TestPythonWorkers(t *testing.T) {
 	skipWithout(t, "the Python SDK", "python3", "-c", "import opentelemetry.sdk, opentelemetry.exporter.otlp.proto.http")
 	for _, when := range []string{"own", "before"} {
 		t.Run(when, func(t *testing.T) {
+			t.Parallel()
 			observed, counted, log := runSDK(t, "python3", "workers.py", when)
 			assert.Equal(t, observed, counted)
 			assert.NotContains(t, log, "\twarn\t")
 		})
 	}
 	t.Run("after", func(t *testing.T) {
+		t.Parallel()
 		// They share a start time too, so only the busiest counts: half of all.
 		observed, counted, log := runSDK(t, "python3", "workers.py", "after")
 		assert.GreaterOrEqual(t, counted, observed/2)

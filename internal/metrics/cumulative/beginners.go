@@ -60,6 +60,10 @@ type beginner struct {
 
 // judgeBeginners judges the sender's first points, a run at a time.
 func (v *senderUpdate) judgeBeginners() {
+	// Only now is it sure which export they belong to.
+	for i := range v.beginners {
+		v.watch.begins(v.beginners[i].restart)
+	}
 	for rest := v.beginners; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].run == rest[0].run {

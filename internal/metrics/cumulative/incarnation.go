@@ -263,7 +263,6 @@ func (v *senderUpdate) begin(l *incarnation, index int, restart bool) {
 	v.payer.charge(&l.entry, l.size())
 	v.schedule(v.shard, l.key(p.Stream), l)
 	p.Outcome = batch.Baseline
-	v.watch.begins(restart)
 	v.beginners = append(v.beginners, beginner{l, v.run, index, o, restart, v.isWatched(p)})
 }
 
