@@ -20,6 +20,9 @@ func (c *command) check() error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.config, err)
 	}
+	if !slices.ContainsFunc(processors, func(r query.Rules) bool { return len(r.Set.Merges) > 0 }) {
+		fmt.Fprintf(c.log, "Warning: %s has no merge rules.\n", c.config)
+	}
 	set, err := c.loadQueries()
 	if err != nil {
 		return err

@@ -98,12 +98,17 @@ func (c *command) parse(args []string) (do func() error, err error) {
 	}
 
 	// Flags may come anywhere, and a shell expands `--queries *.json` to several paths.
-	var plain []string
+	// The capture comes before them all, or last.
+	var (
+		plain     []string
+		isLeading bool
+	)
 	for rest := args[1:]; len(rest) > 0; {
 		if err := flags.Parse(rest); err != nil {
 			return nil, err
 		}
 		if rest = flags.Args(); len(rest) > 0 {
+			isLeading = isLeading || len(c.queryPaths) == 0
 			plain, rest = append(plain, rest[0]), rest[1:]
 		}
 	}
@@ -114,6 +119,9 @@ func (c *command) parse(args []string) (do func() error, err error) {
 		return nil, errors.New("check needs --config and --queries")
 	case name == "advise" && c.interval < time.Second:
 		return nil, errors.New("--interval is too short: set it to 1s or more")
+	}
+	if isLeading {
+		plain = append(plain[1:], plain[0])
 	}
 	c.queryPaths, c.source = append(c.queryPaths, plain[:len(plain)-1]...), plain[len(plain)-1]
 	return do, nil

@@ -86,7 +86,13 @@ func TestCheckKnowsWhichQueriesChange(t *testing.T) {
 			"sum without (instance, service_instance_id, k8s_pod_name) (" + calls + ")":                                  "",
 			"count(count by (http_route) (http_calls_total))":                                                            "",
 			`sum(rate(http_calls_total{instance=~".*"}[[[interval]]]))`:                                                  "",
-			"max(heat) by (instance)": "",
+			"max(heat) by (instance)":                                     "",
+			"sum by (exported_job) (" + calls + ")":                       "",
+			"sum by (job) (heat) unless sum by (job) (" + calls + ") > 0": "",
+
+			"sum by (exported_instance) (" + calls + ")":                     "label exported_instance",
+			"sum(rate(http_calls_total{exported_k8s_pod_name='a'}[5m]))":     "label exported_k8s_pod_name",
+			"group by (job) (heat) unless group by (job) (http_calls_total)": "`unless` would fire late",
 
 			calls:                                                    "shows each series",
 			"max(" + calls + ")":                                     "max takes each series",
@@ -111,10 +117,11 @@ func TestCheckKnowsWhichQueriesChange(t *testing.T) {
 			"sum(heat)":                              "its sum",
 			"sum(rate(http_wait_seconds_count[5m]))": "_bucket, _count and _sum series end",
 		},
-		"merge: [{metrics: [http.wait], unit: ms, outputs: [histogram]}]": {"sum(rate(http_wait_seconds_count[5m]))": "unit changes"},
-		"merge: [{metrics: ['*'], name: '{metric}.all', group_by: []}]":   {calls: ""},
-		"merge: [{metrics: ['*'], keep_top: {attribute: http.route}}]":    {"sum by (http_route) (" + calls + ")": "only the top values"},
-		"exporters: {x: {key: '${vault:a}'}}\nprocessors: {batch: , sketch/a: {interval: '${env:UNSET:-20s}', " + acrossPods + "}}": {
+		"merge: [{metrics: [http.wait], unit: ms, outputs: [histogram]}]":                         {"sum(rate(http_wait_seconds_count[5m]))": "unit changes"},
+		"merge: [{metrics: ['*'], name: '{metric}.all', group_by: []}]":                           {calls: ""},
+		"merge: [{metrics: ['*'], keep_top: {attribute: http.route}}]":                            {"sum by (http_route) (" + calls + ")": "only the top values"},
+		"spec: {config: {processors: {sketch: {instance_id: '${file:id}', " + acrossPods + "}}}}": {calls: "shows each series"},
+		"exporters: {x: {escaped: '$${a1:b}', key: '${vault:a}'}}\nprocessors: {batch: , sketch/a: {interval: '${env:UNSET:-20s}', " + acrossPods + "}}": {
 			"sum(rate(http_calls_total[1m]))": "", calls: "shows each series",
 		},
 	} {
@@ -175,7 +182,10 @@ func TestBadInputIsNamedWithItsCause(t *testing.T) {
 		"missing: no such file":               {"advise", "--queries", "missing", good},
 		"request 2 is not OTLP":               {"advise", file(t, asJSON(t, fleet(t))+"# TYPE up gauge\n")},
 		"has no metrics":                      {"advise", file(t, `{"resourceSpans": []}`)},
-		"is a directory":                      {"advise", t.TempDir()},
+		"merge has ${file:rules.yaml}":        {"check", "--config", file(t, "sketch: {advise: true, merge: '${file:rules.yaml}'}"), "--queries", queries, good},
+		"put the rules under":                 {"check", "--config", file(t, "- metrics: [a]"), "--queries", queries, good},
+		"request 1 is not OTLP":               {"advise", file(t, `{"resou`+"\n"+asJSON(t, fleet(t)))},
+		"is a directory: give":                {"advise", t.TempDir()},
 		"give one capture":                    {"advise"},
 		"check needs --config":                {"check", good},
 		"no sketch processor":                 {"check", "--config", file(t, "processors: {batch: }"), "--queries", queries, good},
@@ -205,6 +215,7 @@ func TestEveryFormOfCaptureGivesTheSameAdvice(t *testing.T) {
 
 	for name, content := range map[string]string{
 		"lines": line + "\r\n" + `{"resourceLogs": []}` + line, "cut short": line + line[:50], "indented": indented.String(),
+		"cut line": line + line[:10] + "\r\n", "crash": line + line[:10] + strings.Repeat("\x00", 100_000),
 		"gzip": zipped.String(), "zstd": string(encoder.EncodeAll([]byte(line), nil)),
 		"protobuf": frame(proto) + frame(proto), "compressed requests": frame(encoder.EncodeAll([]byte(line), nil)),
 	} {

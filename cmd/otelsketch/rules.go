@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/confmap/provider/envprovider"
 	"go.opentelemetry.io/collector/confmap/provider/yamlprovider"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/otelsketch/otelsketch/cmd/otelsketch/internal/query"
 	"github.com/otelsketch/otelsketch/internal/metrics/advisor"
@@ -32,6 +33,14 @@ func defaultConfig() *sketchprocessor.Config {
 
 // compile reads one processor's section, as the collector does.
 func compile(section *confmap.Conf) (query.Rules, error) {
+	for _, key := range section.AllKeys() {
+		reference := otherReference.FindString(fmt.Sprint(section.Get(key)))
+		if reference != "" && slices.Contains([]string{"merge", "interval", "temporality"}, key) {
+			return query.Rules{}, fmt.Errorf("%s has %s, which check does not fetch: write its value there", key, reference)
+		} else if reference != "" {
+			section.Delete(key)
+		}
+	}
 	cfg := defaultConfig()
 	if err := section.Unmarshal(cfg); err != nil {
 		return query.Rules{}, err
@@ -54,8 +63,12 @@ func loadRules(path string) ([]query.Rules, error) {
 		rules, err := compile(conf)
 		return []query.Rules{rules}, err
 	}
-	if conf.IsSet("processors") {
-		if conf, err = conf.Sub("processors"); err != nil {
+	// The operator's resource and the Helm chart's values wrap a config.
+	for _, key := range []string{"spec", "config", "processors"} {
+		if !conf.IsSet(key) {
+			continue
+		}
+		if conf, err = conf.Sub(key); err != nil {
 			return nil, err
 		}
 	}
@@ -83,17 +96,21 @@ func loadRules(path string) ([]query.Rules, error) {
 	return all, nil
 }
 
-// resolve reads a config with its environment variables. Other references, such as secrets, are left empty and never fetched.
+// resolve reads a config with its environment variables. Other references, such as secrets, are left as text and never fetched.
 func resolve(path string) (*confmap.Conf, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
+	var rules []any
+	if yaml.Unmarshal(text, &rules) == nil && len(rules) > 0 {
+		return nil, errors.New("it is a list: put the rules under `merge:`")
+	}
 	text = otherReference.ReplaceAllFunc(text, func(reference []byte) []byte {
-		if bytes.HasPrefix(reference, []byte("${env:")) {
+		if bytes.HasPrefix(reference, []byte("${env:")) || bytes.HasPrefix(reference, []byte("$$")) {
 			return reference
 		}
-		return nil
+		return append([]byte("$"), reference...)
 	})
 	resolver, err := confmap.NewResolver(confmap.ResolverSettings{
 		URIs: []string{"yaml:" + string(text)}, DefaultScheme: "env",
@@ -105,7 +122,7 @@ func resolve(path string) (*confmap.Conf, error) {
 	return resolver.Resolve(context.Background())
 }
 
-var otherReference = regexp.MustCompile(`\$\{[A-Za-z][A-Za-z0-9+.-]+:[^-{}][^{}]*\}`)
+var otherReference = regexp.MustCompile(`\$+\{[A-Za-z][A-Za-z0-9+.-]+:[^-{}][^{}]*\}`)
 
 // guard holds advice to what `check` would pass.
 type guard struct {

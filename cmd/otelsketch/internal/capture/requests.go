@@ -54,11 +54,27 @@ func jsonRequests(r io.Reader) func() (pmetric.Metrics, error) {
 		raw     json.RawMessage
 	)
 	return func() (pmetric.Metrics, error) {
-		if err := decoder.Decode(&raw); err != nil {
-			return pmetric.Metrics{}, err
+		err := decoder.Decode(&raw)
+		if err == nil {
+			return decode(raw, &pmetric.JSONUnmarshaler{})
 		}
-		return decode(raw, &pmetric.JSONUnmarshaler{})
+		if syntax := new(json.SyntaxError); errors.As(err, &syntax) && isCutAndPadded(decoder.Buffered(), r) {
+			err = io.ErrUnexpectedEOF
+		}
+		return pmetric.Metrics{}, err
 	}
+}
+
+// isCutAndPadded reports whether only a line's end, or the zeros that a crash leaves, follow the beginning of a request.
+func isCutAndPadded(buffered, unread io.Reader) bool {
+	const padding, maxPadding = "\r\n\x00", 1 << 20
+	tail, err := io.ReadAll(io.LimitReader(unread, maxPadding))
+	if err != nil || len(tail) == maxPadding || len(bytes.TrimRight(tail, padding)) > 0 {
+		return false
+	}
+	head, _ := io.ReadAll(buffered)
+	err = json.NewDecoder(bytes.NewReader(bytes.TrimRight(head, padding))).Decode(new(json.RawMessage))
+	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
 }
 
 func framedRequests(r *bufio.Reader) func() (pmetric.Metrics, error) {

@@ -78,6 +78,9 @@ func open(path string, stdin io.Reader) (file *os.File, size int64, done func(),
 			return file, info.Size(), func() { file.Close() }, nil
 		}
 		defer file.Close()
+		if statErr == nil && info.IsDir() {
+			return nil, 0, nil, fmt.Errorf("%s is a directory: give the capture's file, or join several with cat and give -", path)
+		}
 		source = file
 	}
 	spool, err := os.CreateTemp("", "otelsketch")

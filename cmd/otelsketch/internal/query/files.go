@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -84,29 +85,45 @@ func (l *loader) visit(path string, named bool) {
 		return
 	}
 
-	extension := strings.ToLower(filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(path, ".gz"), ".zst")))
-	isMeant := named || slices.Contains([]string{".json", ".yaml", ".yml", ".rules"}, extension)
-	var queries []Query
+	f := finder{file: path}
 	if err = errOtherKind; named || info.Mode().IsRegular() {
-		queries, err = readFile(path)
+		err = f.readFile()
 	}
-	switch {
+	switch unreadable := new(fs.PathError); {
 	case err == nil:
-		l.queries, l.files = append(l.queries, queries...), l.files+1
-	case !isMeant || !named && errors.Is(err, errOtherKind):
-		fmt.Fprintf(l.log, "Skipped %s: %v.\n", path, errOtherKind)
-	default:
+		l.queries, l.files = append(l.queries, f.queries...), l.files+1
+	case errors.As(err, &unreadable):
+		l.faults = append(l.faults, err)
+	case named || holdsQueries(path) && !errors.Is(err, errOtherKind):
 		l.faults = append(l.faults, fmt.Errorf("%s: %w", path, err))
+	default:
+		fmt.Fprintf(l.log, "Skipped %s: %v.\n", path, errOtherKind)
+	}
+	for _, part := range f.elsewhere {
+		fmt.Fprintf(l.log, "Warning: %s lacks the queries of %s. They are not checked, unless another file has them.\n", path, part)
 	}
 }
 
-func readFile(path string) ([]Query, error) {
-	file, err := os.Open(path)
+// holdsQueries reports whether a file's name is that of a dashboard or a rule file.
+func holdsQueries(path string) bool {
+	extension := filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(path), ".gz"), ".zst"))
+	return slices.Contains([]string{".json", ".yaml", ".yml", ".rules"}, extension)
+}
+
+func (f *finder) readFile() error {
+	file, err := os.Open(f.file)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
-	plain, err := input.Plain(file)
+	if err = f.read(file); err == nil && !f.understood {
+		return errOtherKind
+	}
+	return err
+}
+
+func readDocuments(r io.Reader) ([]any, error) {
+	plain, err := input.Plain(r)
 	if err != nil {
 		return nil, err
 	}
@@ -117,14 +134,7 @@ func readFile(path string) ([]Query, error) {
 	if len(text) > maxFileBytes {
 		return nil, errors.New("it is too large for a dashboard or a rule file")
 	}
-	f := finder{file: path}
-	if err := f.read(text); err != nil {
-		return nil, err
-	}
-	if !f.understood {
-		return nil, errOtherKind
-	}
-	return f.queries, nil
+	return parseDocuments(text)
 }
 
 // parseDocuments reads JSON, or any number of YAML documents.

@@ -2,7 +2,9 @@ package query
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -39,7 +41,9 @@ type finder struct {
 	queries []Query
 	// understood says that the file has a dashboard or rules, with PromQL or without.
 	understood bool
-	err        error
+	// elsewhere names the parts whose queries are kept outside the file.
+	elsewhere []string
+	err       error
 }
 
 // context is what a part of a file inherits.
@@ -48,12 +52,14 @@ type context struct {
 	variables variables
 	// sources gives the type of each data source that a dashboard names by a variable.
 	sources map[string]string
+	// library has the ids of the library panels that were exported with the dashboard.
+	library map[string]bool
 	// foreign says that the data source does not speak PromQL.
 	foreign bool
 }
 
-func (f *finder) read(text []byte) error {
-	documents, err := parseDocuments(text)
+func (f *finder) read(r io.Reader) error {
+	documents, err := readDocuments(r)
 	for _, document := range documents {
 		f.search(document, context{})
 	}
@@ -73,6 +79,9 @@ func (f *finder) search(value any, c context) {
 	}
 	f.searchEmbedded(o)
 	c = f.enter(o, c)
+	if library := o.child("libraryPanel"); library != nil && o["targets"] == nil && !c.library[library.text("uid")] {
+		f.elsewhere = append(f.elsewhere, fmt.Sprintf("the library panel %q", cmp.Or(library.text("name"), library.text("uid"))))
+	}
 	if expr := cmp.Or(o.text("expr"), o.text("promQL")); strings.TrimSpace(expr) != "" {
 		f.understood = true
 		if !c.foreign {
@@ -90,19 +99,26 @@ func (f *finder) search(value any, c context) {
 
 // searchEmbedded reads the files that a Kubernetes resource holds as text.
 func (f *finder) searchEmbedded(o object) {
-	files := object{}
-	switch o.text("kind") {
+	files, packed := object{}, object{}
+	switch spec := o.child("spec"); o.text("kind") {
 	case "ConfigMap":
-		files = o.child("data")
+		files, packed = o.child("data"), o.child("binaryData")
 	case "GrafanaDashboard":
-		files["dashboard.json"] = o.child("spec")["json"]
+		files["dashboard.json"], packed["dashboard.json"] = spec["json"], spec["gzipJson"]
+		if spec["json"] == nil && spec["gzipJson"] == nil {
+			f.elsewhere = append(f.elsewhere, fmt.Sprintf("the GrafanaDashboard %q", o.child("metadata").text("name")))
+		}
+	}
+	read := func(name string, r io.Reader) {
+		if err := f.read(r); err != nil && holdsQueries(name) && f.err == nil {
+			f.err = fmt.Errorf("%s: %w", name, err)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if slices.ContainsFunc([]string{".json", ".yaml", ".yml", ".rules"}, func(end string) bool { return strings.HasSuffix(name, end) }) {
-			if err := f.read([]byte(files.text(name))); err != nil && f.err == nil {
-				f.err = fmt.Errorf("%s: %w", name, err)
-			}
-		}
+		read(name, strings.NewReader(files.text(name)))
+	}
+	for _, name := range slices.Sorted(maps.Keys(packed)) {
+		read(name, base64.NewDecoder(base64.StdEncoding, strings.NewReader(packed.text(name))))
 	}
 }
 
@@ -123,6 +139,17 @@ func (f *finder) enter(o object, c context) context {
 		c.place = fmt.Sprintf("panel %q", cmp.Or(title, o.text("id")))
 	case o["iconColor"] != nil:
 		c.place = fmt.Sprintf("annotation %q", o.text("name"))
+	}
+	c.variables.minStep = cmp.Or(o.text("interval"), o.child("queryOptions").text("interval"), c.variables.minStep)
+	if o.list("rules") != nil {
+		c.variables.minStep = "" // A group's interval says how often it runs.
+	}
+	// An old export has a list of them, and a newer one a map.
+	if elements := slices.AppendSeq(o.list("__elements"), maps.Values(o.child("__elements"))); len(elements) > 0 {
+		c.library = map[string]bool{}
+		for _, element := range elements {
+			c.library[asObject(element).text("uid")] = true
+		}
 	}
 	if source := c.sourceOf(o); source != "" {
 		c.foreign = isForeign(source)
@@ -159,7 +186,7 @@ func isForeign(kind string) bool {
 }
 
 func (f *finder) enterDashboard(o object, definitions []any, c context) context {
-	c.variables, c.sources = variables{}, map[string]string{}
+	c.variables, c.sources = variables{choices: map[string][]string{}, current: map[string]string{}}, map[string]string{}
 	for _, item := range o.list("__inputs") {
 		in := asObject(item)
 		c.sources[in.text("name")] = in.text("pluginId")
@@ -171,7 +198,7 @@ func (f *finder) enterDashboard(o object, definitions []any, c context) context 
 		if spec := v.child("spec"); spec != nil {
 			kind, v = strings.ToLower(strings.TrimSuffix(v.text("kind"), "Variable")), spec
 		}
-		switch c.variables[v.text("name")] = choicesOf(kind, v); kind {
+		switch c.variables.define(kind, v); kind {
 		case "datasource":
 			c.sources[v.text("name")] = cmp.Or(v.text("query"), v.text("pluginId"))
 		case "query":

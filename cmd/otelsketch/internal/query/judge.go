@@ -140,7 +140,9 @@ func (s *Set) Unseen(metrics []inspect.MetricFacts) []Query {
 func (s *Set) OnTargetInfo() []Query {
 	listed := []Query{}
 	for i, needs := range s.needs {
-		if slices.ContainsFunc(needs, func(n need) bool { return n.name("target_info") && n.labels.has(instanceLabel) }) {
+		if slices.ContainsFunc(needs, func(n need) bool {
+			return n.name("target_info") && n.labels.uses(attr.Resource, attr.InstanceKey) != ""
+		}) {
 			listed = append(listed, s.Queries[i])
 		}
 	}
@@ -152,8 +154,8 @@ func (n *need) change(rules Rules, merge *rule.Merge, m *inspect.MetricFacts, fo
 	if n.why == unparsed {
 		return unparsed
 	}
-	if n.absence {
-		return "a merged series goes on for limits::series_ttl after its senders stop, so `absent` would fire late"
+	if n.absence != "" {
+		return "a merged series goes on for limits::series_ttl after its senders stop, so `" + n.absence + "` would fire late"
 	}
 	return cmp.Or(n.changeOfForm(rules, merge, m, form), n.changeOfLabels(merge, m, form), n.changeOfValues(rules, form))
 }
@@ -222,6 +224,8 @@ func combineOf(merge *rule.Merge, form inspect.MetricForm) parser.ItemType {
 
 func (n *need) changeOfValues(rules Rules, form inspect.MetricForm) string {
 	switch {
+	case n.window == oneStep:
+		return "its range is one step of the graph, which may hold a single point: use $__rate_interval"
 	case n.window > 0 && n.window < 2*rules.Interval:
 		return fmt.Sprintf("its range of %v needs two points, and the interval is %v", n.window, rules.Interval)
 	case n.window == 0 && n.op != parser.GROUP && form.Type.AddsUp():

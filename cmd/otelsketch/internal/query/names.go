@@ -82,6 +82,10 @@ func (s labelSet) uses(level attr.Level, name string) string {
 		if s.has(label) {
 			return label
 		}
+		// A scrape renames the labels that its target has too, such as the job and the instance that the prometheus exporter writes.
+		if renamed := "exported_" + label; s.names[renamed] && !s.inverted {
+			return renamed
+		}
 	}
 	return ""
 }

@@ -61,10 +61,10 @@ func eachSeries(why string) demand { return demand{parser.SUM, labelSet{inverted
 type need struct {
 	demand
 	name func(string) bool
-	// window is the range of the rate or increase that is taken of them, or 0 if their values are read.
+	// window is the range of the rate or increase that is taken of them, or 0 if their values are read. It may be oneStep.
 	window time.Duration
-	// absence says that the query asks whether they have stopped.
-	absence bool
+	// absence names what asks whether they have stopped, if anything does.
+	absence string
 }
 
 // needs returns what a query needs. If it cannot be parsed, that is everything of every metric that it may name.
@@ -83,6 +83,9 @@ func (q *Query) needs() (all []need, err error) {
 			continue
 		}
 		all = append(all, needsOf(expr, d)...)
+	}
+	for i := range all {
+		all[i].labels = all[i].labels.or(setOf(q.variables.filters, false))
 	}
 	return all, err
 }
@@ -217,12 +220,25 @@ func binaryNeeds(e *parser.BinaryExpr, d demand) []need {
 		matched := setOf(e.VectorMatching.MatchingLabels, !e.VectorMatching.On)
 		left.op, left.labels = d.op, d.labels.or(matched)
 		right.op, right.labels = parser.GROUP, matched
+		if e.Op == parser.LUNLESS && !filters(e.RHS) {
+			return slices.Concat(needsOf(e.LHS, left), awaitEnd(needsOf(e.RHS, right), "unless"))
+		}
 	case (e.Op == parser.MUL || e.Op == parser.DIV) && e.RHS.Type() == parser.ValueTypeScalar && e.LHS.Type() == parser.ValueTypeVector:
 		left = d.linear()
 	case e.Op == parser.MUL && e.LHS.Type() == parser.ValueTypeScalar && e.RHS.Type() == parser.ValueTypeVector:
 		right = d.linear()
 	}
 	return slices.Concat(needsOf(e.LHS, left), needsOf(e.RHS, right))
+}
+
+// filters reports whether an expression has a comparison, which lets idle series go before they end.
+func filters(expr parser.Expr) (found bool) {
+	parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
+		e, isBinary := node.(*parser.BinaryExpr)
+		found = found || isBinary && e.Op.IsComparisonOperator() && !e.ReturnBool
+		return nil
+	})
+	return found
 }
 
 // meanOfHistogram rewrites avg(x_sum) / avg(x_count) with sums. Both average as many series, so that number cancels.
@@ -275,10 +291,17 @@ func callNeeds(e *parser.Call, d demand) (all []need) {
 	for _, argument := range e.Args {
 		all = append(all, needsOf(argument, takesEach(e.Func.Name))...)
 	}
-	for i := range all {
-		all[i].absence = all[i].absence || strings.HasPrefix(e.Func.Name, "absent")
+	if strings.HasPrefix(e.Func.Name, "absent") {
+		return awaitEnd(all, e.Func.Name)
 	}
 	return all
+}
+
+func awaitEnd(needs []need, what string) []need {
+	for i := range needs {
+		needs[i].absence = what
+	}
+	return needs
 }
 
 func literal(expr parser.Expr) string {

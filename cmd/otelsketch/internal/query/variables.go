@@ -2,28 +2,52 @@ package query
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/prometheus/common/model"
 )
 
 const (
 	// unknown stands in a query for a variable that could be anything.
-	unknown = "__variable__"
-	// usualRange stands for a range that Grafana chooses.
-	usualRange  = "5m"
+	unknown     = "__variable__"
 	maxVariants = 256
 )
 
 var (
 	reference   = regexp.MustCompile(`^(?:\$(\w+)|\$\{(\w+)[^}]*\}|\[\[(\w+)(?::\w+)?\]\])`)
-	duration    = regexp.MustCompile(`^(?:\d+(?:ms|[smhdwy]))+$`)
 	afterOffset = regexp.MustCompile(`(?i)\boffset\s*-?\s*$`)
 )
 
-// variables gives the values that each of a dashboard's variables can have, where those are known.
-type variables map[string][]string
+// variables is what Grafana puts into a query.
+type variables struct {
+	// choices gives the values that each variable can have, where those are known, and current the one that was saved.
+	choices map[string][]string
+	current map[string]string
+	// filters has the labels of the ad hoc filters and groupings that were saved.
+	filters []string
+	// minStep is the least interval of the panel or the query, if it has one.
+	minStep string
+}
+
+// define adds a variable of a dashboard.
+func (vs *variables) define(kind string, v object) {
+	name := v.text("name")
+	vs.choices[name], vs.current[name] = choicesOf(kind, v), v.child("current").text("value")
+	for _, filter := range slices.Concat(v.list("filters"), v.list("baseFilters")) {
+		vs.filters = append(vs.filters, asObject(filter).text("key"))
+	}
+	if kind == "groupby" {
+		vs.filters = append(vs.filters, vs.current[name])
+		for _, label := range v.child("current").list("value") {
+			vs.filters = append(vs.filters, fmt.Sprint(label))
+		}
+	}
+}
 
 func choicesOf(kind string, v object) (choices []string) {
 	current := v.child("current").text("value")
@@ -44,7 +68,7 @@ func choicesOf(kind string, v object) (choices []string) {
 	default:
 		// A threshold or a range stays one, whatever is typed.
 		value := cmp.Or(current, v.text("query"))
-		if _, err := strconv.ParseFloat(value, 64); err == nil || duration.MatchString(value) {
+		if _, err := strconv.ParseFloat(value, 64); err == nil || timeOf(value) > 0 {
 			choices = []string{value}
 		}
 	}
@@ -59,7 +83,7 @@ func (vs variables) expand(text string) []string {
 	pieces := vs.cut(text)
 	combinations := []map[string]string{{}}
 	for _, p := range pieces {
-		choices := vs[p.variable]
+		choices := vs.choices[p.variable]
 		if _, chosen := combinations[0][p.variable]; p.variable == "" || chosen {
 			continue
 		}
@@ -104,9 +128,9 @@ func (vs variables) cut(text string) (pieces []piece) {
 			case quote != 0:
 				b.WriteString(unknown)
 			case (inRange || afterOffset.MatchString(b.String())) && hasUnit:
-				b.WriteString("300")
+				b.WriteString(vs.amountOf(name))
 			case inRange || afterOffset.MatchString(b.String()):
-				b.WriteString(vs.rangeOf(name))
+				b.WriteString(model.Duration(vs.rangeOf(name)).String())
 			case strings.HasPrefix(name, "__"):
 				// Grafana's own variables are numbers here, such as $__interval_ms.
 				b.WriteString("1")
@@ -139,7 +163,7 @@ func (vs variables) cut(text string) (pieces []piece) {
 
 // referenceAt returns the variable that text begins with, if any. $1 belongs to label_replace.
 func referenceAt(text string) (name string, size int) {
-	if text[0] != '$' && text[0] != '[' {
+	if !strings.HasPrefix(text, "$") && !strings.HasPrefix(text, "[") {
 		return "", 0
 	}
 	match := reference.FindStringSubmatch(text)
@@ -150,12 +174,4 @@ func referenceAt(text string) (name string, size int) {
 		return "", 0
 	}
 	return name, len(match[0])
-}
-
-// rangeOf returns a variable's one value if that is a time. Whoever picks among several can pick a longer one.
-func (vs variables) rangeOf(name string) string {
-	if choices := vs[name]; len(choices) == 1 && duration.MatchString(choices[0]) {
-		return choices[0]
-	}
-	return usualRange
 }
