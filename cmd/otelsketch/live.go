@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -27,8 +28,40 @@ func liveAddress(source string) string {
 	return ""
 }
 
-// fetchSurvey asks a live view what its advisor has seen.
+// adviceAnswer is what a live view answers.
+type adviceAnswer struct {
+	inspect.Survey
+	Error   string
+	Tenants []struct{ Key, Label, Name string }
+}
+
+// fetchSurvey asks a live view what its advisor has seen. A tenant goes by its key, its label or its name.
 func fetchSurvey(address, component, tenant string) (none inspect.Survey, _ error) {
+	answer, err := ask(address, component, "")
+	if tenant != "" {
+		for _, t := range answer.Tenants {
+			if tenant == t.Label || tenant == t.Name {
+				tenant = t.Key
+			}
+		}
+		answer, err = ask(address, component, tenant)
+	}
+	switch {
+	case err != nil:
+		return none, err
+	case len(answer.Metrics) == 0 && len(answer.Tenants) > 1:
+		var choices strings.Builder
+		for _, t := range answer.Tenants {
+			fmt.Fprintf(&choices, "\n  --tenant %s   %s", t.Key, t.Label)
+		}
+		return none, fmt.Errorf("the collector has several tenants. Choose one:%s", &choices)
+	case len(answer.Metrics) == 0:
+		return none, errors.New("the collector has seen no metrics yet")
+	}
+	return answer.Survey, nil
+}
+
+func ask(address, component, tenant string) (none adviceAnswer, _ error) {
 	u, err := url.Parse(address)
 	if err != nil {
 		return none, err
@@ -44,25 +77,13 @@ func fetchSurvey(address, component, tenant string) (none inspect.Survey, _ erro
 		return none, fmt.Errorf("%w: check that the collector runs with the sketch extension at this address", err)
 	}
 	defer response.Body.Close()
-	var answer struct {
-		inspect.Survey
-		Error   string
-		Tenants []struct{ Key, Label string }
-	}
+	var answer adviceAnswer
 	err = json.NewDecoder(response.Body).Decode(&answer)
 	switch {
 	case answer.Error != "":
 		return none, fmt.Errorf("%s: %s", address, answer.Error)
 	case err != nil || response.StatusCode != http.StatusOK || answer.Metrics == nil:
 		return none, fmt.Errorf("%s answered %s, and not with advice: give the address of the sketch extension", address, response.Status)
-	case len(answer.Metrics) == 0 && len(answer.Tenants) > 1:
-		var choices strings.Builder
-		for _, t := range answer.Tenants {
-			fmt.Fprintf(&choices, "\n  --tenant %s   %s", t.Key, t.Label)
-		}
-		return none, fmt.Errorf("the collector has several tenants. Choose one:%s", &choices)
-	case len(answer.Metrics) == 0:
-		return none, fmt.Errorf("%s: the collector has seen no metrics yet", address)
 	}
-	return answer.Survey, nil
+	return answer, nil
 }

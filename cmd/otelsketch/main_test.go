@@ -117,6 +117,14 @@ func TestCheckKnowsWhichQueriesChange(t *testing.T) {
 			"sum(heat)":                              "its sum",
 			"sum(rate(http_wait_seconds_count[5m]))": "_bucket, _count and _sum series end",
 		},
+		"merge: [{metrics: ['*'], group_by: [service.name, rpc.grpc.status_code], outputs: [histogram]}]": {
+			`sum(rate(http_calls_total{error_type!=""}[5m]))`:                                                       "waits for the label error_type",
+			`sum(rate(http_wait_seconds_bucket{job="shop", le="1", rpc_grpc_status_code="2", cluster="$any"}[5m]))`: "",
+		},
+		"merge: [{metrics: ['*'], across_pods: true, drop: ['error.*']}]": {
+			`sum(rate(http_calls_total{error_type="timeout"}[5m]))`: "waits for the label error_type",
+			`sum(rate(http_calls_total{code="500"}[5m]))`:           "",
+		},
 		"merge: [{metrics: [http.wait], unit: ms, outputs: [histogram]}]":                         {"sum(rate(http_wait_seconds_count[5m]))": "unit changes"},
 		"merge: [{metrics: ['*'], name: '{metric}.all', group_by: []}]":                           {calls: ""},
 		"merge: [{metrics: ['*'], keep_top: {attribute: http.route}}]":                            {"sum by (http_route) (" + calls + ")": "only the top values"},
@@ -247,4 +255,22 @@ func TestAdviceKeepsWhatQueriesNeedAndPassesTheCheck(t *testing.T) {
 	defer server.Close()
 	live := answer[inspect.Advice](t, "", "advise", "--queries", queries, strings.TrimPrefix(server.URL, "http://"))
 	assert.Equal(t, []inspect.AdvisedRule{{Metrics: []string{"http.calls"}, Reduction: inspect.Reduction{AcrossPods: true}}}, live.Rules)
+}
+
+func TestATenantGoesByItsNameOrItsKey(t *testing.T) {
+	_, served, _ := otelsketch(asJSON(t, fleet(t)), "advise", "--json", "-")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Get("tenant") == "k2" {
+			fmt.Fprint(w, served)
+			return
+		}
+		fmt.Fprint(w, `{"metrics": [], "tenants": [{"key": "k1", "label": "org=a", "name": "a"}, {"key": "k2", "label": "org=b", "name": "b"}]}`)
+	}))
+	defer server.Close()
+	for _, tenant := range []string{"k2", "org=b", "b"} {
+		assert.Equal(t, int64(8), answer[inspect.Advice](t, "", "advise", "--tenant", tenant, server.URL).SeriesBefore, tenant)
+	}
+	status, _, log := otelsketch("", "advise", server.URL)
+	assert.Equal(t, exitFailed, status)
+	assert.Contains(t, log, "--tenant k2   org=b")
 }

@@ -237,3 +237,8 @@ func BenchmarkObserve(b *testing.B) {
 		})
 	}
 }
+
+func TestAReasonStaysInItsComment(t *testing.T) {
+	text := ruleYAML(&inspect.AdvisedRule{Metrics: []string{"a"}}, &inspect.Suggestion{Reason: "No query uses b\r\nc."})
+	assert.Contains(t, text, "  # No query uses b c.\n")
+}

@@ -42,7 +42,7 @@ func ruleYAML(r *inspect.AdvisedRule, s *inspect.Suggestion) string {
 		}
 		b.WriteString(line + "]\n")
 	}
-	fmt.Fprintf(&b, "  # %s\n  # Backend series: %d before, %d after.\n", s.Reason, s.Before.BackendSeries, s.After.BackendSeries)
+	fmt.Fprintf(&b, "  # %s\n  # Backend series: %d before, %d after.\n", strings.Join(strings.Fields(s.Reason), " "), s.Before.BackendSeries, s.After.BackendSeries)
 	list("  - metrics: ", r.Metrics)
 	list("    types: ", r.Types)
 	if r.AcrossPods {

@@ -211,6 +211,15 @@ func (n *need) changeOfLabels(merge *rule.Merge, m *inspect.MetricFacts, form in
 	if label := d.labels.uses(attr.Resource, attr.InstanceKey); label != "" && m.LacksInstance {
 		return explain(label, "adds")
 	}
+	// A short capture lacks rare attributes, such as error.type, and those are what alerts wait for.
+	for _, label := range n.required {
+		isSeen := slices.ContainsFunc(m.Attributes, func(a inspect.AttributeFacts) bool {
+			return setOf([]string{label}, false).uses(levelOf(a), a.Name) != ""
+		})
+		if !isSeen && removesLabel(merge, label) {
+			return fmt.Sprintf("it waits for the label %s, which was not seen, and which the rule removes", label)
+		}
+	}
 	return ""
 }
 

@@ -96,3 +96,20 @@ func levelOf(a inspect.AttributeFacts) (level attr.Level) {
 	}
 	return level
 }
+
+// removesLabel reports whether a rule removes the attribute behind a label, whichever of its underscores are dots.
+func removesLabel(merge *rule.Merge, label string) bool {
+	const maxWords = 8
+	words := strings.SplitN(label, "_", maxWords)
+	spellings := words[:1:1]
+	for _, word := range words[1:] {
+		var longer []string
+		for _, spelling := range spellings {
+			longer = append(longer, spelling+"_"+word, spelling+"."+word)
+		}
+		spellings = longer
+	}
+	keepsOthers := merge.Keeps(attr.Point, unknown)
+	isNamed := slices.ContainsFunc(spellings, func(name string) bool { return merge.Keeps(attr.Point, name) != keepsOthers })
+	return isNamed == keepsOthers
+}

@@ -65,6 +65,8 @@ type need struct {
 	window time.Duration
 	// absence names what asks whether they have stopped, if anything does.
 	absence string
+	// required has the labels without which no series matches.
+	required []string
 }
 
 // needs returns what a query needs. If it cannot be parsed, that is everything of every metric that it may name.
@@ -168,15 +170,21 @@ func needsOf(expr parser.Expr, d demand) []need {
 }
 
 func selectorNeed(e *parser.VectorSelector, d demand) need {
-	var tests []func(string) bool
+	var (
+		tests    []func(string) bool
+		required []string
+	)
 	for _, m := range e.LabelMatchers {
+		if !m.Matches("") && !strings.Contains(m.Name+m.Value, unknown) && m.Name != model.MetricNameLabel && m.Name != model.BucketLabel {
+			required = append(required, m.Name)
+		}
 		if m.Name == model.MetricNameLabel {
 			tests = append(tests, nameTest(m))
 		} else if m.Type != labels.MatchRegexp || m.Value != ".*" {
 			d.labels = d.labels.or(setOf([]string{m.Name}, false))
 		}
 	}
-	return need{demand: d, name: func(name string) bool {
+	return need{demand: d, required: required, name: func(name string) bool {
 		return !slices.ContainsFunc(tests, func(test func(string) bool) bool { return !test(name) })
 	}}
 }
