@@ -32,17 +32,21 @@ func liveAddress(source string) string {
 type adviceAnswer struct {
 	inspect.Survey
 	Error   string
-	Tenants []struct{ Key, Label, Name string }
+	Tenants []struct{ Key, Label string }
 }
 
-// fetchSurvey asks a live view what its advisor has seen. A tenant goes by its key, its label or its name.
+// fetchSurvey asks a live view what its advisor has seen. A tenant goes by its key, its label or the value that ends it.
 func fetchSurvey(address, component, tenant string) (none inspect.Survey, _ error) {
 	answer, err := ask(address, component, "")
 	if tenant != "" {
+		var keys []string
 		for _, t := range answer.Tenants {
-			if tenant == t.Label || tenant == t.Name {
-				tenant = t.Key
+			if tenant == t.Label || strings.HasSuffix(t.Label, "="+tenant) {
+				keys = append(keys, t.Key)
 			}
+		}
+		if len(keys) == 1 {
+			tenant = keys[0]
 		}
 		answer, err = ask(address, component, tenant)
 	}

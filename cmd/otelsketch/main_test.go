@@ -264,7 +264,7 @@ func TestATenantGoesByItsNameOrItsKey(t *testing.T) {
 			fmt.Fprint(w, served)
 			return
 		}
-		fmt.Fprint(w, `{"metrics": [], "tenants": [{"key": "k1", "label": "org=a", "name": "a"}, {"key": "k2", "label": "org=b", "name": "b"}]}`)
+		fmt.Fprint(w, `{"metrics": [], "tenants": [{"key": "k1", "label": "org=a"}, {"key": "k2", "label": "org=b"}]}`)
 	}))
 	defer server.Close()
 	for _, tenant := range []string{"k2", "org=b", "b"} {
