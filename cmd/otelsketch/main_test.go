@@ -274,3 +274,31 @@ func TestATenantGoesByItsNameOrItsKey(t *testing.T) {
 	assert.Equal(t, exitFailed, status)
 	assert.Contains(t, log, "--tenant k2   org=b")
 }
+
+func TestHistogramsThatDifferAreNotMergedUnderAQuery(t *testing.T) {
+	const (
+		bucket, count = `sum(rate(wait_bucket{le="0.3"}[5m]))`, "sum(rate(wait_count[5m]))"
+		acrossAll     = "merge: [{metrics: [wait], group_by: [], outputs: [histogram]}]"
+		finer, native = "bounds=0.1,1 counts=1,1,1", "scale=1 positive=0:1"
+	)
+	for _, c := range []struct {
+		service, shape, config, expr string
+		changed                      int
+	}{
+		{"shop", finer, acrossPods, bucket, 1},
+		{"shop", finer, acrossPods, count, 0},
+		{"shop", native, acrossPods, count, 1},
+		{"cart", finer, acrossPods, bucket, 0},
+		{"cart", native, acrossPods, count, 0},
+		{"cart", finer, acrossAll, bucket, 1},
+		{"cart", "bounds=0.3 counts=1,1", acrossAll, bucket, 0},
+	} {
+		capture := asJSON(t, scenario.Request(t, scenario.Points(t, fmt.Sprintf(
+			"delta wait (service.name=shop pod=a) bounds=0.3 counts=1,1\ndelta wait (service.name=%s pod=b) %s", c.service, c.shape))...))
+		queries := file(t, dashboard(c.expr))
+		assert.Len(t, answer[verdict](t, capture, "check", "--config", file(t, c.config), "--queries", queries, "-").Changed, c.changed, c)
+		if c.service == "shop" {
+			assert.Len(t, answer[inspect.Advice](t, capture, "advise", "--queries", queries, "-").Rules, 1-c.changed, c)
+		}
+	}
+}

@@ -18,7 +18,7 @@ const (
 	maxForms      = 16
 	maxNameBytes  = 256
 	// About what each takes beside its names and sets.
-	metricBytes, attributeBytes, formBytes, trialBytes = 480, 160, 48, 200
+	metricBytes, attributeBytes, formBytes, trialBytes = 560, 160, 48, 200
 	headBytes                                          = 1400
 
 	// firstReview is the number of points after which a metric first gets a trial. It is reviewed each time they double.
@@ -41,6 +41,9 @@ type metric struct {
 	byPosition []*attribute
 	// parents has the resources and scopes whose attributes are known, without their pods' values.
 	parents set
+
+	// groups has its histograms' resources and scopes across pods, and shapes each of those with each of its bounds.
+	groups, shapes set
 
 	all, acrossPods Streams
 	trial           *trial
@@ -172,6 +175,8 @@ func (m *metric) facts(now time.Time) inspect.MetricFacts {
 		Name: m.name, Forms: slices.Clone(m.forms), Cost: m.all.Cost(), Attributes: []inspect.AttributeFacts{}, Candidates: []inspect.Candidate{},
 		LacksInstance: m.lacksInstance, MixedBounds: m.mixedBounds, Incomplete: m.incomplete,
 	}
+	// Past the exact counts, any difference between its histograms may be one between pods.
+	facts.PodsDiffer = m.shapes.count > m.groups.count || m.shapes.many != nil && (m.mixedBounds || len(m.forms) > 1)
 	for _, a := range m.attributes {
 		own := inspect.AttributeFacts{Name: a.name, Level: a.level.String(), NamesPod: a.namesPod, Values: a.values.len()}
 		if own.Values >= manyValues {

@@ -189,7 +189,11 @@ func observePoints[P point, S pointSlice[P]](w *watch, name string, form inspect
 	}
 	m.noteForm(form, &w.bytes)
 	base := w.enter(m, form, p)
-	var weight float64
+	var (
+		weight float64
+		bounds uint64
+	)
+	isHistogram := form.Type == inspect.ExplicitHistogram || form.Type == inspect.ExponentialHistogram
 	for i := range count {
 		if w.bytes > w.limit {
 			w.unwatched += uint64(count - i)
@@ -197,6 +201,11 @@ func observePoints[P point, S pointSlice[P]](w *watch, name string, form inspect
 		}
 		dp := points.At(i)
 		r := read(dp)
+		if isHistogram && (i == 0 || r.bounds != bounds) {
+			bounds = r.bounds
+			m.groups.add(fingerprint(base.acrossPods), &w.bytes)
+			m.shapes.add(fingerprint(base.acrossPods+mix(bounds)), &w.bytes)
+		}
 		weight += r.amount
 		w.observePoint(m, base, dp.Attributes(), &r)
 	}

@@ -93,6 +93,8 @@ type MetricFacts struct {
 	LacksInstance bool `json:"lacks_instance,omitempty"`
 	// MixedBounds says that its explicit histograms differ in their bounds.
 	MixedBounds bool `json:"mixed_bounds,omitempty"`
+	// PodsDiffer says that histograms which across_pods would merge differ in their bounds or their kind.
+	PodsDiffer bool `json:"pods_differ,omitempty"`
 	// Incomplete says that it has too many attributes or forms to list, or names that are too long.
 	Incomplete bool `json:"incomplete,omitempty"`
 }

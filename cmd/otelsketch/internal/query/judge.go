@@ -171,6 +171,8 @@ func (n *need) changeOfForm(rules Rules, merge *rule.Merge, m *inspect.MetricFac
 		return fmt.Sprintf("the unit changes from %s to %s", form.Unit, unit)
 	case rules.Delta && !form.Delta && form.Type.AddsUp():
 		return "cumulative input goes out as deltas"
+	case outputs.AsSource && mixesShapes(merge, m, readsBuckets):
+		return "it would merge histograms of different bounds or kinds, so some of their series end"
 	case outputs.AsSource:
 	case form.Type == inspect.ExponentialHistogram && !outputs.Exponential:
 		return "it no longer goes out as an exponential histogram: set outputs to [histogram]"
@@ -180,6 +182,17 @@ func (n *need) changeOfForm(rules Rules, merge *rule.Merge, m *inspect.MetricFac
 		return "its buckets get other bounds: set outputs to [histogram]"
 	}
 	return ""
+}
+
+// mixesShapes reports whether a rule may merge histograms whose difference shows: that of their kinds always does.
+func mixesShapes(merge *rule.Merge, m *inspect.MetricFacts, readsBuckets bool) bool {
+	has := func(t inspect.MetricType) bool {
+		return slices.ContainsFunc(m.Forms, func(f inspect.MetricForm) bool { return f.Type == t })
+	}
+	differ := has(inspect.ExplicitHistogram) && has(inspect.ExponentialHistogram) || m.MixedBounds && readsBuckets
+	return differ && (m.PodsDiffer || slices.ContainsFunc(m.Attributes, func(a inspect.AttributeFacts) bool {
+		return a.Values > 0 && levelOf(a) != attr.Point && !merge.Keeps(levelOf(a), a.Name)
+	}))
 }
 
 func (n *need) changeOfLabels(merge *rule.Merge, m *inspect.MetricFacts, form inspect.MetricForm) string {
