@@ -188,6 +188,26 @@ func TestAFloodStaysInTheBudgetAndLosesOnlyAttributes(t *testing.T) {
 	}
 }
 
+// Until the next flush the first flood holds its memory, so the second is under its share with little that is free.
+func TestASecondFloodLeavesRoomForItsOverflowAndForASmallTenant(t *testing.T) {
+	const budget, routes = 1 << 20, 5000
+	for name, yaml := range map[string]string{
+		"series":   byRoute,
+		"rankings": "top_k: [{name: top, metrics: ['*'], attributes: [group], group_by: [service.name, route]}]",
+	} {
+		h := newHarness(t, setup{yaml: yaml, bytes: budget, maxSeries: plenty})
+		got := watch(h)
+		h.send("a", export{routes: routes, add: counter}.request())
+		h.send("b", export{routes: routes, add: counter}.request())
+		h.send("c", export{routes: 3, add: counter}.request())
+		assert.LessOrEqual(t, h.used(), int64(budget), name)
+		h.flush()
+		assert.Zero(t, h.refused, name)
+		assert.EqualValues(t, routes*observations, sumOf(got.totals, "b", func(at place) bool { return at.service == "shop" }), name)
+		assert.EqualValues(t, 3*observations, sumOf(got.totals, "c", withOwnAttributes), name)
+	}
+}
+
 func TestTinySeriesThatAllTurnWide(t *testing.T) {
 	const budget, routes = 2 << 20, 1500
 	h := newHarness(t, setup{yaml: byRoute, bytes: budget, maxSeries: plenty})

@@ -50,5 +50,6 @@ func (m *Meter) measure(k *Key) bool {
 	m.Settle()
 	free := m.Account.Free()
 	m.spare = min(free-reserves[allAttributes]*m.percent, maxUnsettled)
-	return m.spare > 0 || free > reserves[k.detail()]*m.percent || m.HasRoom()
+	return m.spare > 0 || free > reserves[k.detail()]*m.percent || m.HasRoom() ||
+		k.Overflow && free > 0 && m.Account.IsUnderShare(m.kind)
 }

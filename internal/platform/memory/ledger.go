@@ -120,7 +120,13 @@ func (a *Account) ListBacklog(bytes int64) { a.listed.Add(bytes) }
 func (a *Account) Bytes(kind Kind) int64 { return a.bytes[kind].Load() }
 
 // Room returns by how many bytes state of a kind may grow. Ask again once that is used: there may be more for a tenant under its share.
-func (a *Account) Room(kind Kind) int64 { return min(a.room(kind, kinds[kind].mark), a.Free()) }
+func (a *Account) Room(kind Kind) int64 {
+	spared := min(a.share.Used()/4, a.ledger.Capacity()/100*reserve)
+	return min(a.room(kind, kinds[kind].mark), a.Free()-spared)
+}
+
+// IsUnderShare reports whether the tenant is entitled to more of a kind, even if others have yet to give it back.
+func (a *Account) IsUnderShare(kind Kind) bool { return a.room(kind, kinds[kind].mark) > 0 }
 
 // Free returns the bytes that are left of the whole budget. It is the bound for what must not be lost
 // while there is any room: overflow series, the growth of what is in use, and state that is restored.
