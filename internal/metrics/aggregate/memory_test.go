@@ -200,9 +200,11 @@ func TestASecondFloodLeavesRoomForItsOverflowAndForASmallTenant(t *testing.T) {
 		h.send("a", export{routes: routes, add: counter}.request())
 		h.send("b", export{routes: routes, add: counter}.request())
 		h.send("c", export{routes: 3, add: counter}.request())
+		h.send("a", export{routes: 10, metrics: 2, add: counter}.request())
 		assert.LessOrEqual(t, h.used(), int64(budget), name)
 		h.flush()
 		assert.Zero(t, h.refused, name)
+		assert.Zero(t, sumOf(got.totals, "a", func(at place) bool { return at.service == "" }), name)
 		assert.EqualValues(t, routes*observations, sumOf(got.totals, "b", func(at place) bool { return at.service == "shop" }), name)
 		assert.EqualValues(t, 3*observations, sumOf(got.totals, "c", withOwnAttributes), name)
 	}

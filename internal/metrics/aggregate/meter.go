@@ -12,7 +12,7 @@ const (
 )
 
 // reserves has the percentage of the budget that an entry must leave free when it grows, unless its tenant is under its share.
-var reserves = [...]int64{allAttributes: 7, serviceOnly: 5, noAttributes: 1}
+var reserves = [...]int64{allAttributes: 7, serviceOnly: 3, noAttributes: 1}
 
 // maxUnsettled is how many bytes a Meter may count before others must see them.
 const maxUnsettled = 256 << 10

@@ -56,7 +56,7 @@ const (
 	// Without it, a tenant at the mark would lose some and gain some in every window.
 	slack = 2
 	// reserve is the most, as a percentage of the budget, that a tenant under its share leaves free for
-	// overflow series and for smaller tenants. It leaves a quarter of what it holds, if that is less.
+	// overflow series and for smaller tenants. It leaves half of what it holds, if that is less.
 	reserve = 4
 	// The budget is this share of the process's memory. Go's garbage collector needs as much again, and requests the rest.
 	shareOfProcess = 3

@@ -121,7 +121,7 @@ func (a *Account) Bytes(kind Kind) int64 { return a.bytes[kind].Load() }
 
 // Room returns by how many bytes state of a kind may grow. Ask again once that is used: there may be more for a tenant under its share.
 func (a *Account) Room(kind Kind) int64 {
-	spared := min(a.share.Used()/4, a.ledger.Capacity()/100*reserve)
+	spared := min(a.share.Used()/2, a.ledger.Capacity()/100*reserve)
 	return min(a.room(kind, kinds[kind].mark), a.Free()-spared)
 }
 
