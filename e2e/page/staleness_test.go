@@ -149,3 +149,25 @@ func TestWindowsThatStopClosingAreReported(t *testing.T) {
 	assert.Empty(t, delays("00:01:59"))
 	assert.Equal(t, []string{"Windows have stopped closing"}, delays("00:02:01"))
 }
+
+// The browser changes the address at a click, and tells the page later. An answer that comes in between must not undo the choice.
+func TestAClickDuringARefreshHolds(t *testing.T) {
+	t.Parallel()
+	c, address := start(t, harness.Pipelines, rules)
+	b := open(t, address)
+	repeat(t, c, "", shop(2))
+	b.click("Series")
+	b.shows("#series .detail", "latency histogram")
+	run(b, chromedp.Evaluate[bool](`(json => {
+		Response.prototype.json = async function () {
+			const body = await json.call(this);
+			if (this.url.includes("api/distribution")) {
+				Response.prototype.json = json;
+				[...document.querySelectorAll("#series .row")].find(row => row.innerText.includes("skew")).click();
+			}
+			return body;
+		};
+		return true;
+	})(Response.prototype.json)`))
+	b.shows("#series .detail", "skew histogram")
+}

@@ -123,8 +123,10 @@ export class Browser {
         return ask(...parameters);
       }
     };
-    const item = await orGone(this.kind.showDetail(ask, this.parts));
-    if (item) settle(choiceOf(this.#shown = item));
+    const asked = location.hash, item = await orGone(this.kind.showDetail(ask, this.parts));
+    this.#shown = item ?? this.#shown;
+    // A click changes the address before the page is told of it.
+    if (item && location.hash === asked) settle(choiceOf(item));
     if (!this.#shown) return this.#showName("It is not in the last window. It shows here as soon as it is back.");
 
     for (const field of form.elements) field.ariaInvalid = faults.has(field.dataset.parameter ?? field.name);

@@ -16,7 +16,11 @@ function build(node, attributes, children) {
   return node;
 }
 
-export const el = (tag, attributes, ...children) => build(document.createElement(tag), attributes, children);
+// A sender's text stands in a bdi. These characters would reverse it or hide in it, so that one value could pass for another.
+const unseen = /[\u200b\u202a-\u202e\u2066-\u2069\ufeff]/g;
+const spelt = child => (typeof child === "string" ? child.replace(unseen, c => `\\u${c.codePointAt(0).toString(16)}`) : child);
+
+export const el = (tag, attributes, ...children) => build(document.createElement(tag), attributes, tag === "bdi" ? children.map(spelt) : children);
 
 export const svg = (tag, attributes, ...children) => build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 

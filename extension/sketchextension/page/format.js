@@ -11,8 +11,13 @@ export function number(figure, digits = 4, options = {}) {
   return (v + 0).toLocaleString("en", {notation: extreme ? "scientific" : "standard", ...precision, ...options}).replace("E", "e");
 }
 
-// unitOf drops the units that only annotate a count.
-export const unitOf = unit => (unit === "1" || unit.startsWith("{") ? "" : unit);
+const longestUnit = 12;
+
+// unitOf drops the units that only annotate a count, and shortens one that would push its figures off the screen.
+export function unitOf(unit) {
+  if (unit === "1" || unit.startsWith("{")) return "";
+  return unit.length > longestUnit ? `${unit.slice(0, longestUnit - 1)}…` : unit;
+}
 
 export const measure = (figure, unit, rounding) => `${number(figure, 4, rounding)} ${unitOf(unit)}`.trim();
 

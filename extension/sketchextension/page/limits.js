@@ -3,6 +3,9 @@ import {bytes, number} from "./format.js";
 
 const tenantsListed = 10;
 
+// What recognises repeated requests belongs to no tenant, and comes under the empty one.
+const isCommon = holder => holder.by_kind.repeats === holder.bytes;
+
 export function limitsCard(all) {
   const amount = (limit, n) => (/_(bytes|mib)$/.test(limit.name) ? bytes(n) : number(n));
   const fullness = limit => Math.min(1, limit.used / limit.capacity);
@@ -21,7 +24,7 @@ export function memoryCard(holders = []) {
   const listed = holders.slice(0, tenantsListed), kinds = new Set(listed.flatMap(holder => Object.keys(holder.by_kind)));
   return kinds.size > 0 && card("Memory by tenant",
     table([
-      ["Tenant", "", holder => (holder.tenant ? el("bdi", {}, holder.tenant) : quiet("No metadata"))],
+      ["Tenant", "", holder => (holder.tenant ? el("bdi", {}, holder.tenant) : quiet(isCommon(holder) ? "All tenants" : "No metadata"))],
       ["", "wide extra", holder => meter(holder.bytes / holders[0].bytes)],
       ...[...kinds].sort().map(kind => [kind[0].toUpperCase() + kind.slice(1).replace("_", "-"), "number", holder => bytes(holder.by_kind[kind] ?? 0)]),
       ["Total", "number", holder => el("b", {}, bytes(holder.bytes))],
