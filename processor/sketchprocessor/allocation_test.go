@@ -38,7 +38,10 @@ func TestNoAllocationForEachPoint(t *testing.T) {
 								template.pod, template.customer, template.count = fmt.Sprint(i), fmt.Sprint(i%50), 2+round
 								readings = append(readings, template)
 							}
-							least = min(least, r.allocations(export(readings...)))
+							// Only from the fourth export on is a sender's period known.
+							if allocations := r.allocations(export(readings...)); round >= 4 {
+								least = min(least, allocations)
+							}
 						}
 						assert.LessOrEqual(t, least, uint64(10), "for a request of %d points", points)
 					})

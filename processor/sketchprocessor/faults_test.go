@@ -102,7 +102,8 @@ func TestFaultsChangeNoTotal(t *testing.T) {
 		yaml := randomConfig(random)
 		r, got := start(t, yaml), newBackend(t)
 		senders := newSenders(random)
-		var restarting sync.RWMutex
+		// A restart takes every place. A mutex would stop the test's clock while Stop retries.
+		receiver := make(chan struct{}, len(senders))
 		flaky := func() {
 			outages := rand.New(rand.NewPCG(random.Uint64(), 3))
 			r.Sink.Answer(func(testkit.Request) error { return []error{nil, nil, errBusy}[outages.IntN(3)] })
@@ -117,9 +118,9 @@ func TestFaultsChangeNoTotal(t *testing.T) {
 					time.Sleep(time.Duration(1+s.random.IntN(5)) * time.Second)
 					request := export(s.observe(true)...)
 					for acknowledged := false; !acknowledged; time.Sleep(time.Duration(s.random.IntN(2)) * time.Second) {
-						restarting.RLock()
+						receiver <- struct{}{}
 						err := r.ConsumeMetrics(testkit.AsTenant(t.Context(), s.tenant), clone(request))
-						restarting.RUnlock()
+						<-receiver
 						assert.False(t, consumererror.IsPermanent(err), err)
 						acknowledged = err == nil && s.random.IntN(5) > 0
 					}
@@ -131,14 +132,18 @@ func TestFaultsChangeNoTotal(t *testing.T) {
 		}
 		for range 3 {
 			time.Sleep(time.Duration(random.IntN(25)) * time.Second)
-			restarting.Lock()
+			for range senders {
+				receiver <- struct{}{}
+			}
 			require.NoError(t, r.Stop())
 			got.take(r.Sink)
 			rig := testkit.NewRig(t)
 			rig.Storage = r.Storage
 			r = running{rig, rig.Processor(NewFactory(), yaml), t}
 			flaky()
-			restarting.Unlock()
+			for range senders {
+				<-receiver
+			}
 		}
 		traffic.Wait()
 

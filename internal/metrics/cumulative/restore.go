@@ -22,7 +22,7 @@ type restorer struct {
 func (from *restorer) restore(r state.Record) bool {
 	kind, place, key, now := r.Uint(), r.Uint(), attr.DecodeID(r.Reader), secondsOf(time.Now())
 	v := senderUpdate{Tracker: from.Tracker, shard: &from.shards[place%shardCount], restoring: true}
-	v.now, v.payer = now-seconds(min(r.Uint(), uint64(now))), v.payerOf(v.Tracker.tenants.of(from.tenants[place/shardCount], now))
+	v.now, v.payer = now-seconds(min(r.Uint(), uint64(now))), v.payerOf(v.tenants.of(from.tenants[place/shardCount], now))
 
 	switch kind {
 	case coverageRecord:

@@ -39,28 +39,28 @@ func (s *services) periodOf(id uint64) float32 {
 }
 
 func (s *services) setPeriod(id uint64, period float32) {
-	s.change(id, func(known *service) { known.period = period })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known := s.byID[id]; known.period != period {
+		s.put(id, service{period, known.senders})
+	}
 }
 
 // addSender reports whether silence after the new sender's first export would mean that it has ended.
 func (s *services) addSender(id uint64) (mayBeJob bool) {
-	s.change(id, func(known *service) {
-		known.senders = min(known.senders+1, sendersOfJobs)
-		mayBeJob = known.period == 0 && known.senders == sendersOfJobs || known.period > 0 && silenceOf(known.period) == patience
-	})
-	return mayBeJob
-}
-
-func (s *services) change(id uint64, change func(*service)) {
-	if id == 0 {
-		return
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known, found := s.byID[id]
-	if s.byID == nil || !found && len(s.byID) >= maxServices {
+	known := s.byID[id]
+	known.senders = min(known.senders+1, sendersOfJobs)
+	s.put(id, known)
+	return known.period == 0 && known.senders == sendersOfJobs || known.period > 0 && silenceOf(known.period) == patience
+}
+
+func (s *services) put(id uint64, known service) {
+	if s.byID == nil || len(s.byID) >= maxServices {
 		s.byID = map[uint64]service{}
 	}
-	change(&known)
-	s.byID[id] = known
+	if id != 0 {
+		s.byID[id] = known
+	}
 }

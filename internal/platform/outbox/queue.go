@@ -184,8 +184,9 @@ func (o *Outbox[T]) waitUntil(ctx context.Context, done func() bool) {
 	}
 }
 
-// Close sends what is queued or delayed, for a limited time, and then stops. Unless
-// persist is set, it gives up on a tenant at its first refusal. The rest stays in the Backlog.
+// Close sends what is queued or delayed, for a limited time, and then stops. Unless persist is set, or
+// the next consumer is taking some, as a full queue that drains does, it gives up at a refusal.
+// The rest stays in the Backlog.
 func (o *Outbox[T]) Close(ctx context.Context, persist bool) {
 	o.SendDelayed()
 	o.mu.Lock()
@@ -204,7 +205,7 @@ func (o *Outbox[T]) Close(ctx context.Context, persist bool) {
 	defer idle.Stop()
 	o.waitUntil(limited, func() bool {
 		if o.stats.Sent > sent {
-			sent = o.stats.Sent
+			sent, persist = o.stats.Sent, true
 			idle.Reset(closeIdleTimeout)
 		}
 		return o.allQueues(func(q *queue[T]) bool { return !persist && !q.calling && q.requests[0].Refused })
