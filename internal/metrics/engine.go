@@ -124,7 +124,7 @@ func New(settings Settings) *Engine {
 		repeats:  newRepeats(ledger.Capacity()),
 		outbox:   outbox.New(outbox.ToMetrics(settings.Next), warnings),
 	}
-	e.mismatches = mismatch.NewFinder(e.rules, settings.Signal == pipeline.SignalMetrics.String())
+	e.mismatches = mismatch.NewFinder(e.rules, settings.Signal == pipeline.SignalMetrics.String(), settings.Events.Values)
 	e.outbox.Compress(ledger)
 	e.traffic = newTraffic(len(e.rules.Selectors))
 	if settings.Advise {

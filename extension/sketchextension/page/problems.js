@@ -49,7 +49,7 @@ export const engineProblems = status => [
 ].flat().filter(Boolean);
 
 const mismatch = m => ({
-  title: m.name ? [code(m.name), " in ", code(`${m.rule}::${m.option}`), " matches nothing"] : [code(m.rule), " gets no points"],
+  title: m.name ? [code(m.name), " in ", code(m.rule ? `${m.rule}::${m.option}` : m.option), " matches nothing"] : [code(m.rule), " gets no points"],
   details: [`${m.cause}. `, m.nearest && m.nearest !== m.name && ["The nearest that arrives is ", code(m.nearest), "."]],
   remedy: `${m.remedy}.`, harmless: m.harmless,
 });

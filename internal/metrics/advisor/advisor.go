@@ -70,7 +70,7 @@ func (a *Advisor) Observe(id tenant.ID, md pmetric.Metrics) {
 		if w.limit = w.bytes + room; room <= 0 {
 			w.limit = -1
 		}
-		if w.observe(md); w.unwatched > unwatched {
+		if w.observe(md); w.unwatched > unwatched && w.bytes > w.limit {
 			account.Hit()
 		}
 	})

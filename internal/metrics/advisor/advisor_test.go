@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -195,6 +196,16 @@ func TestItStopsAtItsShareOfMemoryAndSaysSo(t *testing.T) {
 	assert.Positive(t, a.Advice("big").UnwatchedPoints)
 	small := a.Advice("small")
 	assert.Equal(t, []int64{2, 1, 0}, []int64{small.SeriesBefore, small.SeriesAfter, int64(small.UnwatchedPoints)})
+}
+
+func TestALongNameIsNoLackOfMemory(t *testing.T) {
+	a, md := newAdvisor(t, 4), counters(0, 1, 1, delta, routes)
+	md.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().At(0).SetName(strings.Repeat("n", maxNameBytes+1))
+	a.Observe("", md)
+	assert.EqualValues(t, 1, a.Advice("").UnwatchedPoints)
+	assert.Zero(t, a.ledger.Limit().Hits)
+	a.Observe("", counters(0, 5000, 1, delta, routes))
+	assert.Positive(t, a.ledger.Limit().Hits)
 }
 
 func TestPodsAndTenantsThatHaveGoneAreForgotten(t *testing.T) {

@@ -50,6 +50,8 @@ func readEventMetric[E any](s *Reader, of *signal[E], plan *metricPlan, value st
 	if plan == nil {
 		return
 	}
+	attributes := func(i int) pcommon.Map { return of.attributes(at(i)) }
+	s.noteValue(value, count, attributes)
 	if !plan.conditional {
 		s.run.Metric = plan.metric
 		readEventRun(s, of, value, count, at)
@@ -62,6 +64,7 @@ func readEventMetric[E any](s *Reader, of *signal[E], plan *metricPlan, value st
 		text := of.field(at(i), name)
 		return text, text != ""
 	}
+	s.noteConditions(plan, count, own, attributes)
 	for _, g := range s.split(plan, count, own) {
 		if s.enterGroup(plan, &g) {
 			readEventRun(s, of, value, len(g.members), func(i int) E { return at(g.members[i]) })

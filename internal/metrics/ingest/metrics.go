@@ -116,6 +116,7 @@ func takePoints[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S,
 
 func readGroups[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, read pointReader[P]) {
 	own := func(i int, name string) (string, bool) { return printedIn(points.At(i).Attributes(), name) }
+	s.noteConditions(from.plan, points.Len(), own, func(i int) pcommon.Map { return points.At(i).Attributes() })
 	for _, g := range s.split(from.plan, points.Len(), own) {
 		if s.enterGroup(from.plan, &g) {
 			readRun(s, from, points, g.members, read)

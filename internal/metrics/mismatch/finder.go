@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
 )
 
 const (
@@ -24,6 +25,9 @@ type Finder struct {
 	// sawMetric says that some metric has come, and reached that a rule, by index, has had a point.
 	sawMetric atomic.Bool
 	reached   []atomic.Bool
+	// conditions is by the rule's index.
+	conditions [][]*Lookup
+	values     map[string]*Lookup
 
 	mu                  sync.Mutex
 	rules               []*rule.Selector
@@ -45,7 +49,7 @@ type unmatched struct {
 }
 
 // NewFinder returns a Finder. Without ofMetrics it looks only at attributes: the metrics of spans and logs have fixed names.
-func NewFinder(rules *rule.Set, ofMetrics bool) *Finder {
+func NewFinder(rules *rule.Set, ofMetrics bool, values option.Names) *Finder {
 	f := &Finder{rules: rules.Selectors, reached: make([]atomic.Bool, len(rules.Selectors))}
 	if ofMetrics {
 		f.matchedRules = make([]bool, len(f.rules))
@@ -56,6 +60,15 @@ func NewFinder(rules *rule.Set, ofMetrics bool) *Finder {
 		} else if ofMetrics {
 			f.metrics = append(f.metrics, u)
 		}
+	}
+	f.conditions, f.values = make([][]*Lookup, len(f.rules)), map[string]*Lookup{}
+	for _, m := range rules.Merges {
+		for _, c := range m.Where {
+			f.conditions[m.Index] = append(f.conditions[m.Index], f.newLookup(&m.Selector, "where", c.Attribute))
+		}
+	}
+	for _, name := range values {
+		f.values[string(name)] = f.newLookup(nil, "values", string(name))
 	}
 	return f
 }

@@ -2,12 +2,15 @@ package mismatch
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 )
+
+const writeItsName = "Write the name that its senders give it, or remove it"
 
 // Mismatches returns what has matched nothing since the start, by rule.
 func (f *Finder) Mismatches() []inspect.Mismatch {
@@ -24,8 +27,18 @@ func (f *Finder) Mismatches() []inspect.Mismatch {
 			all = append(all, u.describeAttribute())
 		}
 	}
+	for _, l := range slices.Concat(f.conditions...) {
+		if l.isMissing() {
+			all = append(all, l.describeLookup())
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.values)) {
+		if l := f.values[name]; l.isMissing() {
+			all = append(all, l.describeLookup())
+		}
+	}
 	for index, matched := range f.matchedRules {
-		if matched && !f.reached[index].Load() {
+		if matched && !f.reached[index].Load() && !slices.ContainsFunc(f.conditions[index], (*Lookup).isMissing) {
 			all = append(all, inspect.Mismatch{
 				Rule: f.rules[index].Path, Cause: "The rule's metrics arrive, but no point has reached it",
 				Remedy: "Check its where and exclude, and whether an earlier rule takes the points or they are refused",
@@ -38,7 +51,11 @@ func (f *Finder) Mismatches() []inspect.Mismatch {
 
 func (u *unmatched) describe() inspect.Mismatch {
 	isTypo := u.nearest != "" && !u.Matches(u.nearest) && u.edits <= min(maxTypo, len(u.plain)/3)
-	return inspect.Mismatch{Rule: u.Rule.Path, Option: u.Option, Name: u.Name, Nearest: u.nearest, Sure: isTypo}
+	m := inspect.Mismatch{Option: u.Option, Name: u.Name, Nearest: u.nearest, Sure: isTypo}
+	if u.Rule != nil {
+		m.Rule = u.Rule.Path
+	}
+	return m
 }
 
 func (u *unmatched) describeMetric() inspect.Mismatch {
@@ -64,7 +81,7 @@ func (u *unmatched) describeMetric() inspect.Mismatch {
 
 func (u *unmatched) describeAttribute() inspect.Mismatch {
 	m := u.describe()
-	m.Cause, m.Remedy = "None of the rule's input has had this attribute, so ", "Write the name that its senders give it, or remove it"
+	m.Cause, m.Remedy = "None of the rule's input has had this attribute, so ", writeItsName
 	switch u.Option {
 	case "drop":
 		// A list of what to drop often names more than any one sender has.

@@ -9,7 +9,7 @@ import (
 
 // Mismatch is a name in a rule that has matched nothing since the start, or else a rule that no point has reached.
 type Mismatch struct {
-	// Rule is a path, such as merge::0.
+	// Rule is a path, such as merge::0. It is empty for a connector's values.
 	Rule   string `json:"rule"`
 	Option string `json:"option,omitempty"`
 	Name   string `json:"name,omitempty"`
