@@ -48,6 +48,10 @@ func sortProbes(probes []probe, arrivals []time.Time, interval time.Duration) (s
 	window := func(t time.Time) int64 { return t.UnixNano() / int64(interval) }
 	flushedAt := map[int64]time.Time{}
 	for _, arrival := range arrivals {
+		if time.Duration(arrival.UnixNano())%interval >= interval/2 {
+			// The first value of a new series is held for half an interval, after the flush is over.
+			continue
+		}
 		flushedAt[window(arrival)] = arrival
 		s.longestFlush = max(s.longestFlush, time.Duration(arrival.UnixNano())%interval)
 	}
