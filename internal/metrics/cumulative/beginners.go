@@ -92,9 +92,12 @@ func (v *senderUpdate) judgeBeginnersOfRun(beginners []beginner) {
 	for i := range beginners {
 		b := &beginners[i]
 		p := &b.run.Points[b.index]
+		known := b.watched || v.hasContinuing
+		mayHaveSeen := !b.restart && (v.mayHaveEvicted(p) || v.mayHavePassed(p, m, known))
 		a := arrival{
-			restart: b.restart, forgotten: v.wasForgotten(tombstone(p.Stream, p.Start, isDated(p))) || !b.restart && (v.mayHaveEvicted(p) || v.mayHavePassed(p, m, b.watched || v.hasContinuing)),
-			knownSender: (b.watched || v.hasContinuing) && !v.mayHaveMoved(), afterLastExport: v.watch != nil && isDated(p) && p.Start >= v.watch.previousTime, complete: complete, fitsMetric: fitsMetric,
+			restart: b.restart, forgotten: mayHaveSeen || v.wasForgotten(tombstone(p.Stream, p.Start, isDated(p))),
+			knownSender: known && !v.mayHaveMoved(), complete: complete, fitsMetric: fitsMetric,
+			afterLastExport: v.watch != nil && isDated(p) && p.Start >= v.watch.previousTime,
 			// A first error counts at once beside a burst, but not beside streams that may have been renamed.
 			small:      allSmall || complete && b.first.total <= allowance,
 			startingUp: (v.watch == nil || v.watch.exports <= watchedExports) && seconds(v.policy.since/int64(time.Second)).until(v.now) <= patience,

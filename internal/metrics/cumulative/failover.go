@@ -11,17 +11,20 @@ import (
 func (t *track) riseUnderFailover(o *observation, gap float32, e *evidence) verdict {
 	switch {
 	case t.confirmed() && !isOneExport(gap, t.period):
-		t.trial = &trial{phase: overtaken, from: o.time - int64(gap*1e9), span: t.period, rises: 1}
-		return t.awaitMissed(o, gap)
+		return t.beginOvertaken(o, gap, t.period)
 	case !t.certain() && e.servicePeriod > 0 && !isOneExport(gap, e.servicePeriod):
-		t.trial = &trial{phase: overtaken, from: o.time - int64(gap*1e9), span: e.servicePeriod, rises: 1}
-		return t.awaitMissed(o, gap)
+		return t.beginOvertaken(o, gap, e.servicePeriod)
 	case t.confirmed(), isOneExport(gap, e.servicePeriod):
 		return verdict{counts: increase}
 	default:
 		t.trial = &trial{phase: oneExport, span: gap, strict: true}
 		return verdict{counts: increase, waits: true}
 	}
+}
+
+func (t *track) beginOvertaken(o *observation, gap, period float32) verdict {
+	t.trial = &trial{phase: overtaken, from: o.time - int64(gap*1e9), span: period, rises: 1}
+	return t.awaitMissed(o, gap)
 }
 
 // periodsTo returns the number of periods from the start of the first gap to a time.

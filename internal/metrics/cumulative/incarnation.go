@@ -76,12 +76,12 @@ func (v *senderUpdate) place(index int) {
 // carryOn takes a point with another start time as the next of its stream's latest
 // incarnation. If retire is set, a late point with the old start time will not count.
 func (v *senderUpdate) carryOn(l *incarnation, index int, retire bool) {
-	p, old := &v.run.Points[index], tombstone(v.run.Points[index].Stream, l.start, l.dated)
+	p, start, dated := &v.run.Points[index], l.start, l.dated
 	if v.advance(p.Stream, l, index); p.Outcome == batch.Stale {
 		return
 	}
 	if l.start = p.Start; retire {
-		v.forget(old, v.now)
+		v.forget(tombstone(p.Stream, start, dated), v.now)
 	}
 }
 
