@@ -7,6 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/otelsketch/otelsketch/internal/platform/option"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
 )
 
@@ -14,36 +15,29 @@ import (
 // When it changes, a stream that is new to the engine may be no new stream.
 func (s *Settings) coverage() uint64 {
 	var parts []string
-	add := func(option string, values []string) {
+	add := func(field string, values []string) {
 		for _, value := range values {
-			parts = append(parts, option+" "+value)
+			parts = append(parts, field+" "+value)
 		}
 	}
 	for i := range s.Config.Merge {
 		m := &s.Config.Merge[i]
-		add("metrics", texts(m.Metrics))
-		add("exclude", texts(m.Exclude))
-		add("types", texts(m.Types))
+		add("metrics", option.Strings(m.Metrics))
+		add("exclude", option.Strings(m.Exclude))
+		add("types", option.Strings(m.Types))
 		for name, values := range m.Where {
-			add("where "+strconv.Quote(name), texts(values))
+			add("where "+strconv.Quote(name), option.Strings(values))
 		}
 	}
 	for i := range s.Config.TopK {
-		add("metrics", texts(s.Config.TopK[i].Metrics))
+		add("metrics", option.Strings(s.Config.TopK[i].Metrics))
 	}
 	add("tenants", strings.Fields(strings.ToLower(strings.Join(s.Config.Tenants.MetadataKeys, " "))))
-	add("replicas", texts(s.ReplicaAttributes))
+	add("replicas", option.Strings(s.ReplicaAttributes))
 
 	var w wire.Writer
 	for _, part := range slices.Compact(slices.Sorted(slices.Values(parts))) {
 		w.Text(part)
 	}
 	return xxh3.Hash(w)
-}
-
-func texts[S ~[]T, T ~string](values S) (all []string) {
-	for _, value := range values {
-		all = append(all, string(value))
-	}
-	return all
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
 )
 
 // A reader waits this long for a flush.
@@ -76,10 +77,7 @@ func (in inspector) Status() inspect.Status {
 }
 
 func (e *Engine) describeRule(s *rule.Selector, stats *Stats) inspect.Rule {
-	r := inspect.Rule{Path: s.Path, Name: s.Name, Ranked: s.Ranked, K: s.K, Streams: int(stats.Rules[s.Index].Streams), Refusals: []inspect.Refusal{}}
-	for _, metric := range s.Metrics {
-		r.Metrics = append(r.Metrics, string(metric))
-	}
+	r := inspect.Rule{Path: s.Path, Name: s.Name, Metrics: option.Strings(s.Metrics), Ranked: s.Ranked, K: s.K, Streams: int(stats.Rules[s.Index].Streams), Refusals: []inspect.Refusal{}}
 	for reason := range refusal.Reasons {
 		rejection := batch.Rejection{RuleIndex: s.Index, Reason: reason}
 		if points := stats.Rejections[rejection]; points > 0 {
@@ -132,11 +130,6 @@ func (in inspector) Summary(ctx context.Context) (inspect.WindowSummary, error) 
 		}
 		for _, k := range e.kept {
 			summary.AddTenant(k.Tenant)
-		}
-		if e.advisor != nil {
-			for _, id := range e.advisor.Tenants() {
-				summary.AddTenant(id)
-			}
 		}
 		return nil
 	})

@@ -28,7 +28,7 @@ type counts struct {
 	warned map[string]int64
 }
 
-// Stats is a snapshot of an engine's own figures.
+// Stats is a snapshot of an engine's internal figures.
 type Stats struct {
 	Outcomes [batch.Outcomes]uint64
 	// Rejections counts the points that each rule could not use, and Refused sums them by reason.
@@ -139,7 +139,7 @@ func (e *Engine) countRejections(b *batch.Batch) {
 	c.mu.Unlock()
 
 	for rejection, count := range b.Rejections {
-		metric := count.Metric[:min(len(count.Metric), maxNameBytes)]
+		metric := telemetry.Shorten(count.Metric)
 		e.troubles.noteRefusal(rejection, metric)
 		e.warnings.Warn("Some points cannot be merged: "+rejection.Reason.Cause()+".",
 			zap.Stringer("reason", rejection.Reason), zap.Uint64("points", count.Points), zap.String("metric", metric))

@@ -9,12 +9,8 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 )
 
-const (
-	// maxNameBytes caps the name of a metric in a message.
-	maxNameBytes = 128
-	// metricsPerRefusal caps the metrics that are named for each rule and reason.
-	metricsPerRefusal = 5
-)
+// metricsPerRefusal caps the metrics that are named for each rule and reason.
+const metricsPerRefusal = 5
 
 // troubles holds what the live view says of faults, beyond their counts. It is safe for concurrent use.
 type troubles struct {

@@ -10,14 +10,12 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
-const (
-	// casesPerReason caps the cases that are listed. All are counted.
-	casesPerReason = 50
-	maxNameBytes   = 128
-)
+// casesPerReason caps the cases that are listed. All are counted.
+const casesPerReason = 50
 
 // Case is one kind of doubt about one metric of one service.
 type Case struct {
@@ -47,7 +45,7 @@ func NewLog(logger *zap.Logger) *Log { return &Log{logger: logger} }
 
 // Add reports a doubt about a number of points.
 func (l *Log) Add(c Case, points uint64) {
-	c.Service, c.Metric = shorten(c.Service), shorten(c.Metric)
+	c.Service, c.Metric = telemetry.Shorten(c.Service), telemetry.Shorten(c.Metric)
 	if entry := l.logger.Check(zap.WarnLevel, c.Reason.Cause()+". "+c.Reason.Remedy()+"."); entry != nil {
 		entry.Write(zap.Stringer("reason", c.Reason), zap.String("service", c.Service), zap.String("metric", c.Metric))
 	}
@@ -67,8 +65,6 @@ func (l *Log) Add(c Case, points uint64) {
 	entry.Points, entry.Last = entry.Points+points, time.Now()
 	l.entries[c.Reason] = append(entries, entry)
 }
-
-func shorten(name string) string { return strings.ToValidUTF8(name[:min(len(name), maxNameBytes)], "") }
 
 // Points returns the number of points that each reason has concerned.
 func (l *Log) Points() [Reasons]uint64 {

@@ -38,10 +38,10 @@ func (w *Window) HasRoom(id StreamID) bool {
 	return n < cap(w.tracks) && 2*n < len(w.index) && cap(w.tracks[:n+1][n].samples) > 0
 }
 
-// Bytes returns the memory of f, which may be nil.
-func (f *Combiner) Bytes() int {
-	if f == nil {
+// Bytes returns the memory of c, which may be nil.
+func (c *Combiner) Bytes() int {
+	if c == nil {
 		return 0
 	}
-	return combinerBytes + cap(f.streams)*streamBytes
+	return combinerBytes + cap(c.streams)*streamBytes
 }

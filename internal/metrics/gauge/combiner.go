@@ -35,32 +35,32 @@ type Combiner struct {
 //
 // A report takes effect at its own time, or at start if it was made before. Times
 // more than a minute from ours are first shifted onto our clock.
-func (f *Combiner) Advance(w *Window, start, end int64, how Combine, extremes bool) Reading {
-	f.addNewStreams(w)
-	guess := f.guessTimeout()
-	series := f.replay(w, timeline{start: start, end: end, guess: guess})
-	f.streams = slices.DeleteFunc(f.streams, func(m stream) bool { return m.expiry(guess)+retention <= end })
-	if len(f.streams) < cap(f.streams)/4 {
-		f.streams = slices.Clone(f.streams)
+func (c *Combiner) Advance(w *Window, start, end int64, how Combine, extremes bool) Reading {
+	c.addNewStreams(w)
+	guess := c.guessTimeout()
+	series := c.replay(w, timeline{start: start, end: end, guess: guess})
+	c.streams = slices.DeleteFunc(c.streams, func(st stream) bool { return st.expiry(guess)+retention <= end })
+	if len(c.streams) < cap(c.streams)/4 {
+		c.streams = slices.Clone(c.streams)
 	}
 	return read(series, how, extremes)
 }
 
 // addNewStreams adds the streams of w that are new.
-func (f *Combiner) addNewStreams(w *Window) {
-	known := len(f.streams)
+func (c *Combiner) addNewStreams(w *Window) {
+	known := len(c.streams)
 	for _, t := range w.tracks {
-		if _, found := search(f.streams[:known], t.id); !found {
-			f.streams = append(f.streams, stream{id: t.id, last: sample{hole: true}})
+		if _, found := search(c.streams[:known], t.id); !found {
+			c.streams = append(c.streams, stream{id: t.id, last: sample{hole: true}})
 		}
 	}
-	if len(f.streams) > known {
-		slices.SortFunc(f.streams, func(a, b stream) int { return a.id.compare(b.id) })
+	if len(c.streams) > known {
+		slices.SortFunc(c.streams, func(a, b stream) int { return a.id.compare(b.id) })
 	}
 }
 
 func search(streams []stream, id StreamID) (at int, found bool) {
-	return slices.BinarySearchFunc(streams, id, func(m stream, s StreamID) int { return m.id.compare(s) })
+	return slices.BinarySearchFunc(streams, id, func(st stream, s StreamID) int { return st.id.compare(s) })
 }
 
 // TakeStreamsFrom makes the streams that report in w stop counting in another gauge, whose Combiner and Window may be nil.
@@ -85,10 +85,10 @@ func (s StreamID) compare(other StreamID) int {
 	return cmp.Or(cmp.Compare(s[0], other[0]), cmp.Compare(s[1], other[1]))
 }
 
-func (f *Combiner) guessTimeout() int64 {
+func (c *Combiner) guessTimeout() int64 {
 	var least int64
-	for i := range f.streams {
-		if p := f.streams[i].timeout; p > 0 && (least == 0 || p < least) {
+	for i := range c.streams {
+		if p := c.streams[i].timeout; p > 0 && (least == 0 || p < least) {
 			least = p
 		}
 	}
@@ -97,25 +97,25 @@ func (f *Combiner) guessTimeout() int64 {
 
 // replay applies w to the streams, and returns the series of those that count at
 // some time in it.
-func (f *Combiner) replay(w *Window, t timeline) []dataseries.Table[combined] {
+func (c *Combiner) replay(w *Window, t timeline) []dataseries.Table[combined] {
 	reports := 0
 	for _, track := range w.tracks {
 		reports += len(track.samples)
 	}
 	samples, segments := make([]sample, 0, reports), make([]segment, 0, len(w.tracks))
-	firstSegment := make([]int, len(f.streams)+1)
-	for i := range f.streams {
-		m := &f.streams[i]
+	firstSegment := make([]int, len(c.streams)+1)
+	for i := range c.streams {
+		st := &c.streams[i]
 		own := len(samples)
-		samples = append(samples, w.samplesOf(m.id)...)
-		segments = m.clock.split(segments, samples[own:], m.period(t.guess))
+		samples = append(samples, w.samplesOf(st.id)...)
+		segments = st.clock.split(segments, samples[own:], st.period(t.guess))
 		firstSegment[i+1] = len(segments)
 	}
 
-	t.skews, t.steps = skewsOf(segments), make(dataseries.Table[combined], 0, reports+len(f.streams))
-	series := make([]dataseries.Table[combined], 0, len(f.streams))
-	for i := range f.streams {
-		steps := t.replay(&f.streams[i], segments[firstSegment[i]:firstSegment[i+1]])
+	t.skews, t.steps = skewsOf(segments), make(dataseries.Table[combined], 0, reports+len(c.streams))
+	series := make([]dataseries.Table[combined], 0, len(c.streams))
+	for i := range c.streams {
+		steps := t.replay(&c.streams[i], segments[firstSegment[i]:firstSegment[i+1]])
 		if slices.ContainsFunc(steps, func(p dataseries.Point[combined]) bool { return !p.Hole }) {
 			series = append(series, steps)
 		}

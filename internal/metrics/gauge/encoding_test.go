@@ -71,7 +71,7 @@ func TestDecodeRefusesDamage(t *testing.T) {
 	}
 }
 
-func FuzzFleetDecode(f *testing.F) {
+func FuzzCombinerDecode(f *testing.F) {
 	f.Add(encoded(twoSources()))
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		if fleet, err := decoded(stored); err == nil {

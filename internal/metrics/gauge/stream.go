@@ -31,16 +31,16 @@ type stream struct {
 
 // expiry returns when the stream stops counting, unless it reports again. guess
 // stands in for an unknown timeout.
-func (m *stream) expiry(guess int64) int64 { return m.lastSeen + m.timeoutOr(guess) }
+func (st *stream) expiry(guess int64) int64 { return st.lastSeen + st.timeoutOr(guess) }
 
 // period undoes timeoutFor.
-func (m *stream) period(guess int64) int64 { return m.timeoutOr(guess) / 5 * 2 }
+func (st *stream) period(guess int64) int64 { return st.timeoutOr(guess) / 5 * 2 }
 
-func (m *stream) timeoutOr(guess int64) int64 {
-	if m.timeout == 0 {
+func (st *stream) timeoutOr(guess int64) int64 {
+	if st.timeout == 0 {
 		return guess
 	}
-	return m.timeout
+	return st.timeout
 }
 
 // timeline lays out the streams of one window as step series, one at a time.
@@ -55,21 +55,21 @@ type timeline struct {
 
 // replay applies a stream's segments to it, and returns its series, which has at least
 // one point and none before the window's start.
-func (t *timeline) replay(m *stream, segments []segment) dataseries.Table[combined] {
+func (t *timeline) replay(st *stream, segments []segment) dataseries.Table[combined] {
 	t.first = len(t.steps)
-	t.step(t.start, m.last)
-	before, needed := m.timeout, int64(0)
+	t.step(t.start, st.last)
+	before, needed := st.timeout, int64(0)
 	for _, r := range segments {
 		shift := t.skews.shift(r)
 		for i, s := range r.samples {
-			needed = max(needed, t.apply(m, s, s.time+shift, r.fresh && i == 0))
+			needed = max(needed, t.apply(st, s, s.time+shift, r.fresh && i == 0))
 		}
 	}
 	// The timeout falls slowly, since two reports close together prove little.
-	if needed > 0 && m.timeout > 0 {
-		m.timeout = max(needed, before/2)
+	if needed > 0 && st.timeout > 0 {
+		st.timeout = max(needed, before/2)
 	}
-	if expiry := m.expiry(t.guess); expiry <= t.end {
+	if expiry := st.expiry(t.guess); expiry <= t.end {
 		t.step(expiry, sample{hole: true})
 	}
 	return t.steps[t.first:]
@@ -77,32 +77,32 @@ func (t *timeline) replay(m *stream, segments []segment) dataseries.Table[combin
 
 // apply takes a stream's next report, made at `at` on our clock. It returns the
 // timeout that the gap before the report calls for, or 0 if that tells nothing.
-func (t *timeline) apply(m *stream, s sample, at int64, freshClock bool) (needed int64) {
-	expiry := m.expiry(t.guess)
-	if !freshClock && s.time <= m.last.time {
+func (t *timeline) apply(st *stream, s sample, at int64, freshClock bool) (needed int64) {
+	expiry := st.expiry(t.guess)
+	if !freshClock && s.time <= st.last.time {
 		// Under one time, a new value replaces the old: the clock may be stuck.
-		if s.time < m.last.time || s.hole == m.last.hole && s.value == m.last.value {
+		if s.time < st.last.time || s.hole == st.last.hole && s.value == st.last.value {
 			// Old news shows that a stream is still there, but does not bring it back.
 			if s.arrival <= expiry {
-				m.lastSeen = max(m.lastSeen, s.arrival)
+				st.lastSeen = max(st.lastSeen, s.arrival)
 			}
 			return 0
 		}
 	}
 	if !freshClock && !s.thinned {
-		needed = timeoutFor(s.time-m.last.time, s.arrival-m.last.arrival)
+		needed = timeoutFor(s.time-st.last.time, s.arrival-st.last.arrival)
 	}
 	if at > expiry && !s.thinned {
 		t.step(expiry, sample{hole: true})
-		if m.timeout > 0 || at > expiry+retention {
+		if st.timeout > 0 || at > expiry+retention {
 			// An outage or a longer period: the next gap will tell which.
-			m.timeout, needed = 0, 0
+			st.timeout, needed = 0, 0
 		}
 	}
 	t.step(at, s)
-	m.timeout = max(m.timeout, needed)
-	s.arrival = max(s.arrival, m.last.arrival)
-	m.last, m.lastSeen = s, max(m.lastSeen, at, s.arrival)
+	st.timeout = max(st.timeout, needed)
+	s.arrival = max(s.arrival, st.last.arrival)
+	st.last, st.lastSeen = s, max(st.lastSeen, at, s.arrival)
 	return needed
 }
 

@@ -10,11 +10,12 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/option"
+	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 )
 
 const (
 	// maxNameBytes caps the names that are suggested.
-	maxNameBytes = 128
+	maxNameBytes = telemetry.MaxNameBytes
 	// maxTypo is the most edits between a name and a sure misspelling of it.
 	maxTypo = 2
 )
@@ -89,7 +90,7 @@ func (f *Finder) Metric(name string, of rule.Types) {
 			f.matchedRules[u.Rule.Index] = true
 			return true
 		}
-		u.nearest, u.otherType, u.itsType = strings.Clone(name[:min(len(name), maxNameBytes)]), true, of
+		u.nearest, u.otherType, u.itsType = strings.Clone(telemetry.Shorten(name)), true, of
 		return false
 	})
 	offer(f.metrics, name)

@@ -51,7 +51,7 @@ var descriptions = [Reasons]struct{ label, cause string }{
 	Tenants:        {"tenants", "metadata_cardinality_limit is reached, or the metadata values take more than 4 KiB; raise the limit, or list fewer metadata_keys"},
 }
 
-// String returns the reason's label in the component's own metrics.
+// String returns the reason's label in the component's internal metrics.
 func (r Reason) String() string { return descriptions[r].label }
 
 // Cause says what is wrong and how to fix it. It holds no user data.

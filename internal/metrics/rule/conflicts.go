@@ -44,8 +44,8 @@ func checkReachable(merges []MergeConfig) error {
 // sharesMetric reports whether some metric could match both rules.
 func (c *MergeConfig) sharesMetric(other *MergeConfig) bool {
 	excluded := compilePatterns(slices.Concat(c.Exclude, other.Exclude))
-	for _, a := range names(c.Metrics, false) {
-		for _, b := range names(other.Metrics, false) {
+	for _, a := range option.Strings(c.Metrics) {
+		for _, b := range option.Strings(other.Metrics) {
 			if overlap(a, b) && !excluded(a) && !excluded(b) {
 				return c.types()&other.types() != 0
 			}
@@ -88,7 +88,7 @@ func checkNames(merges []MergeConfig, topKs []TopKConfig) error {
 	}
 	var sources []source
 	for i := range merges {
-		for _, name := range names(merges[i].Metrics, false) {
+		for _, name := range option.Strings(merges[i].Metrics) {
 			if !isPattern(name) && shadowOf(merges, i, option.Name(name)) < 0 {
 				owners[PlainName(name)] = cmp.Or(owners[PlainName(name)], fmt.Sprintf("the metric %q of merge::%d", name, i))
 				sources = append(sources, source{i, name})

@@ -144,7 +144,7 @@ func newMerge(index int, c *MergeConfig, accuracy float64, binLimit int, dropped
 	if top := c.KeepTop.Get(); top != nil {
 		m.Ranked, m.K, m.BySum = []string{string(top.Attribute)}, int(top.K), top.Weight == weightSum
 		m.Lengths |= lengthsOf(top.Attribute) | lengthsOf(top.Per...)
-		m.Per, m.Always = names(top.Per, true), map[string]bool{}
+		m.Per, m.Always = sortedNames(top.Per), map[string]bool{}
 		for _, value := range top.Always {
 			m.Always[value] = true
 		}
@@ -197,7 +197,7 @@ func newTopK(index int, c *TopKConfig) *TopK {
 	groups := compilePatterns(c.GroupBy)
 	t := &TopK{
 		Selector: Selector{
-			Index: index, Name: string(c.Name), Metrics: c.Metrics, Ranked: names(c.Attributes, false), K: int(c.K), BySum: c.Weight == weightSum,
+			Index: index, Name: string(c.Name), Metrics: c.Metrics, Ranked: option.Strings(c.Attributes), K: int(c.K), BySum: c.Weight == weightSum,
 			matches: compilePatterns(c.Metrics), keeps: func(_ attr.Level, name string) bool { return groups(name) },
 			Lengths: lengthsOf(c.GroupBy...) | lengthsOf(c.Attributes...),
 		},
@@ -213,15 +213,8 @@ func newTopK(index int, c *TopKConfig) *TopK {
 	return t
 }
 
-func names(list option.Names, sorted bool) []string {
-	plain := make([]string, len(list))
-	for i, name := range list {
-		plain[i] = string(name)
-	}
-	if sorted {
-		slices.Sort(plain)
-	}
-	return plain
+func sortedNames(list option.Names) []string {
+	return slices.Sorted(slices.Values(option.Strings(list)))
 }
 
 func sortedSet(list []option.Float) []float64 {

@@ -27,9 +27,9 @@ func (s *signature) add(name string, isSet bool, values ...string) {
 func (m *Merge) Signature(ofHistogram bool) string {
 	var s signature
 	c := m.config
-	s.add("drop", len(c.Drop) > 0, names(c.Drop, true)...)
+	s.add("drop", len(c.Drop) > 0, sortedNames(c.Drop)...)
 	if c.GroupBy != nil {
-		s.add("group_by", true, names(*c.GroupBy, true)...)
+		s.add("group_by", true, sortedNames(*c.GroupBy)...)
 	}
 	if top := c.KeepTop.Get(); top != nil {
 		s.add("keep_top", true, string(top.Attribute), top.Other)
@@ -69,7 +69,7 @@ func (t *TopK) Signature() string {
 	var s signature
 	s.add("name", true, t.Name)
 	s.add("attributes", true, t.Ranked...)
-	s.add("group_by", len(t.config.GroupBy) > 0, names(t.config.GroupBy, true)...)
+	s.add("group_by", len(t.config.GroupBy) > 0, sortedNames(t.config.GroupBy)...)
 	return string(s.Writer)
 }
 

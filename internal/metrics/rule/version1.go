@@ -13,9 +13,9 @@ func (m *Merge) SignatureV1(ofHistogram bool) string {
 	if bool(c.AcrossPods) || m.ID != (attr.ID{}) || len(m.Per) > 0 || m.dryRun {
 		return "" // That version had no such rule.
 	}
-	text := "drop " + quoteAll(names(c.Drop, true))
+	text := "drop " + quoteAll(sortedNames(c.Drop))
 	if c.GroupBy != nil {
-		text = "group_by " + quoteAll(names(*c.GroupBy, true))
+		text = "group_by " + quoteAll(sortedNames(*c.GroupBy))
 	}
 	if top := c.KeepTop.Get(); top != nil {
 		text += " keep_top " + strconv.Quote(string(top.Attribute)) + " " + strconv.Quote(top.Other)
@@ -30,7 +30,7 @@ func (m *Merge) SignatureV1(ofHistogram bool) string {
 
 // SignatureV1 is Signature as version 1 of stored state has it.
 func (t *TopK) SignatureV1() string {
-	return strconv.Quote(t.Name) + " ranks " + quoteAll(t.Ranked) + " group_by " + quoteAll(names(t.config.GroupBy, true))
+	return strconv.Quote(t.Name) + " ranks " + quoteAll(t.Ranked) + " group_by " + quoteAll(sortedNames(t.config.GroupBy))
 }
 
 func quoteAll(texts []string) string {

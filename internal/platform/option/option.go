@@ -75,11 +75,16 @@ func OneOf(field string, value Word, choices ...Word) error {
 	if slices.Contains(choices, value) {
 		return nil
 	}
-	names := make([]string, len(choices))
-	for i, choice := range choices {
-		names[i] = string(choice)
+	return fmt.Errorf("%s is %q: set it to one of %s", field, value, strings.Join(Strings(choices), ", "))
+}
+
+// Strings returns a copy of a list of names or words, as plain strings.
+func Strings[T ~string](list []T) []string {
+	plain := make([]string, len(list))
+	for i, item := range list {
+		plain[i] = string(item)
 	}
-	return fmt.Errorf("%s is %q: set it to one of %s", field, value, strings.Join(names, ", "))
+	return plain
 }
 
 // Between reports a field whose value lies outside [least, most].

@@ -135,7 +135,7 @@ func (o *Outbox[T]) end(id tenant.ID, q *queue[T], rest *Request) bool {
 	}
 	close(o.attempted)
 	o.attempted = make(chan struct{})
-	notify(o.Changed)
+	Notify(o.Changed)
 	return len(q.requests) > 0
 }
 
@@ -149,7 +149,8 @@ func (o *Outbox[T]) dropDecoded(q *queue[T]) {
 	}
 }
 
-func notify(c chan struct{}) {
+// Notify wakes the reader of a channel that has room for one value, and never waits.
+func Notify(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
@@ -193,7 +194,7 @@ func (o *Outbox[T]) Close(ctx context.Context, persist bool) {
 	for _, q := range o.queues {
 		if !q.calling && q.requests[0].Refused {
 			q.requests[0].Refused = false
-			notify(q.hurry)
+			Notify(q.hurry)
 		}
 	}
 	sent := o.stats.Sent

@@ -21,9 +21,6 @@ type Limit struct {
 	Warning string `json:"-"`
 }
 
-// Full reports whether there is no room for one more.
-func (l *Limit) Full() bool { return l.Used >= l.Capacity }
-
 // inUnitOfOption returns an amount in the unit in which the limit is set, rounded up.
 func (l *Limit) inUnitOfOption(amount int64) int64 {
 	if l.InMiB {

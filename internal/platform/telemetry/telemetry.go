@@ -3,6 +3,7 @@
 package telemetry
 
 import (
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -20,3 +21,9 @@ func RateLimited(logger *zap.Logger) *zap.Logger {
 		return zapcore.NewSamplerWithOptions(core, time.Minute, 1, 0)
 	}))
 }
+
+// MaxNameBytes caps a sender's name for something, in messages and in the live view.
+const MaxNameBytes = 128
+
+// Shorten returns a name as messages show it. The result may alias it.
+func Shorten(name string) string { return strings.ToValidUTF8(name[:min(len(name), MaxNameBytes)], "") }
