@@ -1,5 +1,5 @@
 # What `make run` starts. Point an SDK at localhost:4317 (gRPC) or localhost:4318 (HTTP), then watch
-# http://localhost:8889/metrics or the live view at http://localhost:55690. This terminal counts what goes out.
+# http://localhost:8889/metrics or the live view at http://localhost:55690. The terminal shows how much is sent.
 
 receivers:
   otlp:

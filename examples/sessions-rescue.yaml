@@ -19,8 +19,8 @@ processors:
     sampling:
       percentage: 10
       add_key: true # so that one search for a session.id finds its backend spans and logs too
-      budget: 5000 # spans and records a second; the percentage falls if they would be more
-      max_session_items: 10000 # thins bots
+      budget: 5000 # spans and records a second; above this, new sessions get a lower percentage
+      max_session_items: 10000 # a larger session, such as a bot's, loses some traces
       rescue:
         errors: true
         slower_than: 5s

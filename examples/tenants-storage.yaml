@@ -1,5 +1,5 @@
 # Several tenants, told apart by the X-Scope-OrgID header, with state that survives a restart.
-# The header is taken on trust: put authentication in front if tenants must not write as each other.
+# The header is not authenticated. Add authentication if tenants must not write as each other.
 
 receivers:
   otlp:
@@ -29,8 +29,8 @@ exporters:
     endpoint: ${env:BACKEND_URL:-http://localhost:5318}
     auth:
       authenticator: headers_setter
-    # A refusal goes back to `sketch`, which has a backlog for each tenant and stores it. In this
-    # queue, one tenant's outage would hold up all. With a second exporter, see docs/deployment.md.
+    # Let `sketch` do the retries: it stores a backlog for each tenant. With retries in this
+    # queue, one tenant's outage would delay all. With a second exporter, see docs/deployment.md.
     retry_on_failure:
       enabled: false
     sending_queue:

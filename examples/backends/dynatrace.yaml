@@ -23,7 +23,7 @@ processors:
         unit: s
         outputs: [explicit_histogram, quantiles]
         bounds: [0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2.5, 5, 7.5, 10]
-  # Dynatrace drops an attribute that is a double, which would make one series of all the quantiles.
+  # Dynatrace drops an attribute that is a double, so all quantiles would end up in one series.
   transform/quantile:
     metric_statements:
       - set(datapoint.attributes["quantile"], String(datapoint.attributes["quantile"])) where IsDouble(datapoint.attributes["quantile"])

@@ -37,7 +37,7 @@ exporters:
     resolver:
       static:
         hostnames: [localhost:14317, localhost:24317] # the same list on every agent
-    # Queue and retry for each gateway, never for all at once: that would repeat what the others had accepted.
+    # Queue and retry for each gateway. A retry at this level would resend data that other gateways already have.
     sending_queue:
       enabled: false
     protocol:
@@ -51,7 +51,7 @@ exporters:
           num_consumers: 1 # windows arrive in order
           sizer: bytes
           queue_size: 67108864 # 64 MiB for each gateway
-          # min_size plus one request of `sketch` is below max_size, so no ranking is cut in two.
+          # min_size plus one request of `sketch` is below max_size, so no ranking is split over two requests.
           batch: {flush_timeout: 200ms, min_size: 1048576, max_size: 3145728}
         retry_on_failure:
           initial_interval: 1s

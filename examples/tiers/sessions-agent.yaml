@@ -28,7 +28,7 @@ exporters:
     resolver:
       static:
         hostnames: [localhost:14317, localhost:24317] # the same list on every agent
-    # Queue and retry for each gateway, never for all at once: that would repeat what the others had accepted.
+    # Queue and retry for each gateway. A retry at this level would resend data that other gateways already have.
     sending_queue:
       enabled: false
     protocol:

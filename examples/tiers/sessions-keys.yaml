@@ -1,4 +1,4 @@
-# Middle tier for rescue, a budget or a cap on several collectors, which need a session to meet in one:
+# Middle tier. Rescue, a budget and a cap need all of a session in one collector, so this adds the key and routes by it:
 #
 #   sessions-agent.yaml ── by trace ──► this ── by session ──► sessions-rescue.yaml
 #
@@ -43,7 +43,7 @@ exporters:
     resolver:
       static:
         hostnames: [localhost:34317, localhost:44317] # the same list on every collector of this tier
-    # Queue and retry for each gateway, never for all at once: that would repeat what the others had accepted.
+    # Queue and retry for each gateway. A retry at this level would resend data that other gateways already have.
     sending_queue:
       enabled: false
     protocol:

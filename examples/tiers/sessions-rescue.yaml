@@ -15,7 +15,7 @@ processors:
   sketch:
     sampling:
       percentage: 10
-      wait: 0s # the tier before has waited, and has added every key there is
+      wait: 0s # the previous tier has already waited for the key
       budget: 5000 # spans and records a second, for this collector
       max_session_items: 10000
       rescue:
