@@ -1,6 +1,7 @@
 package cumulative
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 
@@ -14,17 +15,30 @@ const (
 	unevenFactor, unevenGaps = 3, 3
 	// longestEcho is the most senders whose steady values are noticed taking turns.
 	longestEcho = 4
+	// A gauge changes its resource at most this often with only one reading under each.
+	maxHandovers = 2
 )
 
 // holdRun gives the streams of a gauge their places in the table, which bounds their number.
 func (v *senderUpdate) holdRun() {
 	for i := range v.run.Points {
 		p := &v.run.Points[i]
-		if p.Outcome == batch.NoValue && v.incarnations.Get(p.Stream) == nil {
+		l := v.incarnations.Get(p.Stream)
+		if p.Outcome == batch.NoValue && l == nil {
 			p.Outcome = batch.Stale
 			continue
 		}
-		l := v.hold(p.Stream)
+		switch {
+		case v.sender.Members.Count == 0:
+			l = v.holdFound(p.Stream, l)
+		case l == nil || l.points == 0:
+			l = v.takeOverGauge(i)
+		case i == 0 && v.isTimeToList(l.seen):
+			v.relativesOfSender()
+			l = v.hold(p.Stream)
+		default:
+			l = v.holdFound(p.Stream, l)
+		}
 		// A gauge's start time says nothing of its sender.
 		dated := v.run.Kind == batch.UpDown && isDated(p)
 		if l != nil && dated && !v.follows(l, p) {
@@ -39,6 +53,48 @@ func (v *senderUpdate) holdRun() {
 			v.report(doubt.SharedGauge)
 		}
 	}
+}
+
+// takeOverGauge holds a new stream, and ends the one that it carries on under a richer or a poorer resource.
+// Otherwise both would count until the former timed out. If the former does report again, it counts again.
+func (v *senderUpdate) takeOverGauge(index int) *incarnation {
+	p := &v.run.Points[index]
+	s, stream, related := v.underFormerResource(p)
+	var former *incarnation
+	if related {
+		v.inShard(s, func() {
+			if l := s.incarnations.Get(stream); l != nil && l.mayHandOver(p.Time) {
+				v.remove(s, stream, l, v.now)
+				former = l
+			}
+		})
+	}
+	l := v.hold(p.Stream)
+	if former == nil {
+		return l
+	}
+	v.decided.ended = append(v.decided.ended, v.endOf(stream, index))
+	if l != nil {
+		l.period, l.handovers = cmp.Or(former.period, secondsBetween(former.time, p.Time)), 1
+		if former.points == 1 {
+			l.handovers += former.handovers
+		}
+	}
+	return l
+}
+
+// mayHandOver reports whether a reading could be a gauge's next. Two resources that keep taking turns are both alive.
+func (l *incarnation) mayHandOver(time int64) bool {
+	return l.points > 0 && time > l.time && l.isAnotherExport(&observation{time: time}) && (l.points > 1 || l.handovers < maxHandovers)
+}
+
+// endOf returns a batch which says that a stream has no value from the time of a point on. It shares the point's routes.
+func (v *senderUpdate) endOf(stream attr.ID, index int) *batch.Batch {
+	run := batch.Run{Metric: v.run.Metric, Points: []batch.Point{{Stream: stream, Time: v.run.Points[index].Time, Outcome: batch.NoValue}}}
+	for _, route := range v.run.Routes {
+		run.Routes = append(run.Routes, batch.Route{Parent: route.Parent, Targets: route.Targets[index : index+1]})
+	}
+	return &batch.Batch{Tenant: v.batch.Tenant, TenantID: v.batch.TenantID, Runs: []batch.Run{run}}
 }
 
 // follows reports whether p is from the sender that l stands for, before or after

@@ -21,6 +21,8 @@ type incarnation struct {
 	other, ended bool
 	// mayBeJob says that it is of a new process, which may have exported only as it ended.
 	mayBeJob bool
+	// handovers counts the changes of resource in a row that have led to a gauge's stream.
+	handovers uint8
 }
 
 func incarnationKey(stream attr.ID, start int64) attr.ID { return stream.Bind(uint64(start), 0) }

@@ -2,6 +2,7 @@ package cumulative
 
 import (
 	"math"
+	"time"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
@@ -32,6 +33,7 @@ func (v *senderUpdate) inShard(other *shard, visit func()) {
 }
 
 // relativesOfSender lists the sender's resource in its instance, and returns a copy of that.
+// It may give up the lock for a moment.
 func (v *senderUpdate) relativesOfSender() *instance {
 	if v.relatives != nil {
 		return v.relatives
@@ -51,6 +53,20 @@ func (v *senderUpdate) relativesOfSender() *instance {
 	return v.relatives
 }
 
+// isTimeToList reports whether the sender's instance must be renewed, given when the sender last came. That keeps it from expiring.
+func (v *senderUpdate) isTimeToList(last seconds) bool {
+	step := seconds(max(v.settings.TTL/4/time.Second, 1))
+	return last/step != v.now/step
+}
+
+// underFormerResource returns the shard and the stream that p would have under the sender's
+// resource before this one, and whether that was a richer or a poorer form of it.
+func (v *senderUpdate) underFormerResource(p *batch.Point) (_ *shard, stream attr.ID, related bool) {
+	own, former := &v.sender.Members, &v.relativesOfSender().resources[1]
+	related = former.members.Count > 0 && (own.IsRicher(&former.members) || former.members.IsRicher(own))
+	return v.shardOf(former.id), p.Stream.Plus(former.id).Minus(v.sender.ID), related
+}
+
 // adopt takes over the incarnation that p continues under a richer or a poorer resource.
 // Its start time must be nearer than that of rival, if any. A late point of that incarnation becomes stale.
 func (v *senderUpdate) adopt(p *batch.Point, rival *incarnation) {
@@ -58,13 +74,11 @@ func (v *senderUpdate) adopt(p *batch.Point, rival *incarnation) {
 	if rival != nil {
 		reach = distance(rival.start, p.Start)
 	}
-	own, relative := &v.sender.Members, &v.relativesOfSender().resources[1]
-	if relative.members.Count == 0 || !own.IsRicher(&relative.members) && !relative.members.IsRicher(own) {
+	s, stream, related := v.underFormerResource(p)
+	if !related {
 		return
 	}
-
 	var found *incarnation
-	s, stream := v.shardOf(relative.id), p.Stream.Plus(relative.id).Minus(v.sender.ID)
 	v.inShard(s, func() {
 		key, l := s.nearest(stream, p.Start)
 		if latest := s.incarnations.Get(stream); l == nil && latest != nil && latest.begun && !latest.dated && !isDated(p) {

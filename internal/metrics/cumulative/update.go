@@ -234,7 +234,11 @@ func (v *senderUpdate) add(key attr.ID) *incarnation {
 
 // hold returns the entry under key, making it if need be, or nil at the limit.
 func (v *senderUpdate) hold(key attr.ID) *incarnation {
-	l := v.incarnations.Get(key)
+	return v.holdFound(key, v.incarnations.Get(key))
+}
+
+// holdFound is hold, given what the table has under key.
+func (v *senderUpdate) holdFound(key attr.ID, l *incarnation) *incarnation {
 	if l == nil {
 		l = v.add(key)
 	}

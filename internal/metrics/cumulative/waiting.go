@@ -54,8 +54,12 @@ func (v *senderUpdate) holdTotals(key attr.ID, l *incarnation, index int, before
 	v.payer.charge(&l.entry, l.size())
 }
 
-// decisions gathers the points whose wait is over.
-type decisions []decision
+// decisions gathers what some points have decided of earlier ones.
+type decisions struct {
+	// settled has the points whose wait is over.
+	settled []decision
+	ended   []*batch.Batch
+}
 
 type decision struct {
 	held  []batch.Held
@@ -68,7 +72,7 @@ func (d *decisions) take(tr *trial, result *verdict) {
 	if result.earlier == undecided || len(tr.held) == 0 {
 		return
 	}
-	*d = append(*d, decision{tr.held, result.earlier, result.doubt})
+	d.settled = append(d.settled, decision{tr.held, result.earlier, result.doubt})
 	tr.held, result.doubt = nil, doubt.None
 }
 
@@ -78,12 +82,15 @@ type Verdicts struct {
 	Counted []*batch.Batch
 	// Baselines is the number of the others.
 	Baselines uint64
+	// Ended has a batch for each stream of a gauge that another has replaced. It is valid as long as the other's batch.
+	Ended []*batch.Batch
 }
 
 // announce reports the doubts of some decisions.
 func (t *Tracker) announce(decided decisions) (verdicts Verdicts) {
 	var shared histogram.Decoder
-	for _, d := range decided {
+	verdicts.Ended = decided.ended
+	for _, d := range decided.settled {
 		for _, held := range d.held {
 			b, reason := t.holder.Batch(held, &shared), d.doubt
 			switch {

@@ -63,24 +63,6 @@ func search(streams []stream, id StreamID) (at int, found bool) {
 	return slices.BinarySearchFunc(streams, id, func(st stream, s StreamID) int { return st.id.compare(s) })
 }
 
-// TakeStreamsFrom makes the streams that report in w stop counting in another gauge, whose Combiner and Window may be nil.
-func (w *Window) TakeStreamsFrom(other *Combiner, reports *Window) {
-	for _, t := range w.tracks {
-		if len(t.samples) == 0 {
-			continue
-		}
-		if other != nil {
-			if at, found := search(other.streams, t.id); found {
-				other.streams[at].last.value, other.streams[at].last.hole = 0, true
-			}
-		}
-		if reports != nil && len(reports.samplesOf(t.id)) > 0 {
-			theirs := &reports.tracks[*reports.cell(&t.id)-1]
-			theirs.samples = theirs.samples[:0]
-		}
-	}
-}
-
 func (s StreamID) compare(other StreamID) int {
 	return cmp.Or(cmp.Compare(s[0], other[0]), cmp.Compare(s[1], other[1]))
 }

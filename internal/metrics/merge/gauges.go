@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"math"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -31,6 +32,37 @@ func (w *writer) endGauges(s *series) {
 		w.writeExtremes(s, gauge.Reading{})
 	} else if s.derivedOpen {
 		w.writeQuantiles(s, false)
+	}
+}
+
+// moveGaugeStreams makes the streams that have moved to another series stop counting in their former one.
+func (t *Table) moveGaugeStreams(all []*series) {
+	leaveOverflow(all, t.Closed())
+	t.endDepartures(all)
+}
+
+// endDepartures ends a stream in its own series when the end was reported to another. That
+// is so if a resource has gained an attribute which the rule keeps.
+func (t *Table) endDepartures(all []*series) {
+	departures := map[*family]gauge.Departures{}
+	for _, s := range all {
+		if reports := s.windows[t.Closed()].gauges; reports != nil {
+			if found := reports.AddDepartures(departures[s.family], s.combiner); found != nil {
+				departures[s.family] = found
+			}
+		}
+	}
+	for i := 0; i < len(all) && len(departures) > 0; i++ {
+		s, closed := all[i], &all[i].windows[t.Closed()]
+		if departures[s.family] == nil {
+			continue
+		}
+		for _, end := range departures[s.family].Of(s.combiner, closed.gauges) {
+			before := closed.gauges.Bytes()
+			closed.gauges = cmp.Or(closed.gauges, &gauge.Window{})
+			closed.gauges.Add(end)
+			s.Account().Add(t.Kind, int64(closed.gauges.Bytes()-before))
+		}
 	}
 }
 

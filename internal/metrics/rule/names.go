@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
@@ -38,11 +37,6 @@ const (
 	maxTakenNames = 10_000
 	takenFor      = time.Hour
 )
-
-// PlainName returns a metric's name as Prometheus spells it, so that q.max equals q_max.
-func PlainName(name string) string {
-	return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r != ':' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "_")
-}
 
 // suffixes returns those of the names that the rule can make.
 func (c *MergeConfig) suffixes() (suffixes []string) {
