@@ -7,6 +7,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/sampler"
 )
 
@@ -50,6 +51,7 @@ func (k *sessionKey) putIn(attributes pcommon.Map) {
 // keyFilter tells keys from values that are none.
 type keyFilter struct {
 	placeholders sampler.Placeholders
+	lengths      attr.NameLengths
 	// hashes has the randomness of each placeholder, by which a number or bytes is known without making its text.
 	hashes map[sampler.Randomness]bool
 }
@@ -57,6 +59,7 @@ type keyFilter struct {
 func newKeyFilter(placeholders sampler.Placeholders) keyFilter {
 	f := keyFilter{placeholders: placeholders, hashes: map[sampler.Randomness]bool{}}
 	for _, placeholder := range placeholders {
+		f.lengths |= attr.LengthOf(placeholder)
 		f.hashes[sampler.Seed(0).Hash(strings.ToLower(placeholder))] = true
 	}
 	return f
@@ -65,7 +68,7 @@ func newKeyFilter(placeholders sampler.Placeholders) keyFilter {
 // isKey reports false for an empty value, a placeholder, or a value of another type.
 func (f *keyFilter) isKey(value pcommon.Value) bool {
 	if text := value.Str(); text != "" {
-		return !f.placeholders.Has(text)
+		return f.lengths&attr.LengthOf(text) == 0 || !f.placeholders.Has(text)
 	}
 	return (value.Type() == pcommon.ValueTypeInt || value.Type() == pcommon.ValueTypeBytes && value.Bytes().Len() > 0) && !f.hashes[hash(0, value)]
 }

@@ -82,9 +82,9 @@ func (p *policy) identify(it *item, own, resource *findings) (key *findings) {
 	if key = own; resource.rank < own.rank {
 		key = resource
 	}
-	if key.rank < len(p.keys) {
-		s.randomness = hash(p.seed, key.key)
-		it.ownKey, s.known, s.named, s.rank = true, true, true, uint8(key.rank)
+	if int(key.rank) < len(p.keys) {
+		s.randomness = key.randomness
+		it.ownKey, s.known, s.named, s.rank = true, true, true, key.rank
 		s.always = len(p.always) > 0 && p.always[s.randomness]
 	}
 	if it.marked = it.state.Marked(); it.marked {

@@ -63,7 +63,7 @@ type reader struct {
 // shownKey is a key, and shownLink a span's first link. Each has its item's index.
 type shownKey struct {
 	item  int
-	rank  int
+	rank  uint8
 	value pcommon.Value
 }
 

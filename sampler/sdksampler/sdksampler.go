@@ -46,8 +46,9 @@ type sessionSampler struct {
 	seed         sampler.Seed
 	threshold    sampler.Threshold
 	always       map[sampler.Randomness]bool
-	base         sdktrace.Sampler
-	description  string
+	// base is nil for the default.
+	base        sdktrace.Sampler
+	description string
 }
 
 // New returns a Sampler for sdktrace.WithSampler. Do not wrap it in ParentBased,
@@ -69,7 +70,7 @@ func New(cfg Config) (sdktrace.Sampler, error) {
 		seed:         cfg.Seed,
 		threshold:    threshold,
 		always:       map[sampler.Randomness]bool{},
-		base:         cmp.Or(cfg.Base, sdktrace.ParentBased(sdktrace.AlwaysSample())),
+		base:         cfg.Base,
 	}
 	if len(s.keys) == 0 {
 		s.keys = []string{"session.id"}
@@ -80,7 +81,7 @@ func New(cfg Config) (sdktrace.Sampler, error) {
 	for _, key := range cfg.AlwaysKeep {
 		s.always[s.seed.Hash(key)] = true
 	}
-	s.description = fmt.Sprintf("SessionSampler{%g%%,%s}", cfg.Percentage, s.base.Description())
+	s.description = fmt.Sprintf("SessionSampler{%g%%,%s}", cfg.Percentage, cmp.Or(s.base, sdktrace.ParentBased(sdktrace.AlwaysSample())).Description())
 	return s, nil
 }
 
@@ -89,28 +90,41 @@ func (s *sessionSampler) Description() string { return s.description }
 
 // ShouldSample implements sdktrace.Sampler.
 func (s *sessionSampler) ShouldSample(p sdktrace.SamplingParameters) sdktrace.SamplingResult {
-	result := s.base.ShouldSample(p)
-	if result.Decision != sdktrace.RecordAndSample {
-		return result
+	if s.base != nil {
+		result := s.base.ShouldSample(p)
+		if result.Decision != sdktrace.RecordAndSample {
+			return result
+		}
+		return s.resample(&p, result.Attributes, result.Tracestate)
 	}
-	key := s.find(&p)
-	old := tracestate.ParseMembers(result.Tracestate.Get(tracestate.OTelKey), result.Tracestate.Get(tracestate.MarkKey))
+	// ParentBased would look the parent up twice, which is most of the work in a dropped trace.
+	parent := trace.SpanContextFromContext(p.ParentContext)
+	if !parent.IsSampled() && parent.IsValid() {
+		return sdktrace.SamplingResult{Decision: sdktrace.Drop, Tracestate: parent.TraceState()}
+	}
+	return s.resample(&p, nil, parent.TraceState())
+}
+
+// resample decides a span that the base has sampled, with these attributes and this tracestate.
+func (s *sessionSampler) resample(p *sdktrace.SamplingParameters, added []attribute.KeyValue, members trace.TraceState) sdktrace.SamplingResult {
+	key := s.find(p)
+	old := tracestate.ParseMembers(members.Get(tracestate.OTelKey), members.Get(tracestate.MarkKey))
 	state, keep := s.decide(old, key, priorityOf(lookup(p.Attributes, tracestate.PriorityAttribute)))
 	if !keep {
 		if key.decides && !old.Marked() {
 			// For LogProcessor. Insert refuses only what is malformed.
-			result.Tracestate, _ = result.Tracestate.Insert(tracestate.MarkKey, tracestate.Dropped(key.randomness))
+			members, _ = members.Insert(tracestate.MarkKey, tracestate.Dropped(key.randomness))
 		}
-		return sdktrace.SamplingResult{Decision: sdktrace.Drop, Tracestate: result.Tracestate}
+		return sdktrace.SamplingResult{Decision: sdktrace.Drop, Tracestate: members}
 	}
-	if key.fromBaggage.Valid() {
-		result.Attributes = append(slices.Clip(result.Attributes), key.fromBaggage)
+	if key.inBaggage != nil {
+		added = append(slices.Clip(added), attribute.String(*key.inBaggage, baggageValue(p, *key.inBaggage)))
 	}
 	if state != old {
 		// Header writes only what is valid.
-		result.Tracestate, _ = trace.ParseTraceState(state.Header(result.Tracestate.String()))
+		members, _ = trace.ParseTraceState(state.Header(members.String()))
 	}
-	return result
+	return sdktrace.SamplingResult{Decision: sdktrace.RecordAndSample, Attributes: added, Tracestate: members}
 }
 
 func (s *sessionSampler) decide(old tracestate.State, key sessionKey, priority tracestate.Priority) (_ tracestate.State, keep bool) {
@@ -131,7 +145,8 @@ type sessionKey struct {
 	// decides is false for a key that a higher one may yet outrank.
 	found, decides bool
 	randomness     sampler.Randomness
-	fromBaggage    attribute.KeyValue
+	// inBaggage is the name of a key that only baggage has.
+	inBaggage *string
 }
 
 func (s *sessionSampler) find(p *sdktrace.SamplingParameters) sessionKey {
@@ -139,8 +154,8 @@ func (s *sessionSampler) find(p *sdktrace.SamplingParameters) sessionKey {
 		if text := textOf(lookup(p.Attributes, name)); s.isKey(text) {
 			return sessionKey{found: true, decides: rank == 0, randomness: s.seed.Hash(text)}
 		}
-		if text := baggage.FromContext(p.ParentContext).Member(name).Value(); s.isKey(text) {
-			return sessionKey{found: true, decides: rank == 0, randomness: s.seed.Hash(text), fromBaggage: attribute.String(name, text)}
+		if text := baggageValue(p, name); s.isKey(text) {
+			return sessionKey{found: true, decides: rank == 0, randomness: s.seed.Hash(text), inBaggage: &s.keys[rank]}
 		}
 	}
 	if len(p.Links) == 0 || trace.SpanContextFromContext(p.ParentContext).IsValid() {
@@ -157,10 +172,14 @@ func (s *sessionSampler) find(p *sdktrace.SamplingParameters) sessionKey {
 	return sessionKey{found: true, decides: true, randomness: state.Session()}
 }
 
+func baggageValue(p *sdktrace.SamplingParameters, name string) string {
+	return baggage.FromContext(p.ParentContext).Member(name).Value()
+}
+
 func (s *sessionSampler) isKey(text string) bool { return text != "" && !s.placeholders.Has(text) }
 
 // textOf returns what is hashed of a key, or "" for a value whose type cannot be one.
-func textOf(value attribute.Value) string {
+func textOf(value *attribute.Value) string {
 	switch value.Type() {
 	case attribute.STRING:
 		return value.AsString()
@@ -174,16 +193,18 @@ func textOf(value attribute.Value) string {
 }
 
 // lookup returns the last value of a name, which is the one that the SDK exports.
-func lookup(attributes []attribute.KeyValue, name string) attribute.Value {
-	for _, kv := range slices.Backward(attributes) {
-		if string(kv.Key) == name {
-			return kv.Value
+func lookup(attributes []attribute.KeyValue, name string) *attribute.Value {
+	for i := len(attributes) - 1; i >= 0; i-- {
+		if string(attributes[i].Key) == name {
+			return &attributes[i].Value
 		}
 	}
-	return attribute.Value{}
+	return &noValue
 }
 
-func priorityOf(value attribute.Value) tracestate.Priority {
+var noValue attribute.Value
+
+func priorityOf(value *attribute.Value) tracestate.Priority {
 	switch value.Type() {
 	case attribute.INT64:
 		return tracestate.PriorityOf(float64(value.AsInt64()))

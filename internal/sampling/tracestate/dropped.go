@@ -15,7 +15,8 @@ const droppedPrefix = "r:"
 
 // Dropped returns the value of MarkKey on a dropped span whose session has randomness r.
 func Dropped(r sampler.Randomness) string {
-	return string(appendHex([]byte(droppedPrefix), uint64(r)))
+	var buffer [32]byte
+	return string(appendHex(append(buffer[:0], droppedPrefix...), uint64(r)))
 }
 
 // ParseDropped reads a value that Dropped wrote. It returns the state of an item

@@ -1,6 +1,8 @@
 package tracestate
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strings"
 
 	"github.com/otelsketch/otelsketch/sampler"
@@ -34,7 +36,7 @@ func (f Fields) State() State {
 
 // Fields returns s as text, in one allocation.
 func (s State) Fields() Fields {
-	var buffer [3 * digits]byte
+	var buffer [64]byte
 	text := buffer[:0]
 	if s.hasThreshold {
 		text = appendThreshold(text, s.threshold)
@@ -63,32 +65,44 @@ func parseHex(text string) (uint64, bool) {
 	}
 	var n uint64
 	for _, c := range []byte(text) { // strconv would allocate an error for each malformed item.
-		switch lower := c | 0x20; {
-		case c >= '0' && c <= '9':
-			n = n<<4 | uint64(c-'0')
-		case lower >= 'a' && lower <= 'f':
-			n = n<<4 | uint64(lower-'a'+10)
-		default:
+		value := hexValues[c]
+		if value < 0 {
 			return 0, false
 		}
+		n = n<<4 | uint64(value)
 	}
 	return n << (4 * (digits - len(text))), true
 }
 
-func appendHex(text []byte, n uint64) []byte {
-	var hex [digits]byte
-	for i := range hex {
-		hex[i] = "0123456789abcdef"[n>>(4*(digits-1-i))&15]
+// hexValues has -1 for a byte that is no hex digit. Random digits would defeat the CPU's branch prediction.
+var hexValues = func() (values [256]int8) {
+	for c := range values {
+		values[c] = int8(max(strings.IndexByte("0123456789abcdef", byte(c)), strings.IndexByte("0123456789ABCDEF", byte(c))))
 	}
-	return append(text, hex[:]...)
+	return values
+}()
+
+// appendHex writes all the digits of a 56-bit number.
+func appendHex(text []byte, n uint64) []byte {
+	text = binary.BigEndian.AppendUint64(text, hexOf(uint32(n>>24)))
+	text = binary.BigEndian.AppendUint64(text, hexOf(uint32(n<<8)))
+	return text[:len(text)-2]
+}
+
+// hexOf returns the eight hex digits of n, one in each byte.
+func hexOf(n uint32) uint64 {
+	const each = 0x0101010101010101
+	spread := uint64(n)
+	spread = (spread | spread<<16) & 0x0000ffff0000ffff
+	spread = (spread | spread<<8) & 0x00ff00ff00ff00ff
+	spread = (spread | spread<<4) & (15 * each)
+	letters := (spread + 6*each) >> 4 & each
+	return spread + '0'*each + letters*('a'-'0'-10)
 }
 
 // appendThreshold leaves out trailing zeros.
 func appendThreshold(text []byte, t sampler.Threshold) []byte {
-	shortest := len(text) + 1
+	zeros := min(bits.TrailingZeros64(uint64(t))/4, digits-1)
 	text = appendHex(text, uint64(t))
-	for len(text) > shortest && text[len(text)-1] == '0' {
-		text = text[:len(text)-1]
-	}
-	return text
+	return text[:len(text)-zeros]
 }

@@ -23,14 +23,14 @@ const (
 // Parse reads a span's tracestate. What is malformed counts as absent, and of
 // repeated keys the first counts. It does not allocate.
 func Parse(header string) State {
-	if header == "" {
-		return State{}
-	}
 	return ParseMembers(ownMembers(header))
 }
 
 // ParseMembers is Parse, given the values of OTelKey and MarkKey.
 func ParseMembers(otel, mark string) State {
+	if otel == "" && mark == "" {
+		return State{}
+	}
 	return Fields{Threshold: subValue(otel, "th:"), Randomness: subValue(otel, "rv:"), Mark: mark}.State()
 }
 

@@ -19,13 +19,21 @@ import (
 const whole = uint64(sampler.KeepNone)
 
 // State is what earlier samplers recorded on an item. The zero value records nothing.
+//
+// The fields of a session are grouped because Go keeps a struct in registers only up to four fields and four words.
 type State struct {
-	threshold  sampler.Threshold
+	threshold sampler.Threshold
+	session
+	hasThreshold bool
+	hasSession
+}
+
+type session struct {
 	randomness sampler.Randomness
 	mark       sampler.Threshold
-
-	hasThreshold, hasRandomness, hasMark bool
 }
+
+type hasSession struct{ hasRandomness, hasMark bool }
 
 // Marked reports whether the item has been sampled by session already. A mark
 // without the threshold and randomness that it describes counts for nothing.
@@ -73,14 +81,13 @@ func (s State) BySession(r sampler.Randomness, t sampler.Threshold) State {
 func (s State) bySession(r sampler.Randomness, t sampler.Threshold) State {
 	if s.hasRandomness {
 		// A randomness may never be replaced, and no threshold is true of this one.
-		return State{randomness: s.randomness, hasRandomness: true}
+		s.threshold, s.hasThreshold, s.mark, s.hasMark = 0, false, 0, false
+		return s
 	}
 	depth, _ := scale(depthOf(r), width(s.threshold), whole)
-	return State{
-		threshold: narrow(s.threshold, width(t), whole), hasThreshold: true,
-		randomness: atDepth(depth), hasRandomness: true,
-		mark: t, hasMark: true,
-	}
+	s.threshold, s.randomness, s.mark = narrow(s.threshold, width(t), whole), atDepth(depth), t
+	s.hasThreshold, s.hasRandomness, s.hasMark = true, true, true
+	return s
 }
 
 // ByMark samples a Marked item again, so that the sessions left are those that
