@@ -15,7 +15,7 @@ MODULES := . $(patsubst %/go.mod,%,$(wildcard cmd/otelsketch/go.mod e2e/go.mod b
 VERSION := $(shell sed -n 's/^  version: //p' builder-config.yaml)
 
 # Folders are listed too, so that removing a file rebuilds.
-SOURCES := go.mod $(shell find $(wildcard connector extension internal processor sampler) \
+SOURCES := go.mod $(shell find $(wildcard connector converter extension internal processor sampler) \
 	\( -name testdata -o -name testkit \) -prune -o ! -name '*_test.go' ! -name '*.md' -print)
 
 # The pages, and the files that they link to.
@@ -74,7 +74,7 @@ fuzz: ## Run each fuzz test for FUZZTIME
 		go -C $$(dirname $$file) test -run='^$$' -fuzz="^$$name\$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=20x . || exit; \
 	done
 
-bench: build bin/otelcol-bench ## Compare speed and memory with the stock components (ARGS=... for flags)
+bench: build bin/otelcol-bench bin/vmagent ## Compare speed and memory with the stock components and vmagent (ARGS=... for flags)
 	cd bench && go run ./cmd/compare $(ARGS)
 
 soak: build ## Watch the collector's memory under churn (ARGS=... for flags), and under each kind of flood
@@ -114,6 +114,11 @@ bin/otelcol-bench: bench/builder-config.yaml bin/ocb $(SOURCES)
 bin/ocb: tools/go.mod
 	@echo "Building ocb, the OpenTelemetry Collector builder."
 	@go -C tools build -o ../$@ go.opentelemetry.io/collector/cmd/builder && touch $@
+
+# If it cannot be built, its rows are left out.
+bin/vmagent:
+	@echo "Building $@, the agent of VictoriaMetrics that we are measured against."
+	-@GOBIN=$(CURDIR)/bin go install github.com/VictoriaMetrics/VictoriaMetrics/app/vmagent@v1.151.0
 
 bin/mdatagen: tools/go.mod
 	go -C tools build -o ../$@ go.opentelemetry.io/collector/cmd/mdatagen && touch $@

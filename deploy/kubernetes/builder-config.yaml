@@ -44,3 +44,9 @@ extensions:
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/headerssetterextension v0.164.1
+
+# Faster runtime settings for the whole process. The components work without them.
+converters:
+  - gomod: github.com/otelsketch/otelsketch v0.0.0
+    import: github.com/otelsketch/otelsketch/converter/tuningconverter
+    path: .

@@ -6,10 +6,13 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"regexp"
 	"runtime"
 	"runtime/pprof"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -20,6 +23,9 @@ import (
 
 // A profile needs more rounds, because the timed part of each is short.
 const defaultRounds, profileRounds = 3, 40
+
+// headlines is the title of the first table.
+const headlines = "Headlines"
 
 type options struct {
 	suite   suite.Suite
@@ -41,6 +47,7 @@ func main() {
 	flags.Uint64Var(&o.suite.Seed, "seed", 1, "seed of the inputs")
 	flags.StringVar(&o.profile, "cpuprofile", "", "run our side only, and write its CPU profile to this `file`")
 	flags.StringVar(&o.suite.Collector, "collector", "../bin/otelcol-bench", "`path` of the collector built from builder-config.yaml")
+	flags.StringVar(&o.suite.VMAgent, "vmagent", "../bin/vmagent", "`path` of a vmagent, without which its rows are left out")
 	_ = flags.Parse(os.Args[1:]) // It exits on an error.
 
 	// The simulated clock is testing/synctest's, which only runs in a test.
@@ -60,33 +67,53 @@ func (o options) run(t *testing.T) {
 	}
 	o.rounds = cmp.Or(o.rounds, defaultRounds)
 
-	matched := false
-	for _, table := range o.suite.Tables() {
-		started := false
-		for _, row := range table.Rows {
-			name := table.Title + "/" + row.Name
-			if !o.rows.MatchString(name) {
-				continue
+	tables, results := o.suite.Tables(), map[string][]measure.Result{}
+	// A row that is in a headline is still measured once.
+	resultsOf := func(row measure.Row) []measure.Result {
+		if results[row.Name] == nil {
+			results[row.Name] = o.runRow(t, row)
+		}
+		return results[row.Name]
+	}
+	var title string
+	// wanted reports whether to run a line, and starts its table if need be.
+	wanted := func(table, job string, writeHeader func(io.Writer)) bool {
+		if !o.rows.MatchString(table + "/" + job) {
+			return false
+		}
+		if o.list {
+			fmt.Println(table + "/" + job)
+		} else if title != table {
+			fmt.Printf("\n### %s\n\n%s, %s/%s, %d cores, seed %d, rounds: %d.\n\n",
+				table, runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), o.suite.Seed, o.rounds)
+			writeHeader(os.Stdout)
+		}
+		title = table
+		return !o.list
+	}
+
+	// A pattern that is meant for jobs leaves the headlines out, and so does a profile, which has no peers.
+	if pattern := strings.ToLower(o.rows.String()); (pattern == "" || strings.Contains(pattern, "headline")) && o.profile == "" {
+		for _, h := range suite.Headlines() {
+			rows := tables[0].Rows
+			if at := slices.IndexFunc(rows, func(row measure.Row) bool { return row.Name == h.Row }); at >= 0 && wanted(headlines, h.Job, measure.WriteHeadlineHeader) {
+				measure.WriteHeadline(os.Stdout, h, rows[at], resultsOf(rows[at]))
 			}
-			if matched = true; o.list {
-				fmt.Println(name)
-				continue
-			}
-			if !started {
-				fmt.Printf("\n### %s\n\n%s, %s/%s, %d cores, seed %d, rounds: %d.\n\n",
-					table.Title, runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), o.suite.Seed, o.rounds)
-				measure.WriteResultsHeader(os.Stdout)
-				started = true
-			}
-			o.runRow(t, row)
 		}
 	}
-	if !matched {
+	for _, table := range tables {
+		for _, row := range table.Rows {
+			if wanted(table.Title, row.Name, measure.WriteResultsHeader) {
+				measure.WriteResults(os.Stdout, row, resultsOf(row))
+			}
+		}
+	}
+	if title == "" {
 		t.Error("no row matches -run: see their names with -list")
 	}
 }
 
-func (o options) runRow(t *testing.T, row measure.Row) {
+func (o options) runRow(t *testing.T, row measure.Row) []measure.Result {
 	contenders, rounds := row.Contenders(), int(o.rounds)
 	if o.profile != "" {
 		contenders = contenders[:1]
@@ -95,12 +122,12 @@ func (o options) runRow(t *testing.T, row measure.Row) {
 		rounds = 1
 	}
 	results := measure.Compare(t, contenders, rounds)
-	measure.WriteResults(os.Stdout, row, results)
 	for _, result := range results {
 		if result.Wrong != nil {
 			t.Errorf("%s: %s: %v", row.Name, result.Name, result.Wrong)
 		}
 	}
+	return results
 }
 
 func startProfile(t *testing.T, path string) (stop func()) {

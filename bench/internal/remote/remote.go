@@ -1,65 +1,78 @@
-// Package remote drives a built collector over OTLP/HTTP on loopback, and is its backend.
+// Package remote drives a built collector or a vmagent over OTLP on loopback, and is its backend.
 package remote
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
-	"net/http/httptest"
-	"slices"
 	"strings"
-	"sync"
-	"time"
 
-	"go.opentelemetry.io/collector/pdata/pmetric"
-
-	"github.com/otelsketch/otelsketch/bench/internal/truth"
+	"github.com/otelsketch/otelsketch/bench/internal/pipeline"
 	"github.com/otelsketch/otelsketch/internal/testkit/collector"
 )
 
-const protobuf = "application/x-protobuf"
+// Process is a running collector or vmagent, with its backend.
+type Process interface {
+	Send(requests [][]byte) error
+	Usage() (Usage, error)
+	Await(total int64) error
+	// Finish stops it, and reports how its output differs from an input with the given total.
+	Finish(total int64) error
+	// Close ends it, if it still runs, and the backend.
+	Close()
+}
 
 // Setup says what collector to run.
 type Setup struct {
 	Binary string
-	// Processors are in pipeline order. With none, the collector decodes requests and exports nothing.
-	Processors []Processor
+	// Spans has it take spans, and not metrics.
+	Spans bool
+	// GRPC has it take gRPC with gzip, and not plain HTTP.
+	GRPC bool
+	// Processors are in pipeline order. With none and no Connector, the collector decodes requests and exports nothing.
+	Processors []Component
+	// Connector, if set, turns the spans into metrics.
+	Connector Component
 	// StorageDir, if set, is given to a file_storage extension.
 	StorageDir string
-	Want       truth.Metrics
+	Judge      pipeline.Judge
 }
 
-// Processor is a processor's type and its configuration, in YAML's flow style.
-type Processor struct{ Type, YAML string }
+// Component is a component's type and its configuration, in YAML's flow style.
+type Component struct{ Type, YAML string }
 
-// Collector is a running collector with its backend.
+// signal returns the input's name in a pipeline or a URL, and its gRPC method.
+func (s Setup) signal() (name, method string) {
+	if s.Spans {
+		return "traces", "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
+	}
+	return "metrics", "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export"
+}
+
+// Collector is the Process of a collector.
 type Collector struct {
+	*backend
+	*client
 	process         *collector.Process
-	backend         *httptest.Server
-	client          *http.Client
 	otlp, telemetry string
-
-	mu       sync.Mutex
-	tally    *truth.Tally
-	arrivals []time.Time
 }
 
 // Start returns once the collector takes data. The caller must Close it.
 func Start(setup Setup) (*Collector, error) {
-	c := &Collector{tally: truth.NewTally(setup.Want), client: &http.Client{Transport: &http.Transport{}, Timeout: time.Minute}}
-	var otlpErr, telemetryErr error
-	c.otlp, otlpErr = collector.FreeAddress()
-	c.telemetry, telemetryErr = collector.FreeAddress()
+	otlp, otlpErr := collector.FreeAddress()
+	telemetry, telemetryErr := collector.FreeAddress()
+	signal, method := setup.signal()
+	c := &Collector{otlp: otlp, telemetry: telemetry, client: newClient("http://" + otlp + "/v1/" + signal)}
 	err := cmp.Or(otlpErr, telemetryErr)
+	if err == nil && setup.GRPC {
+		err = c.dial(otlp, method)
+	}
 	if err != nil {
 		return nil, err
 	}
-	c.backend = httptest.NewServer(http.HandlerFunc(c.receive))
+	c.backend = newBackend(setup.Judge)
 	if c.process, err = collector.Start(setup.Binary, "yaml:"+c.config(setup)); err != nil {
-		c.backend.Close()
+		c.Close()
 		return nil, err
 	}
 	return c, nil
@@ -72,82 +85,50 @@ func (c *Collector) config(setup Setup) string {
 		processors = append(processors, ids[i]+": "+p.YAML)
 	}
 	// One consumer keeps the points of a cumulative series in order.
-	exporter, exporterOptions := "otlp_http", fmt.Sprintf("endpoint: %q, compression: none, sending_queue: {num_consumers: 1, block_on_overflow: true}", c.backend.URL)
-	if len(ids) == 0 {
+	exporter, exporterOptions := "otlp_http", fmt.Sprintf("endpoint: %q, compression: none, sending_queue: {num_consumers: 1, block_on_overflow: true}", c.server.URL)
+	if len(ids) == 0 && setup.Connector.Type == "" {
 		exporter, exporterOptions = "nop", ""
+	}
+	signal, _ := setup.signal()
+	pipelines := fmt.Sprintf("%s: {receivers: [otlp], processors: [%s], exporters: [%s]}", signal, strings.Join(ids, ", "), cmp.Or(setup.Connector.Type, exporter))
+	var connector string
+	if setup.Connector.Type != "" {
+		connector = setup.Connector.Type + ": " + setup.Connector.YAML
+		pipelines += fmt.Sprintf(", metrics: {receivers: [%s], exporters: [%s]}", setup.Connector.Type, exporter)
 	}
 	var extension, extensionOptions string
 	if setup.StorageDir != "" {
 		extension, extensionOptions = "file_storage", fmt.Sprintf("file_storage: {directory: %q}", setup.StorageDir)
 	}
+	protocol := "http"
+	if setup.GRPC {
+		protocol = "grpc"
+	}
 	host, port, _ := net.SplitHostPort(c.telemetry)
 	return fmt.Sprintf(`{
-  receivers: {otlp: {protocols: {http: {endpoint: %q}}}}, processors: {%s}, exporters: {%s: {%s}}, extensions: {%s},
+  receivers: {otlp: {protocols: {%s: {endpoint: %q}}}}, processors: {%s}, connectors: {%s}, exporters: {%s: {%s}}, extensions: {%s},
   service: {
-    extensions: [%s], pipelines: {metrics: {receivers: [otlp], processors: [%s], exporters: [%s]}},
+    extensions: [%s], pipelines: {%s},
     telemetry: {metrics: {readers: [{pull: {exporter: {prometheus: {host: %s, port: %s, without_type_suffix: true, without_units: true}}}}]}}}}`,
-		c.otlp, strings.Join(processors, ", "), exporter, exporterOptions, extensionOptions, extension, strings.Join(ids, ", "), exporter, host, port)
-}
-
-func (c *Collector) receive(w http.ResponseWriter, r *http.Request) {
-	body, readErr := io.ReadAll(r.Body)
-	md, err := (&pmetric.ProtoUnmarshaler{}).UnmarshalMetrics(body)
-	if err := cmp.Or(readErr, err); err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	w.Header().Set("Content-Type", protobuf)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.arrivals = append(c.arrivals, time.Now())
-	c.tally.Add(md)
-}
-
-// Send posts requests of metrics, one after another.
-func (c *Collector) Send(requests [][]byte) error {
-	for _, request := range requests {
-		if _, err := read(c.client.Post("http://"+c.otlp+"/v1/metrics", protobuf, bytes.NewReader(request))); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func read(response *http.Response, err error) (string, error) {
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("the collector answered %s: %q", response.Status, body)
-	}
-	return string(body), err
+		protocol, c.otlp, strings.Join(processors, ", "), connector, exporter, exporterOptions, extensionOptions, extension, pipelines, host, port)
 }
 
 // Log returns what the collector has printed so far.
 func (c *Collector) Log() string { return c.process.Log() }
 
-// Arrivals returns the times at which output has reached the backend, in order.
-func (c *Collector) Arrivals() []time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Clone(c.arrivals)
-}
-
-// Finish shuts the collector down, and reports how its output differs from an input with the given total.
+// Finish implements Process.
 func (c *Collector) Finish(total int64) error {
 	if err := c.process.Stop(); err != nil {
 		return err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.tally.Check(total)
+	return c.check(total)
 }
 
-// Close ends the collector, if it still runs, and the backend.
+// Close implements Process.
 func (c *Collector) Close() {
-	c.process.Kill()
-	c.client.CloseIdleConnections()
-	c.backend.Close()
+	if c.process != nil {
+		c.process.Kill()
+	}
+	c.close()
+	c.server.Close()
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/otelsketch/otelsketch/bench/internal/pipeline"
 	"github.com/otelsketch/otelsketch/bench/internal/remote"
 	"github.com/otelsketch/otelsketch/bench/internal/truth"
 	"github.com/otelsketch/otelsketch/bench/internal/workload"
@@ -48,8 +49,10 @@ func (r *run) setup(dir string) remote.Setup {
 	room := 10 * r.fleet.Streams()
 	options := fmt.Sprintf("{interval: %v, storage: file_storage, merge: [{metrics: [%s], %s}],"+
 		" limits: {max_streams: %d, max_series: %[4]d, stream_ttl: %v, series_ttl: %[5]v}}", r.interval(), workload.Metric, r.grouping, room, r.ttl())
+	tally := truth.NewTally(truth.Metrics{Name: workload.Metric})
 	return remote.Setup{
-		Binary: r.binary, StorageDir: dir, Processors: []remote.Processor{{Type: "sketch", YAML: options}}, Want: truth.Metrics{Name: workload.Metric},
+		Binary: r.binary, StorageDir: dir, Processors: []remote.Component{{Type: "sketch", YAML: options}},
+		Judge: pipeline.Judge{Metrics: tally.Add, Check: tally.Check},
 	}
 }
 

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -8,74 +9,136 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/connector"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otelsketch/otelsketch/bench/internal/measure"
+	"github.com/otelsketch/otelsketch/bench/internal/pipeline"
 	"github.com/otelsketch/otelsketch/bench/internal/remote"
 	"github.com/otelsketch/otelsketch/bench/internal/workload"
 )
 
+// transport is how requests reach a whole process.
+type transport bool
+
+const plainHTTP, gzipGRPC transport = false, true
+
+// decodingOnly names a collector with no stages: the floor for any processor.
+const decodingOnly = "decoding only"
+
+const overGRPC = "Whole collector, gRPC with gzip: "
+
+// Whole processes run on the real clock, sped up. They report their CPU time in steps of 10 ms,
+// so even a shrunk workload is made to take several of those.
 func (s Suite) collectors() []measure.Row {
+	exponentials, explicits, traffic := s.fastFleet(exponential), s.fastFleet(explicit), s.traffic()
+	traffic.Rate, traffic.Warmup, traffic.Length = 80_000, 400*time.Millisecond/time.Duration(s.Shrink), max(500*time.Millisecond, 3*time.Second/time.Duration(s.Shrink))
 	return []measure.Row{
-		s.wholeCollectors("Whole collector: cumulative exponential point", s.fleet(exponential, cumulative), 2.5),
-		s.wholeCollectors("Whole collector: cumulative explicit point", s.fleet(explicit, cumulative), 2),
+		s.wholeMerge("Whole collector: cumulative exponential point", plainHTTP, exponentials, 2.5, entry{}),
+		s.wholeMerge("Whole collector: cumulative explicit point", plainHTTP, explicits, 2),
+		s.wholeMerge(overGRPC+"cumulative exponential point", gzipGRPC, exponentials, noSlower),
+		s.wholeMerge(overGRPC+"cumulative explicit point", gzipGRPC, explicits, noSlower),
+		s.wholeRace(overGRPC+"span with a key", gzipGRPC, samplingJob(pipeline.Spans, traffic), sketchSampling(""), byTrace(noSlower, traffic)),
+		s.wholeRace(overGRPC+"span into the connector", gzipGRPC, connectorJob(pipeline.Spans, traffic, spanDuration),
+			sketchConnector("interval: 1s, "+spanRule), faster(noSlower, spanMetrics(time.Second))),
 	}
 }
 
-// wholeCollectors runs on the real clock, sped up: exports come every tenth of a second.
-// The collector reports its CPU time in steps of 10 ms, so even a shrunk fleet is made to take several of those.
-func (s Suite) wholeCollectors(name string, fleet workload.Fleet, times float64) measure.Row {
-	fleet.Pods, fleet.Points = max(fleet.Pods, 100), max(fleet.Points, 100)
-	fleet.Period, fleet.Warmup, fleet.Exports = 100*time.Millisecond, max(1, 4/s.Shrink), max(8, 80/s.Shrink)
-	interval := 4 * fleet.Period
-	return measure.Row{Name: name, Contenders: func() []measure.Contender {
-		// The input is made once, before any of the collectors starts, so they are told to count first points.
-		fleet.Epoch = time.Now()
-		steps := slices.Collect(fleet.Steps)
-		ours := sketch(fmt.Sprintf("interval: %v, temporality: delta, first_point: count, %s", interval, mergeRule(byEndpoint)))
-		stock := faster(times, stockMerge(fleet, interval))
-		stock.stages[0].YAML = "{initial_value: keep}"
+// fastFleet exports cumulative points every tenth of a second.
+func (s Suite) fastFleet(metric pmetric.MetricType) workload.Fleet {
+	fleet := s.fleet(metric, cumulative)
+	fleet.Pods, fleet.Points = 100, 100
+	fleet.Period, fleet.Warmup, fleet.Exports = 100*time.Millisecond, max(1, 4/s.Shrink), max(8, 28/s.Shrink)
+	return fleet
+}
 
-		contender := func(name string, e entry) measure.Contender {
-			setup := remote.Setup{Binary: s.Collector, Want: merged(fleet)}
-			for _, stage := range e.stages {
-				setup.Processors = append(setup.Processors, remote.Processor{Type: stage.Factory.Type().String(), YAML: stage.YAML})
+// liveJob has the fleet begin when its input is made. That is before any process starts, so they are told to count first points.
+func liveJob(fleet workload.Fleet) pipeline.Job {
+	return metricsJob(pipeline.Metrics, func(yield func(workload.Step) bool) {
+		fleet.Epoch = time.Now()
+		fleet.Steps(yield)
+	}, merged(fleet))
+}
+
+func liveMerge(interval time.Duration) stages {
+	return sketch(fmt.Sprintf("interval: %v, temporality: delta, first_point: count, %s", interval, mergeRule(byEndpoint)))
+}
+
+func (s Suite) wholeMerge(name string, by transport, fleet workload.Fleet, times float64, others ...entry) measure.Row {
+	interval := 4 * fleet.Period
+	stock := faster(times, stockMerge(fleet, interval))
+	stock.stages[0].YAML = "{initial_value: keep}"
+	return s.wholeRace(name, by, liveJob(fleet), liveMerge(interval), append([]entry{stock}, others...)...)
+}
+
+// wholeRace is a race between collectors.
+func (s Suite) wholeRace(name string, by transport, job pipeline.Job, ours stages, peers ...entry) measure.Row {
+	return measure.Row{Name: name, Contenders: func() []measure.Contender {
+		job := recorded(job)
+		if by == gzipGRPC {
+			for step := range job.Steps {
+				for i, request := range step.Requests {
+					step.Requests[i] = remote.Gzip(request)
+				}
 			}
-			return measure.Contender{Name: name, Target: e.target, Run: func(t *testing.T) measure.Sample { return runCollector(t, setup, steps) }}
 		}
-		return []measure.Contender{contender(ourName, entry{stages: ours}), contender(stock.name(), stock), contender("decoding only", entry{})}
+		all := []measure.Contender{s.collector(ourName, entry{stages: ours}, by, job)}
+		for _, peer := range peers {
+			all = append(all, s.collector(cmp.Or(peer.name(), decodingOnly), peer, by, job))
+		}
+		return all
 	}}
 }
 
-func runCollector(t *testing.T, setup remote.Setup, steps []workload.Step) measure.Sample {
-	c, err := remote.Start(setup)
-	require.NoError(t, err)
-	defer c.Close()
-
-	var total int64
-	var points float64
-	start := time.Now()
-	send := func(steps []workload.Step) remote.Usage {
-		for _, step := range steps {
-			time.Sleep(time.Until(start.Add(step.At)))
-			require.NoError(t, c.Send(step.Requests))
-			total, points = total+step.Increase, points+float64(step.Items)
+func (s Suite) collector(name string, e entry, by transport, job pipeline.Job) measure.Contender {
+	setup := remote.Setup{Binary: s.Collector, Spans: job.Signal == pipeline.Spans, GRPC: by == gzipGRPC}
+	for _, stage := range e.stages {
+		component := remote.Component{Type: stage.Factory.Type().String(), YAML: stage.YAML}
+		if _, connects := stage.Factory.(connector.Factory); connects {
+			setup.Connector = component
+		} else {
+			setup.Processors = append(setup.Processors, component)
 		}
+	}
+	if e.judge != nil {
+		job.Judge = e.judge
+	}
+	return measure.Contender{Name: name, Caveat: e.caveat, Target: e.target, Run: func(t *testing.T) measure.Sample {
+		setup.Judge = job.Judge()
+		c, err := remote.Start(setup)
+		require.NoError(t, err)
+		defer c.Close()
+		sample, sent := drive(t, c, job)
 		usage, err := c.Usage()
 		require.NoError(t, err)
-		return usage
-	}
-	warm := slices.IndexFunc(steps, func(step workload.Step) bool { return !step.Untimed })
-	before := send(steps[:warm])
-	after := send(steps[warm:])
+		if usage.Accepted != float64(sent.Items) {
+			sample.Wrong = fmt.Errorf("%d items were sent and %.0f accepted", sent.Items, usage.Accepted)
+		} else if len(e.stages) > 0 {
+			sample.Wrong = cmp.Or(c.Await(sent.Increase), c.Finish(sent.Increase))
+		}
+		return sample
+	}}
+}
 
-	sample := measure.Sample{
-		Nanos: float64(after.CPU-before.CPU) / (after.Accepted - before.Accepted), Allocations: math.NaN(), LiveBytes: math.NaN(),
+// drive sends a job's steps at their times. It returns what the timed ones cost, and the sum of them all.
+func drive(t *testing.T, p remote.Process, job pipeline.Job) (sample measure.Sample, sent workload.Step) {
+	send := func(steps []workload.Step) (remote.Usage, int) {
+		start := time.Now().Add(-steps[0].At)
+		for _, step := range steps {
+			time.Sleep(time.Until(start.Add(step.At)))
+			require.NoError(t, p.Send(step.Requests))
+			sent.Increase, sent.Items = sent.Increase+step.Increase, sent.Items+step.Items
+		}
+		usage, err := p.Usage()
+		require.NoError(t, err)
+		return usage, sent.Items
+	}
+	steps := slices.Collect(job.Steps)
+	warm := slices.IndexFunc(steps, func(step workload.Step) bool { return !step.Untimed })
+	before, untimed := send(steps[:warm])
+	after, all := send(steps[warm:])
+	return measure.Sample{
+		Nanos: float64(after.CPU-before.CPU) / float64(all-untimed), Allocations: math.NaN(), LiveBytes: math.NaN(),
 		Remark: measure.Bytes(after.ResidentBytes) + " resident",
-	}
-	if after.Accepted != points {
-		sample.Wrong = fmt.Errorf("%.0f points were sent and %.0f accepted", points, after.Accepted)
-	} else if len(setup.Processors) > 0 {
-		sample.Wrong = c.Finish(total)
-	}
-	return sample
+	}, sent
 }

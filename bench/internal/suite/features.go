@@ -68,7 +68,7 @@ func (s Suite) inputs() []measure.Row {
 		return race(name, mergeJob(gauges), sketch(mergeRule(byEndpoint+", gauges: sum"+options)))
 	}
 	return []measure.Row{
-		mergeRace("Delta explicit point", s.shortFleet(explicit, delta), window, noSlower),
+		mergeRace("Delta explicit point", s.shortFleet(explicit, delta), window, 3),
 		mergeRace("Delta counter", s.shortFleet(counter, delta), window, noSlower),
 		mergeRace("Cumulative counter", s.shortFleet(counter, cumulative), window, noSlower),
 		levels("Gauge", ""),
@@ -155,14 +155,16 @@ func (s Suite) trafficFeatures() []measure.Row {
 	for _, batch := range []struct {
 		name string
 		size int
-	}{{"1 span", 1}, {"10,000 spans", 10_000}} {
+		// connector is its target.
+		connector float64
+	}{{"1 span", 1, 2}, {"10,000 spans", 10_000, noSlower}} {
 		traffic := usual
 		traffic.Batch = batch.size
 		rows = append(rows,
 			race("Sampling, batches of "+batch.name, samplingJob(pipeline.Spans, traffic), sketchSampling(""),
 				faster(noSlower, stockSessions())),
 			race("Connector, batches of "+batch.name, connectorJob(pipeline.Spans, traffic, spanDuration), sketchConnector(spanRule),
-				faster(noSlower, spanMetrics())))
+				faster(batch.connector, spanMetrics(window))))
 	}
 	// A span that was decided early would break its session.
 	rootLast, keyless := usual, usual

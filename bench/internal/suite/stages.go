@@ -111,9 +111,9 @@ func tailSampling(traffic workload.Traffic, morePolicies ...string) stages {
 		room, perSecond, truth.Percentage, strings.Join(morePolicies, ", "))}}
 }
 
-func spanMetrics() stages {
+func spanMetrics(interval time.Duration) stages {
 	return stages{{Factory: spanmetricsconnector.NewFactory(), YAML: `{
-  namespace: span, aggregation_temporality: AGGREGATION_TEMPORALITY_DELTA, metrics_flush_interval: 60s,
+  namespace: span, aggregation_temporality: AGGREGATION_TEMPORALITY_DELTA, metrics_flush_interval: ` + interval.String() + `,
   histogram: {unit: s, exponential: {max_size: 160}}, resource_metrics_key_attributes: [service.name],
   dimensions: [{name: http.route}, {name: http.response.status_code}], exclude_dimensions: [span.name, span.kind, status.code]}`}}
 }

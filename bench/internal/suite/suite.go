@@ -38,6 +38,8 @@ type Suite struct {
 	Shrink int
 	// Collector is the path of a collector built from builder-config.yaml.
 	Collector string
+	// VMAgent is the path of a vmagent. If there is none, its rows are left out.
+	VMAgent string
 }
 
 // Table is a titled list of comparisons.
@@ -49,7 +51,7 @@ type Table struct {
 // Tables returns every comparison.
 func (s Suite) Tables() []Table {
 	return []Table{
-		{"Targets", slices.Concat(s.mergeTargets(), s.trafficTargets(), s.rescueTargets(), s.algorithms(), s.senders(), s.collectors())},
+		{"Targets", slices.Concat(s.mergeTargets(), s.trafficTargets(), s.rescueTargets(), s.algorithms(), s.senders(), s.collectors(), s.vmagentRows())},
 		{"Features", slices.Concat(s.outputs(), s.inputs(), s.state(), s.shapes(), s.ranked(), s.trafficFeatures(),
 			[]measure.Row{s.advice(), {Name: "Span through the SDK adapter", Contenders: s.sdk}})},
 	}

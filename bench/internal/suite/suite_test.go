@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,7 +12,7 @@ import (
 
 func TestEveryContenderGivesTheTruth(t *testing.T) {
 	require.NoError(t, PreparePeers())
-	for _, table := range (Suite{Seed: 1, Shrink: 200, Collector: "../../../bin/otelcol-bench"}).Tables() {
+	for _, table := range (Suite{Seed: 1, Shrink: 200, Collector: "../../../bin/otelcol-bench", VMAgent: "../../../bin/vmagent"}).Tables() {
 		for _, row := range table.Rows {
 			t.Run(table.Title+"/"+row.Name, func(t *testing.T) {
 				for _, result := range measure.Compare(t, row.Contenders(), 1) {
@@ -20,5 +21,16 @@ func TestEveryContenderGivesTheTruth(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestEveryHeadlineHasItsRow(t *testing.T) {
+	var names []string
+	// Any program will do, since no row is run.
+	for _, row := range (Suite{Shrink: 1, VMAgent: os.Args[0]}).Tables()[0].Rows {
+		names = append(names, row.Name)
+	}
+	for _, h := range Headlines() {
+		assert.Contains(t, names, h.Row)
 	}
 }

@@ -50,7 +50,7 @@ func (s Suite) trafficTargets() []measure.Row {
 		race("Log record with a key, `wait: 0s`", samplingJob(pipeline.Logs, keyed), sketchSampling("wait: 0s"), byTrace(5, keyed)),
 		race("Span with the key on the root only", samplingJob(pipeline.Spans, rootLast), sketchSampling(""),
 			entry{stages: tailSampling(rootLast), target: measure.Target{Time: 2, Memory: 2}}),
-		race("Span into the connector", connectorJob(pipeline.Spans, keyed, spanDuration), sketchConnector(spanRule), faster(3, spanMetrics())),
+		race("Span into the connector", connectorJob(pipeline.Spans, keyed, spanDuration), sketchConnector(spanRule), faster(3, spanMetrics(window))),
 	}
 }
 

@@ -17,6 +17,8 @@ type Metrics struct {
 	Series int
 	// PerWindow tells that the metric is a gauge of what each window added, and not of a level.
 	PerWindow bool
+	// Bound, if set, has only the points with this le label count.
+	Bound string
 	// Derived lists other metrics that must have points.
 	Derived []string
 }
@@ -105,6 +107,9 @@ type point interface {
 
 func (t *Tally) addPoint(resource [16]byte, p point, value int64, delta bool) {
 	if p.Flags().NoRecordedValue() {
+		return
+	}
+	if bound, ok := p.Attributes().Get("le"); t.want.Bound != "" && (!ok || bound.Str() != t.want.Bound) {
 		return
 	}
 	t.total += value

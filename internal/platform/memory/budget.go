@@ -90,7 +90,7 @@ var budgets sync.Map
 func BudgetOf(component string, mib int64) *Budget {
 	key, bytes := budgetKey{component, mib}, mib<<20
 	if mib == 0 {
-		key, bytes = budgetKey{}, processMemory()/shareOfProcess
+		key, bytes = budgetKey{}, OfProcess()/shareOfProcess
 	}
 	stored, _ := budgets.LoadOrStore(key, &Budget{})
 	b, _ := stored.(*Budget)

@@ -11,8 +11,8 @@ import (
 // unknownMemory stands in where the system does not tell.
 const unknownMemory = 2 << 30
 
-// processMemory returns GOMEMLIMIT, or else the container's memory, or else the machine's.
-func processMemory() int64 {
+// OfProcess returns GOMEMLIMIT, or else the container's memory, or else the machine's.
+func OfProcess() int64 {
 	if limit := debug.SetMemoryLimit(-1); limit != math.MaxInt64 {
 		return limit
 	}
