@@ -150,43 +150,46 @@ func (c *counters) addRun(at int, counts []uint64) {
 
 // add8, add16 and add32 add counts to counters of that many bits until one may not fit, and return how many they added.
 func add8(dst []byte, counts []uint64) int {
-	all := len(counts)
-	for ; len(counts) >= 4 && len(dst) >= 4; dst, counts = dst[4:], counts[4:] {
-		a, b, c, d := uint64(dst[0])+counts[0], uint64(dst[1])+counts[1], uint64(dst[2])+counts[2], uint64(dst[3])+counts[3]
+	dst, i := dst[:len(counts)], 0
+	for ; i < len(counts)-3; i += 4 {
+		a, b, c, d := uint64(dst[i])+counts[i], uint64(dst[i+1])+counts[i+1], uint64(dst[i+2])+counts[i+2], uint64(dst[i+3])+counts[i+3]
 		if a|b|c|d > math.MaxUint8 {
 			break
 		}
-		dst[0], dst[1], dst[2], dst[3] = byte(a), byte(b), byte(c), byte(d)
+		dst[i], dst[i+1], dst[i+2], dst[i+3] = byte(a), byte(b), byte(c), byte(d)
 	}
-	for i, n := range counts {
-		if n += uint64(dst[i]); n > math.MaxUint8 {
-			return all - len(counts) + i
+	for ; i < len(counts); i++ {
+		n := uint64(dst[i]) + counts[i]
+		if n > math.MaxUint8 {
+			break
 		}
 		dst[i] = byte(n)
 	}
-	return all
+	return i
 }
 
 func add16(dst []byte, counts []uint64) int {
-	order, all := binary.LittleEndian, len(counts)
-	for ; len(counts) >= 4 && len(dst) >= 8; dst, counts = dst[8:], counts[4:] {
-		a, b := uint64(order.Uint16(dst))+counts[0], uint64(order.Uint16(dst[2:]))+counts[1]
-		c, d := uint64(order.Uint16(dst[4:]))+counts[2], uint64(order.Uint16(dst[6:]))+counts[3]
+	order, i := binary.LittleEndian, 0
+	for ; i < len(counts)-3; i += 4 {
+		four := dst[2*i : 2*i+8 : 2*i+8]
+		a, b := uint64(order.Uint16(four))+counts[i], uint64(order.Uint16(four[2:]))+counts[i+1]
+		c, d := uint64(order.Uint16(four[4:]))+counts[i+2], uint64(order.Uint16(four[6:]))+counts[i+3]
 		if a|b|c|d > math.MaxUint16 {
 			break
 		}
-		order.PutUint16(dst, uint16(a))
-		order.PutUint16(dst[2:], uint16(b))
-		order.PutUint16(dst[4:], uint16(c))
-		order.PutUint16(dst[6:], uint16(d))
+		order.PutUint16(four, uint16(a))
+		order.PutUint16(four[2:], uint16(b))
+		order.PutUint16(four[4:], uint16(c))
+		order.PutUint16(four[6:], uint16(d))
 	}
-	for i, n := range counts {
-		if n += uint64(order.Uint16(dst[2*i:])); n > math.MaxUint16 {
-			return all - len(counts) + i
+	for ; i < len(counts); i++ {
+		n := uint64(order.Uint16(dst[2*i:])) + counts[i]
+		if n > math.MaxUint16 {
+			break
 		}
 		order.PutUint16(dst[2*i:], uint16(n))
 	}
-	return all
+	return i
 }
 
 func add32(dst []byte, counts []uint64) int {

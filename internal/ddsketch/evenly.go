@@ -70,10 +70,27 @@ func (s *Sketch) refine(negative bool, other *Buckets, scale int32, least, great
 		side.add(other, scale-s.Scale)
 		return
 	}
+	have, finer := side.span(), uint32(s.Scale-scale)&31
 	for i, n := range other.Counts {
-		if n > 0 {
-			first := (other.Offset + int32(i)) << widen
-			side.addEvenly(shiftTo(s.Scale), all.clamp(first), all.clamp(first+1<<widen-1), n)
+		index := other.Offset + int32(i)
+		fine, bins := span{index << widen, (index+1)<<widen - 1}, span{index << finer, (index+1)<<finer - 1}
+		switch {
+		case n == 0:
+		case all.contains(fine) && have.contains(bins):
+			split(side.Counts[bins.first-have.first:][:1<<finer], finer, n)
+		default:
+			side.addEvenly(shiftTo(s.Scale), all.clamp(fine.first), all.clamp(fine.last), n)
 		}
+	}
+}
+
+// split is addEvenly for 2^log whole bins, which takes no division.
+func split(bins []uint64, log uint32, count uint64) {
+	mask := uint64(1)<<log - 1
+	carried := mask/2 + 1
+	for i := range bins {
+		carried += count
+		bins[i] += carried >> log
+		carried &= mask
 	}
 }

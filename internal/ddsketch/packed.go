@@ -47,7 +47,7 @@ func (p *Packed) Add(v float64, weight uint64, limit Limit) {
 	bin := uint(normalIndex(bits)>>shiftTo(p.Scale()) - p.positive.offset)
 	sum := p.Sum + v*float64(int64(weight))
 	if bits-(minNormal+1) < infinity-(minNormal+1) && bin < uint(p.positive.len()) &&
-		v > p.Min && v < p.Max && sum <= math.MaxFloat64 && p.Fits(weight) {
+		p.spans(v) && sum <= math.MaxFloat64 && p.Fits(weight) {
 		p.positive.addAt(int(bin), weight)
 		p.Count += weight
 		p.Sum = sum

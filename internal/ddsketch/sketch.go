@@ -48,7 +48,7 @@ func (s *Sketch) Add(v float64, weight uint64) {
 	bin := uint(normalIndex(bits)>>shiftTo(s.Scale) - s.Positive.Offset)
 	sum := s.Sum + v*float64(int64(weight))
 	if bits-(minNormal+1) < infinity-(minNormal+1) && bin < uint(len(s.Positive.Counts)) &&
-		v > s.Min && v < s.Max && sum <= math.MaxFloat64 && s.Fits(weight) {
+		s.spans(v) && sum <= math.MaxFloat64 && s.Fits(weight) {
 		s.Positive.Counts[bin] += weight
 		s.Count += weight
 		s.Sum = sum

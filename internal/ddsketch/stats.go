@@ -44,6 +44,11 @@ func (s *Stats) Include(other *Stats) {
 	}
 }
 
+// spans reports whether observing v would leave the limits as they are.
+func (s *Stats) spans(v float64) bool {
+	return (v > s.Min || v == s.Min && !s.LooseMin) && (v < s.Max || v == s.Max && !s.LooseMax)
+}
+
 // Clamp returns the nearest value to v within Min and Max.
 func (s *Stats) Clamp(v float64) float64 { return min(max(v, s.Min), s.Max) }
 

@@ -17,11 +17,11 @@ type resolution struct {
 	ownsLayout bool
 }
 
-func (p *Point) resolution(factor float64, o *Options) resolution {
-	if p.layout != nil {
-		return resolution{layout: p.layout, factor: factor}
+// setTo makes r, which is zero, the resolution of a point. Returning one would cost a copy, on the path of every point.
+func (r *resolution) setTo(p *Point, factor float64, o *Options) {
+	if r.layout, r.factor = p.layout, factor; p.layout == nil {
+		r.scale = min(p.Scale, o.Scale)
 	}
-	return resolution{factor: factor, scale: min(p.Scale, o.Scale)}
 }
 
 func (r *resolution) same(other *resolution) bool {

@@ -29,8 +29,9 @@ const (
 type Reader struct {
 	arena   []uint64
 	layouts layoutCache
-	// recent is the last layout read: a metric's points nearly always share one.
-	recent *layout
+	// recent is the last layout read, from recentBounds: a metric's points nearly always share one.
+	recent       *layout
+	recentBounds pcommon.Float64Slice
 }
 
 // Reset makes r's storage free for reuse, which invalidates its Points.
@@ -170,22 +171,14 @@ func optional(v float64, present bool) float64 {
 
 // layout returns the layout of bounds[first:end], or nil if they are not valid.
 func (r *Reader) layout(bounds pcommon.Float64Slice, first, end int) *layout {
-	if r.recent == nil || !hasBounds(r.recent.bounds, bounds, first, end) {
+	if r.recent == nil || !bounds.Equal(r.recentBounds) {
 		r.recent = r.layouts.get(end-first, func(i int) float64 { return bounds.At(first + i) })
+		if r.recentBounds == (pcommon.Float64Slice{}) {
+			r.recentBounds = pcommon.NewFloat64Slice()
+		}
+		bounds.CopyTo(r.recentBounds)
 	}
 	return r.recent
-}
-
-func hasBounds(known []float64, bounds pcommon.Float64Slice, first, end int) bool {
-	if len(known) != end-first {
-		return false
-	}
-	for i, bound := range known {
-		if bound != bounds.At(first+i) {
-			return false
-		}
-	}
-	return true
 }
 
 // copy returns counts in the arena, and their total, which stops at math.MaxUint64.
@@ -193,10 +186,9 @@ func (r *Reader) copy(counts pcommon.UInt64Slice) (own []uint64, total uint64) {
 	own = r.take(counts.Len())
 	var anyBits uint64
 	i := 0
-	for ; i+4 <= len(own); i += 4 {
-		a, b, c, d := counts.At(i), counts.At(i+1), counts.At(i+2), counts.At(i+3)
-		four := own[i : i+4 : i+4]
-		four[0], four[1], four[2], four[3] = a, b, c, d
+	for ; i < len(own)-3; i += 4 {
+		d, c, b, a := counts.At(i+3), counts.At(i+2), counts.At(i+1), counts.At(i)
+		own[i], own[i+1], own[i+2], own[i+3] = a, b, c, d
 		total += a + b + c + d
 		anyBits |= a | b | c | d
 	}

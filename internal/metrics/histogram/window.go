@@ -48,7 +48,8 @@ func (w *Window) Add(p *Point, factor float64, o *Options) (grown int) {
 	if !w.admit(p.Count) {
 		return 0
 	}
-	r := p.resolution(factor, o)
+	var r resolution
+	r.setTo(p, factor, o)
 	if factor != 1 || math.IsNaN(p.Sum) {
 		converted := *p
 		converted.convert(&r, o)
@@ -83,7 +84,9 @@ func (w *Window) HasRoom(p *Point, factor float64, o *Options) bool {
 	if p.Count == 0 {
 		return true
 	}
-	r, converted := p.resolution(factor, o), *p
+	var r resolution
+	r.setTo(p, factor, o)
+	converted := *p
 	converted.convert(&r, o)
 	l := w.find(&r)
 	return l != nil && l.hasRoom(&converted, o)

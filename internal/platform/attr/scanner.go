@@ -14,6 +14,8 @@ const (
 	maxKeyBytes = 256
 )
 
+const integerSlots = 61
+
 // Role is what one rule does with an attribute.
 type Role int16
 
@@ -69,10 +71,12 @@ func (k *key) keptID(text []byte) ID {
 // exactID returns what a value other than a string with text adds to the identity of a stream.
 func (k *key) exactID(value []byte) ID { return k.hash(xxh3.Hash128Seed(value, ^k.id.Lo), tagEmpty) }
 
-type keptInteger struct {
-	key    *key
-	number int64
-	id     ID
+// hashedValue is what a value other than a string adds to the identities of a stream and of a series.
+type hashedValue struct {
+	// key is nil unless the value is an integer.
+	key         *key
+	number      int64
+	exact, kept ID
 }
 
 // Scanner reads the attributes of one level, in one pass for identity and for
@@ -92,8 +96,8 @@ type Scanner struct {
 	// Without it, the benchmark row "Points with 40 attributes" takes 30% longer.
 	byPosition    [64]*key
 	scratch, text []byte
-	// integers remembers the keptIDs of integers, which are mostly a few status codes.
-	integers [61]keptInteger
+	// integers remembers the IDs of integers, which are mostly a few status codes.
+	integers [integerSlots]hashedValue
 
 	selections []*Selection
 	identify   bool
@@ -214,7 +218,8 @@ func (s *Scanner) addValue(k *key, v pcommon.Value) {
 		fits  = true
 	)
 	number := v.Int()
-	if number != 0 {
+	isInteger := number != 0 || v.Type() == pcommon.ValueTypeInt
+	if isInteger {
 		value = appendWord(word[:0], tagInt, uint64(number))
 	} else {
 		s.scratch, fits = appendValue(s.scratch[:0], v, 0)
@@ -224,27 +229,39 @@ func (s *Scanner) addValue(k *key, v pcommon.Value) {
 		s.bytes = MaxBytes + 1
 		return
 	}
-	if k.identifies && s.identify {
-		s.id = s.id.Plus(k.exactID(value))
+	hashed := &s.integers[(uint64(number)+k.id.Hi>>1)%integerSlots]
+	if !isInteger || hashed.number != number || hashed.key != k {
+		s.hash(hashed, k, v, value)
+		if isInteger {
+			hashed.key, hashed.number = k, number
+		}
 	}
+	s.id = s.id.Plus(hashed.exact)
 	if !k.used {
 		return
 	}
 	if k.marksOverflow {
 		s.markOverflow(v.AsString())
 	}
-	known := &s.integers[(uint64(number)+k.id.Hi>>1)%uint64(len(s.integers))]
-	if number == 0 || known.number != number || known.key != k {
-		s.text = AppendPrinted(s.text[:0], v)
-		*known = keptInteger{k, number, k.keptID(s.text)}
-	}
-	id := known.id
+	id := hashed.kept
 	for _, selection := range s.selections {
 		if role := k.roles[selection.rule]; role == Kept {
 			selection.labels = append(selection.keep(s.level, k, id), value...)
 		} else if role >= Ranked && id != (ID{}) {
 			selection.rank(s.level, role, value)
 		}
+	}
+}
+
+// hash works out the IDs of v, whose encoding is value, that k has a use for.
+func (s *Scanner) hash(dst *hashedValue, k *key, v pcommon.Value, value []byte) {
+	*dst = hashedValue{}
+	if k.identifies {
+		dst.exact = k.exactID(value)
+	}
+	if k.used {
+		s.text = AppendPrinted(s.text[:0], v)
+		dst.kept = k.keptID(s.text)
 	}
 }
 
