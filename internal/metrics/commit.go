@@ -43,6 +43,9 @@ func (e *Engine) addVerdicts(verdicts cumulative.Verdicts, now time.Time) {
 		e.aggregate(b, now)
 		e.count(b)
 	}
+	for _, b := range verdicts.Ended {
+		e.aggregate(b, now)
+	}
 	if verdicts.Baselines > 0 {
 		e.counts.outcomes[batch.Baseline].Add(verdicts.Baselines)
 	}

@@ -69,7 +69,7 @@ type Sender struct {
 	Located bool
 	// Paired says that it has a replica attribute, so another scraper sends the same streams.
 	Paired bool
-	// Members is set if the sender has an Instance and cumulative points.
+	// Members is set if the sender has an Instance, and cumulative points or gauges.
 	Members Members
 	Runs    []Run
 }

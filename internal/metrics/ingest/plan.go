@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
@@ -18,9 +20,9 @@ const (
 // metricPlan is what follows from a metric's name.
 type metricPlan struct {
 	id attr.ID
-	// contested is the name's plain form, if a rule could make the same name.
-	contested string
-
+	// mayContest says that a rule may make the same name, and contested has those that it could of the metric as it last came.
+	mayContest bool
+	contested  []rule.StoredName
 	// The rest is for the metric as it last came, which it mostly stays.
 	known  bool
 	unit   string
@@ -36,7 +38,7 @@ func (s *Reader) plan(name, unit string, kind batch.Kind, form uint64) *metricPl
 	p := s.plans[name]
 	if p == nil {
 		p = &metricPlan{id: s.settings.Seed.Text(attr.MetricName, name)}
-		p.contested = strings.Clone(s.settings.Rules.Names.Contested(name[:min(len(name), attr.MaxBytes)]))
+		p.mayContest = s.settings.Rules.Names.MayContest(name[:min(len(name), maxPlanBytes)])
 		if len(s.plans) >= maxPlans {
 			clear(s.plans)
 		}
@@ -44,14 +46,14 @@ func (s *Reader) plan(name, unit string, kind batch.Kind, form uint64) *metricPl
 			s.plans[strings.Clone(name)] = p
 		}
 	}
-	if p.contested != "" && s.admitted {
-		s.settings.Rules.Names.Take(s.batch.Tenant, p.contested)
-	}
 	if !p.known || p.unit != unit || p.metric.Kind != kind || p.form != form {
 		if len(unit) > maxPlanBytes {
-			p = &metricPlan{id: p.id}
+			p = &metricPlan{id: p.id, mayContest: p.mayContest}
 		}
 		s.describe(p, name, unit, kind, form)
+	}
+	if len(p.contested) > 0 && s.admitted {
+		s.settings.Rules.Names.Take(s.batch.Tenant, p.contested)
 	}
 	if len(p.merges)+len(p.metric.Watchers) == 0 {
 		return nil
@@ -65,6 +67,11 @@ func (s *Reader) describe(p *metricPlan, name, unit string, kind batch.Kind, for
 		s.settings.Mismatches.Metric(name[:min(len(name), attr.MaxBytes)], kind.Type())
 		p.merges, m.Watchers = s.settings.Rules.Match(name[:min(len(name), attr.MaxBytes)], kind.Type())
 		p.conditional = slices.ContainsFunc(p.merges, func(m *rule.Merge) bool { return len(m.Where) > 0 })
+	}
+	if p.mayContest {
+		// A merged histogram may go out as the other kind, so its family takes those names.
+		hasBuckets := form == uint64(pmetric.MetricTypeHistogram) && !slices.ContainsFunc(p.merges, (*rule.Merge).Consumes)
+		p.contested = s.settings.Rules.Names.Contested(rule.Metric{Name: name, Unit: unit, Type: kind.Type(), HasBuckets: hasBuckets})
 	}
 	if kind.IsGauge() {
 		m.Watchers = nil

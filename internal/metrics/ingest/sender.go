@@ -105,7 +105,7 @@ func (s *Reader) describeSender(sender *batch.Sender) {
 	}
 	id := s.settings.Seed.Text(attr.Writer, instance)
 	sender.Instance = s.batch.TenantID.Plus(id).Bind(xxh3.HashString(sender.Service), 0)
-	if sender.Time == 0 {
+	if sender.Time == 0 && !slices.ContainsFunc(sender.Runs, func(run batch.Run) bool { return run.Kind.IsGauge() }) {
 		return
 	}
 	for name, value := range attributes.All() {

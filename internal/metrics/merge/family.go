@@ -39,6 +39,7 @@ type family struct {
 	unit atomic.Pointer[string]
 	// variant says that another family had its name first. It is set before the family has series.
 	variant bool
+	naming
 
 	// Only the flush goroutine uses these fields: the end of the last window for which the
 	// descriptors were settled (-1 if that was before a restart), and whether a name changed then.

@@ -33,7 +33,7 @@ func (t *Table) Flush(b *output.Builder, period output.Period) {
 	// The lead-in is one interval before the real value, and just after any point of an earlier window.
 	leadInTime := max(period.Start, period.End-int64(t.settings.Interval)) + int64(time.Millisecond)
 	w := writer{Builder: b, period: period, leadInTime: leadInTime, result: &t.result}
-	leaveOverflow(t.Sort(), t.Closed())
+	t.moveGaugeStreams(t.Sort())
 	t.dropIdle(&w)
 	// A series that is given back has its gauges ended after their last values.
 	after := writer{Builder: b.Later(), period: aggregate.JustAfter(period)}

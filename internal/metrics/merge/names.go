@@ -2,56 +2,134 @@ package merge
 
 import (
 	"cmp"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/otelsketch/otelsketch/internal/metrics/aggregate"
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/output"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
+	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/tenant"
 )
 
 // exportedPrefix is what Prometheus too puts before a label that is in the way of one of its own.
 const exportedPrefix = "exported_"
 
-// familyName is what a backend knows a family by, if it keeps no types or units.
+// maxKnownKeys caps the attribute keys of a family that are compared.
+const maxKnownKeys = 64
+
+// naming is the part of a family that keeps it apart from others in a backend.
+type naming struct {
+	// names and keys are guarded by the table's lock. keys has the first spelling of each key of its points' attributes.
+	names []familyName
+	keys  []spelling
+	// keysCollide says that some series has another spelling.
+	keysCollide atomic.Bool
+}
+
+// spelling is a key, and the label that it becomes.
+type spelling struct{ key, plain string }
+
+// familyName is a name by which a backend may know a family.
 type familyName struct {
 	tenant tenant.ID
-	plain  string
+	rule.StoredName
 	// condition is the ID of a rule with `where`. The values that it asks for keep its series apart.
 	condition attr.ID
 }
 
-func (f *family) familyName() familyName {
-	name := familyName{tenant: f.tenant, plain: rule.PlainName(f.rule.OutputName(f.name))}
+func (f *family) hasBuckets() bool {
+	return f.kind == batch.Histogram && (f.rule.Outputs.Explicit || f.rule.Outputs.AsSource)
+}
+
+// metricOf describes one of the family's outputs.
+func (f *family) metricOf(d *output.Descriptor) rule.Metric {
+	m := rule.Metric{Name: d.Name, Unit: d.Unit, Type: f.kind.Type()}
+	if d.Part != "" {
+		m.Type = rule.Gauges
+	}
+	m.HasBuckets = d == &f.summary || d == &f.main && f.hasBuckets()
+	return m
+}
+
+func (f *family) listNames() {
+	name := familyName{tenant: f.tenant}
 	if f.rule.Name == "" {
 		name.condition = f.rule.ID
 	}
-	return name
+	m := rule.Metric{Name: f.rule.OutputName(f.name), Unit: *f.unit.Load(), Type: f.kind.Type(), HasBuckets: f.hasBuckets()}
+	for _, name.StoredName = range m.StoredNames() {
+		f.names = append(f.names, name)
+		f.bytes += int64(2*memory.SizeOf[familyName]() + memory.Allocated(len(name.Text)))
+	}
 }
 
-// claimName makes a new family a variant if another has its name. Their pods' attributes
+// claimName makes a new family a variant if another has one of its names. Their pods' attributes
 // kept two such metrics apart, and the rule may have removed those.
 func (t *Table) claimName(f *family) {
-	name := f.familyName()
-	if f.variant = f.variant || t.names[name] != nil; !f.variant {
+	if f.names == nil {
+		f.listNames()
+	}
+	if f.variant = f.variant || slices.ContainsFunc(f.names, func(name familyName) bool { return t.names[name] != nil }); f.variant {
+		return
+	}
+	for _, name := range f.names {
 		t.names[name] = f
 	}
 }
 
 func (t *Table) releaseName(f *family) {
-	if !f.variant {
-		delete(t.names, f.familyName())
+	if f.variant {
+		return
+	}
+	for _, name := range f.names {
+		delete(t.names, name)
 	}
 }
 
-// markVariant returns the attributes of a variant's series.
-func (f *family) markVariant(labels attr.Set) attr.Set {
-	kinds := [batch.Kinds]string{"histogram", "counter", "delta_up_down_counter", "up_down_counter", "gauge"}
-	return labels.WithString(rule.VariantKey, strings.TrimSuffix(f.name+","+kinds[f.kind]+","+rule.Measure(*f.unit.Load()), ","))
+// markVariant returns the attributes of a new series, with one more if a backend could take it for another series.
+func (f *family) markVariant(key *aggregate.Key) attr.Set {
+	var marks []string
+	if f.variant {
+		kinds := [batch.Kinds]string{"histogram", "counter", "delta_up_down_counter", "up_down_counter", "gauge"}
+		marks = append(marks, strings.TrimSuffix(f.name+","+kinds[f.kind]+","+rule.Measure(*f.unit.Load()), ","))
+	} else if key.Overflow && len(f.rule.Where) > 0 {
+		// It has lost the attributes that tell it from another rule's.
+		marks = append(marks, f.rule.Path)
+	}
+	if marks = append(marks, f.otherSpellings(key.Labels[attr.Point])...); len(marks) == 0 {
+		return key.Labels
+	}
+	return key.Labels.WithString(rule.VariantKey, strings.Join(marks, ","))
+}
+
+// otherSpellings returns the keys that Prometheus would turn into the same label as another key of the family: a_b after a.b.
+func (f *family) otherSpellings(labels attr.Labels) (others []string) {
+	has := func(wanted string) bool { return slices.Contains(slices.Collect(labels.Keys), wanted) }
+	for key := range labels.Keys {
+		if slices.ContainsFunc(f.keys, func(known spelling) bool { return known.key == key }) {
+			continue
+		}
+		plain := rule.PlainName(key)
+		switch at := slices.IndexFunc(f.keys, func(known spelling) bool { return known.plain == plain }); {
+		case at >= 0 && !has(f.keys[at].key):
+			// With both keys, an exporter would join their values.
+			others = append(others, key)
+			f.keysCollide.Store(true)
+		case at < 0 && len(f.keys) < maxKnownKeys && (f.variant || !has(rule.VariantKey)):
+			// A restored series that has a mark must not take the spelling from those that have none.
+			bytes := int64(2 * (memory.SizeOf[spelling]() + memory.Allocated(len(key))))
+			f.keys, f.bytes = append(f.keys, spelling{strings.Clone(key), strings.Clone(plain)}), f.bytes+bytes
+			f.account.Add(memory.Series, bytes)
+		}
+	}
+	return others
 }
 
 // offerUnit takes a sender's way to write a plain count if it is the preferred one, so that
@@ -96,15 +174,18 @@ func (t *Table) settle(f *family, end int64) {
 		f.main.Unit = *f.unit.Load()
 	}
 	f.settledAt, f.renamed = end, false
-	collides := f.variant
+	names, collides := t.settings.Rules.Names, f.variant || f.keysCollide.Load()
 	for _, d := range f.descriptors() {
 		if d.Unit = f.main.Unit; d.Unit == "1" && d.Part != "" {
 			d.Unit = ""
 		}
 		if f.makesName(d) {
-			name := t.settings.Rules.Names.ForMerge(f.tenant, d.Name)
+			name := names.ForMerge(f.tenant, f.metricOf(d))
 			f.renamed, d.Name = f.renamed || name != d.Name, name
 			collides = collides || strings.HasSuffix(name, rule.RenamedSuffix)
+		} else if d == &f.main && names.MayContest(d.Name) {
+			// Its unit and its kind of histogram may not be the input's.
+			names.Take(f.tenant, names.Contested(f.metricOf(d)))
 		}
 	}
 	f.explicit = f.main

@@ -11,7 +11,6 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
-	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/memory"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
@@ -225,12 +224,7 @@ func (t *Table) joining(f *family) func(aggregate.Key) *series {
 			t.claimName(f)
 			f.account.Add(t.Kind, f.bytes)
 		}
-		if f.variant {
-			key.Labels = f.markVariant(key.Labels)
-		} else if key.Overflow && len(f.rule.Where) > 0 {
-			// It has lost the attributes that tell it from another rule's.
-			key.Labels = key.Labels.WithString(rule.VariantKey, f.rule.Path)
-		}
+		key.Labels = f.markVariant(&key)
 		s := &series{Key: key, family: f, contest: f.enter(&key.Labels)}
 		s.ownQuantile = s.hasOwnQuantile()
 		return s

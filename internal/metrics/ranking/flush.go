@@ -48,7 +48,7 @@ func (t *Table) giveBack(out *output.Builder, period output.Period) {
 			if r.Overflow != overflow || out.HoldsBack(r.tenant) || !r.rule.quota.MustGiveBack(&r.Key, t.Kind) || !t.remove(r) {
 				return false
 			}
-			w.name, number = t.settings.Rules.Names.ForRanking(r.tenant, r.rule.Name), number+1
+			w.name, number = t.settings.Rules.Names.ForRanking(r.tenant, r.rule.Name, r.unit), number+1
 			w.write(r, topk.New(topk.Size{}), number)
 			return true
 		})
@@ -85,7 +85,7 @@ func (t *Table) End(out *output.Builder, period output.Period) {
 	w, sorted, empty := writer{Builder: out, period: period}, t.Sorted(), topk.New(topk.Size{})
 	for i, r := range sorted {
 		if i == 0 || !r.hasNameOf(sorted[i-1]) {
-			w.name = t.settings.Rules.Names.ForRanking(r.tenant, r.rule.Name)
+			w.name = t.settings.Rules.Names.ForRanking(r.tenant, r.rule.Name, r.unit)
 		}
 		w.write(r, empty, i)
 	}

@@ -20,7 +20,7 @@ func (t *Table) settleName(sorted []*ranking) string {
 	if end := slices.IndexFunc(sorted, func(r *ranking) bool { return !r.hasNameOf(first) }); end >= 0 {
 		sorted = sorted[:end]
 	}
-	name := t.settings.Rules.Names.ForRanking(first.tenant, first.rule.Name)
+	name := t.settings.Rules.Names.ForRanking(first.tenant, first.rule.Name, first.unit)
 	plain := sorted[max(slices.IndexFunc(sorted, func(r *ranking) bool { return r.open && !r.variant }), 0)]
 	collides := name != first.rule.Name
 	for _, r := range sorted {

@@ -32,6 +32,9 @@ const (
 	VariantKey = "otelsketch.variant"
 )
 
+// maxNameBytes bounds the work on one name. SDKs allow 255 bytes.
+const maxNameBytes = 1024
+
 // How many of the input's names are remembered, and for how long.
 const (
 	maxTakenNames = 10_000
@@ -68,6 +71,7 @@ type Names struct {
 	endings, rankings []string
 	// isOwnName matches at least the plain names that merge rules with a name can make.
 	isOwnName func(string) bool
+	hasNamed  bool
 	seed      attr.Seed
 
 	mu    sync.Mutex
@@ -89,7 +93,7 @@ func newNames(merges []MergeConfig, topKs []TopKConfig) *Names {
 			n.endings = append(n.endings, "_"+PlainName(suffix))
 		}
 	}
-	n.isOwnName = compilePatterns(named)
+	n.isOwnName, n.hasNamed = compilePatterns(named), len(named) > 0
 	for i := range topKs {
 		for _, name := range rankingNames(string(topKs[i].Name)) {
 			n.rankings = append(n.rankings, PlainName(name))
@@ -98,45 +102,66 @@ func newNames(merges []MergeConfig, topKs []TopKConfig) *Names {
 	return n
 }
 
-// Contested returns the plain form of an input's name if a rule could make that name too, or else "".
-func (n *Names) Contested(name string) string {
+// MayContest is a quick test by the name alone. Where it is false, Contested returns nothing for any type or unit.
+func (n *Names) MayContest(name string) bool {
 	plain := PlainName(name)
-	if slices.Contains(n.rankings, plain) || n.isOwnName(plain) || strings.Contains(plain, "_"+RenamedSuffix[1:]) ||
-		slices.ContainsFunc(n.endings, func(ending string) bool { return strings.HasSuffix(plain, ending) }) {
-		return plain
-	}
-	return ""
+	return n.hasNamed || n.mayMake(plain) || slices.ContainsFunc(n.rankings, func(ranking string) bool { return strings.HasPrefix(ranking, plain) })
 }
 
-// Take notes that a tenant's input has a name that Contested returned.
-func (n *Names) Take(of tenant.ID, plain string) {
+// mayMake reports whether a rule could make a name, with or without an exporter's suffixes after it.
+func (n *Names) mayMake(name string) bool {
+	for end := len(name); end > 0; end = strings.LastIndexByte(name, '_') {
+		name = name[:end]
+		if slices.Contains(n.rankings, name) || n.isOwnName(name) || strings.HasSuffix(name, "_"+RenamedSuffix[1:]) ||
+			slices.ContainsFunc(n.endings, func(ending string) bool { return strings.HasSuffix(name, ending) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// Contested returns those of an input's names that a rule could make too.
+func (n *Names) Contested(m Metric) []StoredName {
+	m.Name, m.Unit = strings.Clone(m.Name[:min(len(m.Name), maxNameBytes)]), m.Unit[:min(len(m.Unit), maxNameBytes)]
+	return slices.DeleteFunc(m.StoredNames(), func(name StoredName) bool { return !n.mayMake(name.Text) })
+}
+
+// Take notes that a tenant's input has names that Contested returned.
+func (n *Names) Take(of tenant.ID, names []StoredName) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.taken.Add(n.id(of, plain), time.Now())
+	for _, name := range names {
+		n.taken.Add(n.id(of, name), time.Now())
+	}
 }
 
 // ForMerge returns the name under which a merge rule's further output can go out.
-func (n *Names) ForMerge(of tenant.ID, name string) string {
-	for plain := PlainName(name); n.isTaken(of, plain) || slices.Contains(n.rankings, plain); plain = PlainName(name) {
-		name += RenamedSuffix
+func (n *Names) ForMerge(of tenant.ID, m Metric) string {
+	for n.isTaken(of, m) || slices.Contains(n.rankings, PlainName(m.Name)) {
+		m.Name += RenamedSuffix
 	}
-	return name
+	return m.Name
 }
 
 // ForRanking returns the name under which all of a ranking's gauges can go out.
-func (n *Names) ForRanking(of tenant.ID, name string) string {
-	for slices.ContainsFunc(rankingNames(name), func(gauge string) bool { return n.isTaken(of, PlainName(gauge)) }) {
+func (n *Names) ForRanking(of tenant.ID, name, unit string) string {
+	for slices.ContainsFunc(rankingNames(name), func(gauge string) bool { return n.isTaken(of, Metric{Name: gauge, Unit: unit, Type: Gauges}) }) {
 		name += RenamedSuffix
 	}
 	return name
 }
 
-func (n *Names) isTaken(of tenant.ID, plain string) bool {
+func (n *Names) isTaken(of tenant.ID, m Metric) bool {
+	names := m.StoredNames()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.taken.Has(n.id(of, plain))
+	return slices.ContainsFunc(names, func(name StoredName) bool { return n.taken.Has(n.id(of, name)) })
 }
 
-func (n *Names) id(of tenant.ID, plain string) attr.ID {
-	return n.seed.Text(attr.MetricName, plain).Plus(n.seed.Text(attr.Tenant, string(of)))
+func (n *Names) id(of tenant.ID, name StoredName) attr.ID {
+	id := n.seed.Text(attr.MetricName, name.Text).Plus(n.seed.Text(attr.Tenant, string(of)))
+	if name.Suffixed {
+		return id.Bind(0, 0)
+	}
+	return id
 }
