@@ -58,6 +58,8 @@ type beginner struct {
 	watched bool
 }
 
+func (b *beginner) point() *batch.Point { return &b.run.Points[b.index] }
+
 // judgeBeginners judges the sender's first points, a run at a time.
 func (v *senderUpdate) judgeBeginners() {
 	// Only now is it sure which export they belong to.
@@ -75,67 +77,104 @@ func (v *senderUpdate) judgeBeginners() {
 	}
 }
 
-func (v *senderUpdate) judgeBeginnersOfRun(beginners []beginner) {
-	m, allowance := v.paceOfRun(), float64(smallAmount)
-	if m == nil {
-		m = &metricPace{}
+// cohort is what the new streams of one metric in one export show together.
+type cohort struct {
+	pace *metricPace
+	// complete says that all the streams of the sender's last export have come again.
+	complete bool
+	// fitsMetric says that their totals are within the metric's pace, and small that they are no spike either.
+	fitsMetric, small bool
+	// allowance is how much may still count at once beside a burst, so that a first error does not wait.
+	allowance float64
+}
+
+func (v *senderUpdate) cohortOf(beginners []beginner) cohort {
+	c := cohort{pace: v.paceOfRun(), complete: v.watch.isComplete(), allowance: smallAmount}
+	if c.pace == nil {
+		c.pace = &metricPace{}
 	}
 	for i := range beginners {
 		if b := &beginners[i]; !b.restart {
-			m.newcomers += b.first.total
+			c.pace.newcomers += b.first.total
 		}
 	}
-	complete := v.watch.isComplete()
-	fitsMetric := m.newcomers <= smallAmount+paceFactor*m.largest
-	allSmall := fitsMetric && (complete || m.newcomers <= paceFactor*smallAmount)
+	c.fitsMetric = c.pace.newcomers <= smallAmount+paceFactor*c.pace.largest
+	c.small = c.fitsMetric && (c.complete || c.pace.newcomers <= paceFactor*smallAmount)
+	return c
+}
 
+// count takes note of a new stream whose total has counted at once.
+func (c *cohort) count(total float64, afterLastExport bool) {
+	c.allowance -= total
+	c.pace.guessed = c.pace.guessed || !afterLastExport && total > 0
+	c.pace.grow(total)
+}
+
+func (v *senderUpdate) judgeBeginnersOfRun(beginners []beginner) {
+	c := v.cohortOf(beginners)
 	for i := range beginners {
 		b := &beginners[i]
-		p := &b.run.Points[b.index]
-		known := b.watched || v.hasContinuing
-		mayHaveSeen := !b.restart && (v.mayHaveEvicted(p) || v.mayHavePassed(p, m, known))
-		a := arrival{
-			restart: b.restart, forgotten: mayHaveSeen || v.wasForgotten(tombstone(p.Stream, p.Start, isDated(p))),
-			knownSender: known && !v.mayHaveMoved(), complete: complete, fitsMetric: fitsMetric,
-			afterLastExport: v.watch != nil && isDated(p) && p.Start >= v.watch.previousTime,
-			// A first error counts at once beside a burst, but not beside streams that may have been renamed.
-			small:      allSmall || complete && b.first.total <= allowance,
-			startingUp: (v.watch == nil || v.watch.exports <= watchedExports) && seconds(v.policy.since/int64(time.Second)).until(v.now) <= patience,
-		}
-		if v.judgeBeginner(b, a); p.Outcome == batch.Counted && !b.restart {
-			allowance, m.guessed = allowance-b.first.total, m.guessed || !a.afterLastExport && b.first.total > 0
-			m.grow(b.first.total)
+		a := v.arrivalOf(b, &c)
+		v.judgeBeginner(b, a)
+		if b.point().Outcome == batch.Counted && !b.restart {
+			c.count(b.first.total, a.afterLastExport)
 		}
 	}
 }
 
+func (v *senderUpdate) arrivalOf(b *beginner, c *cohort) arrival {
+	p, known := b.point(), b.watched || v.hasContinuing
+	mayHaveSeen := !b.restart && (v.mayHaveEvicted(p) || v.mayHavePassed(p, c.pace, known))
+	return arrival{
+		restart:         b.restart,
+		forgotten:       mayHaveSeen || v.wasForgotten(tombstoneOf(p)),
+		knownSender:     known && !v.mayHaveMoved(),
+		afterLastExport: v.watch != nil && isDated(p) && p.Start >= v.watch.previousTime,
+		complete:        c.complete,
+		// Streams that have vanished may have been renamed, so then there is no allowance.
+		small:      c.small || c.complete && b.first.total <= c.allowance,
+		fitsMetric: c.fitsMetric,
+		startingUp: v.isStartingUp(),
+	}
+}
+
+// isStartingUp reports whether the collector has only just started, and has yet to get to know the sender.
+func (v *senderUpdate) isStartingUp() bool {
+	return (v.watch == nil || v.watch.exports <= watchedExports) && seconds(v.policy.since/int64(time.Second)).until(v.now) <= patience
+}
+
 func (v *senderUpdate) judgeBeginner(b *beginner, a arrival) {
-	p := &b.run.Points[b.index]
-	if b.points == 1 && b.continuedBy(p) && v.incarnations.Get(b.key(p.Stream)) == b.incarnation {
+	p := b.point()
+	if key := b.key(p.Stream); b.points == 1 && b.continuedBy(p) && v.incarnations.Get(key) == b.incarnation {
 		result := b.track.first(&b.first, a, &v.evidence)
-		v.carryOut(b.key(p.Stream), b.incarnation, b.index, &result)
+		v.carryOut(key, b.incarnation, b.index, &result)
 		v.payer.charge(&b.entry, b.size())
 		return
 	}
+	result := v.judgeAfterwards(b, a)
+	v.carryOut(attr.ID{}, nil, b.index, &result)
+}
 
-	// Later points of the same request have moved the track on, so there is nothing to wait for.
+// judgeAfterwards judges a first point whose track later points of the same request have moved on. There is nothing to wait for.
+func (v *senderUpdate) judgeAfterwards(b *beginner, a arrival) verdict {
 	var replay track
 	replay.begin(&b.first)
 	result := replay.first(&b.first, a, &v.evidence)
-	if result.waits {
-		if b.continuedBy(p) {
-			v.evidence.vanished = !a.complete
-			gap := secondsBetween(b.first.time, b.time) / float32(b.points-1)
-			rise := (b.amount() - b.first.total) / float64(b.points-1)
-			result = replay.endWait(&observation{start: b.start, time: b.time, total: rise}, gap, &v.evidence)
-		} else {
-			result = replay.timeOut(&v.evidence)
-		}
-		if result.earlier == released {
-			result.counts = whole
-		}
+	switch {
+	case !result.waits:
+		return result
+	case b.continuedBy(b.point()):
+		v.evidence.vanished = !a.complete
+		gap := secondsBetween(b.first.time, b.time) / float32(b.points-1)
+		rise := (b.amount() - b.first.total) / float64(b.points-1)
+		result = replay.answerLate(&observation{start: b.start, time: b.time, total: rise}, gap, &v.evidence)
+	default:
+		result = replay.timeOut(&v.evidence)
 	}
-	v.carryOut(attr.ID{}, nil, b.index, &result)
+	if result.earlier == released {
+		result.counts = whole
+	}
+	return result
 }
 
 // isWatched reports whether a first point is from a process whose last two exports we have

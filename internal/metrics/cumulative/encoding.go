@@ -30,6 +30,51 @@ func decodeRhythm(r *wire.Reader) rhythm {
 	return rhythm{period: readFloat32(r), lastGap: readFloat32(r), onTime: uint16(r.Uint()), missed: uint16(r.Uint()), equalGaps: uint8(r.Uint())}
 }
 
+// flatTrial is the stored fields that the phases of a trial share.
+type flatTrial struct {
+	total         float64
+	seconds       float32
+	rises, others uint8
+	flag          bool
+}
+
+func oneIf(is bool) uint8 {
+	if is {
+		return 1
+	}
+	return 0
+}
+
+func (tr *trial) flatten() flatTrial {
+	switch tr.phase {
+	case oneExport:
+		return flatTrial{seconds: tr.oneExport.covers, others: oneIf(tr.oneExport.flushedTwice), flag: tr.oneExport.underFailover}
+	case newcomer:
+		return flatTrial{total: tr.newcomer.total, rises: oneIf(tr.newcomer.repeated), flag: tr.newcomer.suspect}
+	case fallen:
+		return flatTrial{total: tr.fallen.totalBefore, seconds: tr.fallen.elapsed, rises: tr.fallen.rises, flag: tr.fallen.suspect}
+	case writers:
+		return flatTrial{seconds: tr.writers.sinceHighest, rises: tr.writers.risesInARow, others: tr.writers.pointsBelow}
+	default:
+		return flatTrial{seconds: tr.overtaken.period, rises: 1}
+	}
+}
+
+func (tr *trial) unflatten(f flatTrial) {
+	switch tr.phase {
+	case oneExport:
+		tr.oneExport = oneExportTrial{covers: f.seconds, flushedTwice: f.others > 0, underFailover: f.flag}
+	case newcomer:
+		tr.newcomer = newcomerTrial{total: f.total, repeated: f.rises > 0, suspect: f.flag}
+	case fallen:
+		tr.fallen = fallenTrial{totalBefore: f.total, elapsed: f.seconds, rises: f.rises, suspect: f.flag}
+	case writers:
+		tr.writers.sinceHighest, tr.writers.risesInARow, tr.writers.pointsBelow = f.seconds, f.rises, f.others
+	default:
+		tr.overtaken.period = f.seconds
+	}
+}
+
 // encodeEvidence writes all of a track but its times. A deadline is written as
 // the time that is left, so that time spent down does not count.
 func (t *track) encodeEvidence(w *wire.Writer, now seconds) {
@@ -40,14 +85,15 @@ func (t *track) encodeEvidence(w *wire.Writer, now seconds) {
 	if w.Bool(tr != nil); tr == nil {
 		return
 	}
-	writeUints(w, uint32(tr.phase), uint32(tr.rises), uint32(tr.below), tr.export, uint32(max(tr.deadline, now)-now))
-	writeFloat32(w, tr.span)
-	for _, total := range [...]float64{tr.amount, tr.lowest, tr.previous} {
+	stored := tr.flatten()
+	writeUints(w, uint32(tr.phase), uint32(stored.rises), uint32(stored.others), tr.export, uint32(max(tr.deadline, now)-now))
+	writeFloat32(w, stored.seconds)
+	for _, total := range [...]float64{stored.total, tr.lowest, tr.writers.previous} {
 		w.Float(total)
 	}
-	w.Bool(tr.strict)
-	w.Uint(tr.missing)
-	w.Int(tr.from)
+	w.Bool(stored.flag)
+	w.Uint(tr.overtaken.missing)
+	w.Int(tr.overtaken.from)
 	tr.sender.Encode(w)
 	w.Fixed(tr.service)
 	tr.before.encodeTotals(w)
@@ -63,10 +109,12 @@ func (t *track) decodeEvidence(r *wire.Reader, now seconds, shared *histogram.De
 	if !r.Bool() {
 		return
 	}
-	tr := &trial{phase: phase(r.Uint()), rises: uint8(r.Uint()), below: uint8(r.Uint())}
-	tr.export, tr.deadline, tr.span = uint32(r.Uint()), now+seconds(r.Uint()), readFloat32(r)
-	tr.amount, tr.lowest, tr.previous, tr.strict = r.Float(), r.Float(), r.Float(), r.Bool()
-	tr.missing, tr.from = r.Uint(), r.Int()
+	tr := &trial{phase: phase(r.Uint())}
+	stored := flatTrial{rises: uint8(r.Uint()), others: uint8(r.Uint())}
+	tr.export, tr.deadline, stored.seconds = uint32(r.Uint()), now+seconds(r.Uint()), readFloat32(r)
+	stored.total, tr.lowest, tr.writers.previous, stored.flag = r.Float(), r.Float(), r.Float(), r.Bool()
+	tr.overtaken.missing, tr.overtaken.from = r.Uint(), r.Int()
+	tr.unflatten(stored)
 	tr.sender, tr.service = attr.DecodeID(r), r.Fixed()
 	tr.before.decodeTotals(r, shared)
 	for range r.Len() {

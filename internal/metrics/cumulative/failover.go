@@ -17,24 +17,24 @@ func (t *track) riseUnderFailover(o *observation, gap float32, e *evidence) verd
 	case t.confirmed(), isOneExport(gap, e.servicePeriod):
 		return verdict{counts: increase}
 	default:
-		t.trial = &trial{phase: oneExport, span: gap, strict: true}
+		t.trial = &trial{phase: oneExport, oneExport: oneExportTrial{covers: gap, underFailover: true}}
 		return verdict{counts: increase, waits: true}
 	}
 }
 
 func (t *track) beginOvertaken(o *observation, gap, period float32) verdict {
-	t.trial = &trial{phase: overtaken, from: o.time - int64(gap*1e9), span: period, rises: 1}
+	t.trial = &trial{phase: overtaken, overtaken: overtakenTrial{from: o.time - int64(gap*1e9), period: period}}
 	return t.awaitMissed(o, gap)
 }
 
 // periodsTo returns the number of periods from the start of the first gap to a time.
-func (tr *trial) periodsTo(time int64) float64 {
-	return math.Round(float64(secondsBetween(tr.from, time) / tr.span))
+func (tr *overtakenTrial) periodsTo(time int64) float64 {
+	return math.Round(float64(secondsBetween(tr.from, time) / tr.period))
 }
 
 // awaitMissed makes the increase across a gap wait for the exports in it, which may be in some queue on their way here.
 func (t *track) awaitMissed(o *observation, gap float32) verdict {
-	tr := t.trial
+	tr := &t.trial.overtaken
 	first, end := tr.periodsTo(o.time-int64(gap*1e9))+1, tr.periodsTo(o.time)
 	if end >= mostMisses || first >= end {
 		if tr.missing == 0 {
@@ -53,7 +53,7 @@ func (t *track) whileOvertaken(o *observation, gap float32, e *evidence) verdict
 		v := t.fall(o, gap, e)
 		v.earlier, v.doubt = discarded, doubt.Failover
 		return v
-	case isOneExport(gap, t.trial.span) || o.total == o.baseline:
+	case isOneExport(gap, t.trial.overtaken.period) || o.total == o.baseline:
 		return verdict{counts: increase}
 	default:
 		return t.awaitMissed(o, gap)
@@ -65,10 +65,10 @@ func (t *track) late(o *observation) verdict {
 	if o.time == t.time && o.total < o.baseline {
 		return verdict{doubt: doubt.SeveralWriters}
 	}
-	tr := t.trial
-	if tr == nil || tr.phase != overtaken {
+	if t.trial == nil || t.trial.phase != overtaken {
 		return verdict{}
 	}
+	tr := &t.trial.overtaken
 	if slot := tr.periodsTo(o.time); slot > 0 && slot < mostMisses {
 		tr.missing &^= 1 << int(slot)
 	}

@@ -70,13 +70,13 @@ func (t *track) first(o *observation, a arrival, e *evidence) verdict {
 		if a.small || young && (a.afterLastExport || a.complete) {
 			return verdict{counts: whole}
 		}
-		t.trial = &trial{phase: newcomer, amount: o.total, strict: !young && !a.fitsMetric}
+		t.trial = &trial{phase: newcomer, newcomer: newcomerTrial{total: o.total, suspect: !young && !a.fitsMetric}}
 	case (a.restart || young) && (!e.failover || isOneExport(o.age(), cmp.Or(t.period, e.servicePeriod))):
 		return verdict{counts: whole}
 	case a.restart && t.period > 0:
 		return unproven(o, doubt.Failover)
 	case o.total > 0 && (a.restart || e.beganAfterUs(o) && !e.restamped):
-		t.trial = &trial{phase: oneExport, span: o.age(), strict: e.failover}
+		t.trial = &trial{phase: oneExport, oneExport: oneExportTrial{covers: o.age(), underFailover: e.failover}}
 	case a.startingUp:
 		return verdict{}
 	default:
@@ -93,60 +93,49 @@ func unproven(o *observation, reason doubt.Reason) verdict {
 	return verdict{doubt: reason}
 }
 
-// endWait answers a question about an earlier point, now that the next has come.
-func (t *track) endWait(o *observation, gap float32, e *evidence) verdict {
-	tr := t.trial
-	t.trial = nil
-	if tr.phase == oneExport {
-		// Under failover this gap may hide exports too.
-		if tr.strict && e.servicePeriod > 0 {
-			gap = min(gap, e.servicePeriod)
-		}
-		return tr.answer(o.step == histogram.Rose && isOneExport(tr.span, gap))
+// afterOneExport judges the point after an amount that may be from several exports.
+func (t *track) afterOneExport(o *observation, gap float32, e *evidence) verdict {
+	tr := &t.trial.oneExport
+	if !tr.flushedTwice && gap < shortLife && gap < tr.covers/lateFactor && o.step == histogram.Rose {
+		// A process that ends may flush twice, which shows no period.
+		tr.flushedTwice = true
+		return verdict{counts: increase}
 	}
-	rise := o.total - o.baseline
+	return t.resume(t.trial.answer(tr.wasOne(o, gap, e)), o, gap, e)
+}
+
+func (tr *oneExportTrial) wasOne(next *observation, gap float32, e *evidence) bool {
+	if tr.underFailover && e.servicePeriod > 0 {
+		// This gap may hide exports too.
+		gap = min(gap, e.servicePeriod)
+	}
+	return next.step == histogram.Rose && isOneExport(tr.covers, gap)
+}
+
+// afterNewcomer judges the second point of a known sender's large new stream.
+func (t *track) afterNewcomer(o *observation, gap float32, e *evidence) verdict {
+	tr := &t.trial.newcomer
+	if gap < 1 && o.step == histogram.Rose && o.total == o.baseline {
+		// The same total moments later shows no pace.
+		tr.repeated = tr.repeated || !o.paired
+		return verdict{counts: increase}
+	}
+	return t.resume(t.trial.answer(t.wasBurst(o, gap, e)), o, gap, e)
+}
+
+// wasBurst reports whether a newcomer's first total was new, and not what its pace makes in a lifetime.
+func (t *track) wasBurst(next *observation, gap float32, e *evidence) bool {
+	tr, rise := &t.trial.newcomer, next.total-next.baseline
 	// With no start time, any pace could have made the total.
-	explained := rise > 0 && (!t.dated || e.restamped || tr.amount*float64(gap) <= paceFactor*rise*float64(o.age()))
-	isLifetime := tr.strict && explained && tr.amount > paceFactor*rise
-	return tr.answer(o.step == histogram.Rose && !e.vanished && !isLifetime)
+	explained := rise > 0 && (!t.dated || e.restamped || tr.total*float64(gap) <= paceFactor*rise*float64(next.age()))
+	isLifetime := tr.suspect && explained && tr.total > paceFactor*rise
+	return next.step == histogram.Rose && !e.vanished && !isLifetime
 }
 
-// timeOut answers the open question when no next point has come.
-func (t *track) timeOut(e *evidence) verdict {
-	tr := t.trial
-	if tr.phase == fallen && tr.rises == 0 {
-		// The next point may still undo the fall.
-		return verdict{earlier: discarded, doubt: doubt.Fall}
+// answerLate is for a first point whose stream has moved on within the same request. next has the mean rise and gap since then.
+func (t *track) answerLate(next *observation, gap float32, e *evidence) verdict {
+	if t.trial.phase == oneExport {
+		return t.trial.answer(t.trial.oneExport.wasOne(next, gap, e))
 	}
-	if tr.phase == fallen {
-		// It may still be undone.
-		return verdict{earlier: released}
-	}
-	t.trial = nil
-	switch {
-	case tr.phase == overtaken:
-		return verdict{earlier: discarded, doubt: doubt.Failover}
-	case tr.phase == nearStart:
-		return verdict{earlier: released}
-	case tr.phase == newcomer && tr.strict && !e.vanished:
-		return verdict{earlier: released, doubt: doubt.LastExport}
-	case tr.phase == newcomer:
-		return tr.answer(!e.vanished)
-	case tr.strict:
-		return tr.answer(isOneExport(tr.span, cmp.Or(e.servicePeriod, defaultPeriod)))
-	default:
-		// It was a job, unless its service would have exported long before.
-		return tr.answer(e.servicePeriod == 0 || tr.span <= periodsOfAJob*e.servicePeriod)
-	}
-}
-
-func (tr *trial) answer(counts bool) verdict {
-	switch {
-	case counts:
-		return verdict{earlier: released}
-	case tr.phase == oneExport && tr.strict:
-		return verdict{earlier: discarded, doubt: doubt.Failover}
-	default:
-		return verdict{earlier: discarded, doubt: doubt.FirstPoint}
-	}
+	return t.trial.answer(t.wasBurst(next, gap, e))
 }

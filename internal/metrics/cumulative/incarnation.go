@@ -269,5 +269,5 @@ func (v *senderUpdate) begin(l *incarnation, index int, restart bool) {
 }
 
 func (v *senderUpdate) forgetPoint(p *batch.Point) {
-	v.forget(tombstone(p.Stream, p.Start, isDated(p)), v.now)
+	v.forget(tombstoneOf(p), v.now)
 }

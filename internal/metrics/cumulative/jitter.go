@@ -102,10 +102,8 @@ func (t *track) afterNearStart(o *observation, gap float32, e *evidence) verdict
 	if !isTimer && o.start != t.start && o.step == histogram.Rose {
 		return verdict{counts: increase}
 	}
-	t.trial = nil
-	v := t.steady(o, gap, e)
-	if v.earlier = released; isTimer {
-		v.earlier = refuted
+	if isTimer {
+		return t.resume(verdict{earlier: refuted}, o, gap, e)
 	}
-	return v
+	return t.resume(verdict{earlier: released}, o, gap, e)
 }

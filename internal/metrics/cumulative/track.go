@@ -1,6 +1,7 @@
 package cumulative
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
@@ -23,8 +24,8 @@ const (
 // track is the state machine that judges the points of one incarnation of a stream. It sees only
 // times and totals, and says in a verdict what to do with the point. docs/architecture.md draws its states.
 //
-// first.go judges a first point, start.go and jitter.go a new start time, fall.go a total that falls,
-// and failover.go an increase that another collector may have seen.
+// first.go judges a first point, start.go and jitter.go a new start time, fall.go and writers.go a total that
+// falls, and failover.go an increase that another collector may have seen.
 type track struct {
 	start, time int64
 	// trial is nil while the stream is steady.
@@ -40,46 +41,6 @@ type track struct {
 	points, jitters uint8
 	// dated says that start is a real start time.
 	dated bool
-}
-
-// phase is the question that a trial is to answer. Stored state depends on the values.
-type phase uint8
-
-const (
-	// oneExport asks whether an amount is from a single export, so that no other collector has counted it.
-	oneExport phase = iota + 1
-	// newcomer asks whether a known sender's large new stream is a burst, or a lifetime's total.
-	newcomer
-	// fallen asks whether a fall was a restart.
-	fallen
-	// writers asks when several processes will stop writing the stream.
-	writers
-	// nearStart asks whether start times that are close were those of one sender.
-	nearStart
-	// overtaken asks whether missed exports are only late, and not with another collector.
-	overtaken
-	phases
-)
-
-// trial is what a track knows while a question is open.
-type trial struct {
-	phase phase
-	// span is the seconds that the amount covers, or that have passed since a fall or since the highest total, or a period.
-	span float32
-	// amount is the first total of a newcomer, or the total before a fall.
-	amount float64
-	// lowest and previous are totals since the first fall.
-	lowest, previous float64
-	// rises counts the points that bear an amount out, and below those since the highest total, or that told nothing.
-	rises, below uint8
-	// missing has a bit for each period since from whose export has not come.
-	missing uint64
-	from    int64
-	// strict says that an amount which nothing bears out does not count at once, nor when the wait runs out.
-	strict bool
-
-	// The machine never reads what the tracker keeps for it.
-	kept
 }
 
 // observation is a point as the machine sees it.
@@ -216,22 +177,18 @@ func (t *track) next(o *observation, e *evidence) verdict {
 		return t.whileOvertaken(o, gap, e)
 	case t.trial.phase == nearStart:
 		return t.afterNearStart(o, gap, e)
-	case t.trial.phase == oneExport && t.trial.below == 0 && gap < shortLife && gap < t.trial.span/lateFactor && o.step == histogram.Rose:
-		// A process that ends may flush twice, which shows no period.
-		t.trial.below = 1
-		return verdict{counts: increase}
-	case t.trial.phase == newcomer && gap < 1 && o.step == histogram.Rose && o.total == o.baseline:
-		// The same total moments later shows no pace.
-		if !o.paired {
-			t.trial.rises = 1
-		}
-		return verdict{counts: increase}
+	case t.trial.phase == oneExport:
+		return t.afterOneExport(o, gap, e)
+	default:
+		return t.afterNewcomer(o, gap, e)
 	}
-	answer := t.endWait(o, gap, e)
+}
+
+// resume closes the trial with an answer about what waits, and judges the point as a steady stream's.
+func (t *track) resume(answer verdict, o *observation, gap float32, e *evidence) verdict {
+	t.trial = nil
 	v := t.steady(o, gap, e)
-	if v.earlier = answer.earlier; v.doubt == doubt.None {
-		v.doubt = answer.doubt
-	}
+	v.earlier, v.doubt = answer.earlier, cmp.Or(v.doubt, answer.doubt)
 	return v
 }
 

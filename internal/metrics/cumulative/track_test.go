@@ -208,11 +208,27 @@ func TestRhythm(t *testing.T) {
 }
 
 func TestATrackIsStoredWhole(t *testing.T) {
-	l := old(9000).then(9050, 4000, 4050)
+	moved := newLedger(true)
+	moved.servicePeriod = 15
+	moved.begin(weStarted+1, weStarted+15*second, 100, arrival{}).then(200, 300).after(45, 600)
+	job := newLedger(true).begin(weStarted+1, weStarted+999*second, 500, arrival{})
+	job.after(1, 500)
+	burst := newLedger(false).begin(longAgo, weStarted, 5000, arrival{knownSender: true})
+	burst.after(0, 5000)
+	for open, l := range map[phase]*ledger{
+		oneExport: job, newcomer: burst, overtaken: moved,
+		fallen: old(9000).then(9050, 4000, 4050), writers: old(9000).then(9050, 4000, 9150, 4010, 4020),
+	} {
+		require.Equal(t, open, l.trial.phase)
+		assertStoredWhole(t, l)
+	}
+}
+
+func assertStoredWhole(t *testing.T, l *ledger) {
 	l.trial.deadline, l.trial.export, l.trial.service = 1100, 7, 99
 	var w wire.Writer
 	l.encodeEvidence(&w, 1000)
-	restored, r := track{start: l.start, time: l.time}, wire.NewReader(w)
+	restored, r := track{start: l.start, time: l.time, dated: l.dated}, wire.NewReader(w)
 	restored.decodeEvidence(r, 5000, &histogram.Decoder{})
 	require.NoError(t, r.Err())
 	assert.Equal(t, seconds(5100), restored.trial.deadline, "time spent down does not count")

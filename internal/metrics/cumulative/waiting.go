@@ -42,7 +42,7 @@ func (v *senderUpdate) wait(key attr.ID, l *incarnation, index int) {
 // holdTotals makes the totals that a point was measured from wait, under the point's attributes.
 func (v *senderUpdate) holdTotals(key attr.ID, l *incarnation, index int, before *totals) {
 	if l.trial == nil {
-		l.trial = &trial{phase: nearStart, rises: 1}
+		l.trial = &trial{phase: nearStart}
 	}
 	p := &v.run.Points[index]
 	own := *p
@@ -119,7 +119,7 @@ func (t *Tracker) Settle(now time.Time, lastChance bool) (verdicts Verdicts, wai
 			switch tr := l.trial; {
 			case tr == nil || len(tr.held) == 0:
 				delete(s.waiting, l)
-			case t.isOverdue(l, secondsOf(now)), lastChance && tr.rises > 0:
+			case t.isOverdue(l, secondsOf(now)), lastChance && tr.isBorneOut():
 				s.preserve(key, l)
 				t.timeOut(s, l, &decided)
 			default:
@@ -137,7 +137,7 @@ func (t *Tracker) isOverdue(l *incarnation, now seconds) bool {
 	switch tr := l.trial; {
 	case tr.phase != fallen:
 		return now >= tr.deadline
-	case tr.rises > 0:
+	case tr.fallen.rises > 0:
 		return l.seen.until(now) >= min(silenceOf(l.period), t.settings.TTL)
 	default:
 		return l.seen.until(now) >= min(silencesUnconfirmed*silenceOf(l.period), t.settings.TTL)
