@@ -114,14 +114,15 @@ type identity struct {
 func New(settings Settings) *Engine {
 	cfg, warnings := settings.Config, telemetry.RateLimited(settings.Logger)
 	ledger := settings.Limits.Budget(settings.Kind, settings.ID).NewLedger()
+	doubts := doubt.NewLog(warnings)
 	e := &Engine{
 		settings: settings,
 		rules:    rule.NewSet(cfg.Merge, cfg.TopK, float64(cfg.RelativeAccuracy), int(cfg.BinLimit), settings.DroppedByDefault),
 		warnings: warnings,
 		tenants:  tenant.NewTable(cfg.Tenants, settings.Limits.SeriesTTL),
 		memory:   ledger,
-		doubts:   doubt.NewLog(warnings),
-		repeats:  newRepeats(ledger.Capacity()),
+		doubts:   doubts,
+		repeats:  newRepeats(ledger.Capacity(), doubts),
 		outbox:   outbox.New(outbox.ToMetrics(settings.Next), warnings),
 	}
 	e.mismatches = mismatch.NewFinder(e.rules, settings.Signal == pipeline.SignalMetrics.String(), settings.Events.Values)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
+	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/state"
 	"github.com/otelsketch/otelsketch/internal/platform/wire"
@@ -27,6 +28,7 @@ const (
 // Cumulative points need none of this: a repeat adds no increase.
 type repeats struct {
 	capacity int
+	doubts   *doubt.Log
 
 	mu sync.Mutex
 	// counted has the fingerprints that only a repeat can have again.
@@ -41,31 +43,40 @@ type repeats struct {
 	frozenExpected [2]map[attr.ID]int
 }
 
-func newRepeats(budget int64) *repeats {
+func newRepeats(budget int64, doubts *doubt.Log) *repeats {
 	capacity := int(min(repeatCapacity, budget/repeatShare/attr.RecentBytesPerID))
-	return &repeats{capacity: capacity, counted: attr.NewRecentSet(capacity, repeatSpan), expected: [2]map[attr.ID]int{{}, {}}}
+	return &repeats{capacity: capacity, doubts: doubts, counted: attr.NewRecentSet(capacity, repeatSpan), expected: [2]map[attr.ID]int{{}, {}}}
 }
 
 // find marks what came before: in an earlier request, or in this one if a batcher has joined a request and its retry.
-// Equal single points of one request all count, since they may have lost the attribute that told them apart.
 // mayReturn says that this request's sender gets an error, or no answer.
 func (r *repeats) find(b *batch.Batch, mayReturn bool, now time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range b.Senders {
-		s := &b.Senders[i]
-		if s.Fingerprint != (attr.ID{}) && (s.Unique && r.counted.Has(s.Fingerprint) || !s.Unique && r.takeExpected(s.Fingerprint, now)) {
+		switch s := &b.Senders[i]; {
+		case s.Fingerprint == attr.ID{}:
+		case !s.Unique:
+			if r.takeExpected(s.Fingerprint, now) {
+				s.SetDuplicate()
+			}
+		case r.counted.Has(s.Fingerprint):
 			s.SetDuplicate()
-		} else if s.Unique && s.Fingerprint != (attr.ID{}) && (len(s.Runs) > 1 || len(s.Runs) == 1 && len(s.Runs[0].Points) > 1) {
+			r.counted.Add(s.Fingerprint, now)
+		case !mayHaveLookalike(s):
 			r.counted.Add(s.Fingerprint, now)
 		}
 	}
+	// The rest are remembered only now, so that they do not take each other for repeats.
 	for i := range b.Senders {
 		switch s := &b.Senders[i]; {
 		case s.Fingerprint == attr.ID{}:
-		case s.Unique:
+		case s.Unique && mayHaveLookalike(s):
+			if s.Runs[0].Points[0].Outcome == batch.Counted && r.counted.Has(s.Fingerprint) {
+				r.doubts.Add(doubt.Case{Reason: doubt.EqualPoints, Tenant: b.Tenant, Service: s.Service, Metric: s.Runs[0].Name}, 1)
+			}
 			r.counted.Add(s.Fingerprint, now)
-		case mayReturn:
+		case !s.Unique && mayReturn:
 			r.expect(s.Fingerprint, now)
 		}
 	}
@@ -74,6 +85,16 @@ func (r *repeats) find(b *batch.Batch, mayReturn bool, now time.Time) {
 		ranking.Duplicate = r.counted.Has(ranking.Fingerprint)
 		r.counted.Add(ranking.Fingerprint, now)
 	}
+}
+
+// mayHaveLookalike reports whether another sender of the same request could have the same content, having
+// lost the attribute that told the two apart. That takes a lone delta, which is not of one instance's interval.
+func mayHaveLookalike(s *batch.Sender) bool {
+	if len(s.Runs) != 1 || len(s.Runs[0].Points) != 1 || s.Runs[0].Raw {
+		return false
+	}
+	p := &s.Runs[0].Points[0]
+	return s.Instance == attr.ID{} || p.Start == 0 || p.Start >= p.Time
 }
 
 func (r *repeats) expect(fingerprint attr.ID, now time.Time) {

@@ -179,3 +179,27 @@ func TestAFallThatIsUndoneAfterARestartWithStorageCountsNoLifetime(t *testing.T)
 		assert.Equal(t, map[string]float64{"a requests": 60}, w.counted)
 	})
 }
+
+func TestADriftingStartIsFollowedAcrossAReloadAndARestart(t *testing.T) {
+	forSeeds(t, 20, func(t *testing.T, seed uint64) {
+		random := rand.New(rand.NewPCG(seed, 14))
+		w := startWatchedMerger(t, sendersConfig, seed%2 == 0)
+		if w.Service != nil {
+			w.Service.HungUp = true
+		}
+		period, restartAfter, total := []float64{10, 15, 60}[random.IntN(3)], random.IntN(4), 0
+		drift := 1.1 + random.Float64()*period/4
+		for export := range 30 {
+			w.at(1 + period*float64(export+1))
+			total += 1 + random.IntN(500)
+			w.send(linePoint(t, "cumulative requests (service.name=a) %v.. value=%d", 1+drift*float64(export), total))
+			if export == restartAfter || export == 20 {
+				w.startAgain()
+			}
+		}
+		w.at(3000)
+		w.stop()
+		assert.Equal(t, map[string]float64{"a requests": float64(total)}, w.counted)
+		assert.Equal(t, map[string][]string{"a requests": {"new_start"}}, w.doubts)
+	})
+}

@@ -147,12 +147,11 @@ func (v *senderUpdate) judgeBeginner(b *beginner, a arrival) {
 	p := b.point()
 	if key := b.key(p.Stream); b.points == 1 && b.continuedBy(p) && v.incarnations.Get(key) == b.incarnation {
 		result := b.track.first(&b.first, a, &v.evidence)
-		v.carryOut(key, b.incarnation, b.index, &result)
+		v.carryOut(key, b.incarnation, b.index, result)
 		v.payer.charge(&b.entry, b.size())
 		return
 	}
-	result := v.judgeAfterwards(b, a)
-	v.carryOut(attr.ID{}, nil, b.index, &result)
+	v.carryOut(attr.ID{}, nil, b.index, v.judgeAfterwards(b, a))
 }
 
 // judgeAfterwards judges a first point whose track later points of the same request have moved on. There is nothing to wait for.
@@ -161,7 +160,7 @@ func (v *senderUpdate) judgeAfterwards(b *beginner, a arrival) verdict {
 	replay.begin(&b.first)
 	result := replay.first(&b.first, a, &v.evidence)
 	switch {
-	case !result.waits:
+	case !result.does(wait):
 		return result
 	case b.continuedBy(b.point()):
 		v.evidence.vanished = !a.complete

@@ -18,7 +18,7 @@ func (t *track) riseUnderFailover(o *observation, gap float32, e *evidence) verd
 		return verdict{counts: increase}
 	default:
 		t.trial = &trial{phase: oneExport, oneExport: oneExportTrial{covers: gap, underFailover: true}}
-		return verdict{counts: increase, waits: true}
+		return verdict{counts: increase, also: wait}
 	}
 }
 
@@ -43,7 +43,7 @@ func (t *track) awaitMissed(o *observation, gap float32) verdict {
 		return verdict{doubt: doubt.Failover}
 	}
 	tr.missing |= 1<<int(end) - 1<<int(first)
-	return verdict{counts: increase, waits: true}
+	return verdict{counts: increase, also: wait}
 }
 
 func (t *track) whileOvertaken(o *observation, gap float32, e *evidence) verdict {

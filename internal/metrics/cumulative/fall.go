@@ -40,14 +40,14 @@ func (t *track) fall(o *observation, gap float32, e *evidence) verdict {
 		if !t.isPlausible(o.baseline-o.total, gap) {
 			t.trial = newWritersTrial(o)
 		}
-		return verdict{keepBaseline: true, doubt: doubt.Fall}
+		return verdict{also: keepBaseline, doubt: doubt.Fall}
 	case !o.isDip():
 		t.falls |= 1
 	}
 
 	if bits.OnesCount16(t.falls) >= frequentFalls {
 		t.trial = newWritersTrial(o)
-		return verdict{keepBaseline: o.total < o.baseline, doubt: doubt.SeveralWriters}
+		return verdict{also: keepBaseline.when(o.total < o.baseline), doubt: doubt.SeveralWriters}
 	}
 	t.trial = &trial{phase: fallen, lowest: o.total, fallen: fallenTrial{totalBefore: o.baseline, suspect: t.dated || !t.isPlausible(o.total, gap)}}
 	return t.restartByFall(gap, e)
@@ -56,13 +56,13 @@ func (t *track) fall(o *observation, gap float32, e *evidence) verdict {
 func (t *track) restartByFall(gap float32, e *evidence) verdict {
 	switch {
 	case t.dated:
-		return verdict{setAside: true, doubt: doubt.Fall}
+		return verdict{also: setAside, doubt: doubt.Fall}
 	case e.firstPoint == AlwaysBaseline:
-		return verdict{setAside: true}
+		return verdict{also: setAside}
 	case e.failover && !isOneExport(gap, t.period):
-		return verdict{setAside: true, doubt: doubt.Failover}
+		return verdict{also: setAside, doubt: doubt.Failover}
 	default:
-		return verdict{setAside: true, counts: whole, waits: t.trial.fallen.suspect}
+		return verdict{also: setAside | wait.when(t.trial.fallen.suspect), counts: whole}
 	}
 }
 
@@ -75,9 +75,9 @@ func (t *track) afterFall(o *observation, gap float32, e *evidence) verdict {
 		return t.undoFall(o)
 	case o.step == histogram.Rose:
 	case o.isDip() && !t.dated && t.isPlausible(o.baseline-o.total, gap):
-		return verdict{keepBaseline: true, doubt: doubt.Fall}
+		return verdict{also: keepBaseline, doubt: doubt.Fall}
 	case tr.suspect && o.step == histogram.Fell && (tr.rises == 0 || !t.isNewWriter(o, gap)):
-		v := verdict{earlier: discarded, goBack: tr.totalBefore > o.baseline, keepBaseline: true, doubt: doubt.SeveralWriters}
+		v := verdict{earlier: discarded, also: goBack.when(tr.totalBefore > o.baseline) | keepBaseline, doubt: doubt.SeveralWriters}
 		t.trial.lowest = min(t.trial.lowest, o.total)
 		t.trial.turnToWriters(writersTrial{previous: o.total, sinceHighest: tr.elapsed, pointsBelow: 1})
 		return v
@@ -97,7 +97,7 @@ func (t *track) afterFall(o *observation, gap float32, e *evidence) verdict {
 		t.learnPace(o.total-o.baseline, gap)
 		return verdict{counts: increase, earlier: released}
 	default:
-		return verdict{counts: increase, waits: tr.suspect && !t.isPlausible(o.total-o.baseline, gap)}
+		return verdict{counts: increase, also: wait.when(tr.suspect && !t.isPlausible(o.total-o.baseline, gap))}
 	}
 }
 
@@ -117,13 +117,13 @@ func (t *track) undoes(o *observation, gap float32) bool {
 
 func (t *track) undoFall(o *observation) verdict {
 	before, elapsed := t.trial.fallen.totalBefore, t.trial.fallen.elapsed
-	v := verdict{earlier: discarded, goBack: true, counts: increase}
+	v := verdict{earlier: discarded, also: goBack, counts: increase}
 	if depth := before - t.trial.lowest; o.total >= before && depth < slight*before && t.isPlausible(depth, elapsed) {
 		t.trial = nil
 		return v
 	}
-	v.doubt, v.keepBaseline = doubt.SeveralWriters, o.total < before
-	if v.keepBaseline || !t.isRiseOfHighest(o.total-before, o.total, 2*elapsed) {
+	v.doubt, v.also = doubt.SeveralWriters, goBack|keepBaseline.when(o.total < before)
+	if o.total < before || !t.isRiseOfHighest(o.total-before, o.total, 2*elapsed) {
 		v.counts = nothing
 	}
 	t.trial.turnToWriters(writersTrial{previous: o.total})

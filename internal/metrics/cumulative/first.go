@@ -82,7 +82,7 @@ func (t *track) first(o *observation, a arrival, e *evidence) verdict {
 	default:
 		return unproven(o, doubt.FirstPoint)
 	}
-	return verdict{counts: whole, waits: true}
+	return verdict{counts: whole, also: wait}
 }
 
 // unproven makes a point a baseline. If its total is zero, nothing is lost.

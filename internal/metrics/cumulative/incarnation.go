@@ -89,7 +89,8 @@ func (v *senderUpdate) carryOn(l *incarnation, index int, retire bool) {
 
 // compareWith returns a point as l's track sees it.
 func (v *senderUpdate) compareWith(l *incarnation, p *batch.Point) *observation {
-	o := v.observe(l, p)
+	var o observation
+	v.observe(&o, l, p)
 	o.step = l.compare(p, v.run.Kind)
 	return &o
 }
@@ -101,7 +102,8 @@ func (v *senderUpdate) takeJitter(key attr.ID, l *incarnation, index int) bool {
 	if v.evidence.servicePeriod == 0 && l.jitters < jittersToTrust {
 		v.evidence.servicePeriod = v.services.periodOf(v.service())
 	}
-	kin := l.relateNear(v.compareWith(l, p), &v.evidence, v.hasTwins())
+	v.evidence.hasTwins = v.hasTwins()
+	kin := l.relateNear(v.compareWith(l, p), &v.evidence)
 	if kin != jittered && kin != perhapsJittered {
 		v.partFromTwin(l, p, kin)
 		return false
@@ -138,7 +140,7 @@ func (v *senderUpdate) partFromTwin(l *incarnation, p *batch.Point, kin kinship)
 		return
 	}
 	if l.jitters, l.firstStart = 0, uint32(l.start); l.trial != nil && l.trial.phase == nearStart {
-		v.decided.take(l.trial, &verdict{earlier: refuted})
+		v.decided.take(l.trial, verdict{earlier: refuted})
 		l.trial = nil
 	}
 }
@@ -162,6 +164,7 @@ func (v *senderUpdate) changeStart(latest *incarnation, index int) {
 		v.carryOn(latest, index, false)
 	case v.sender.Paired:
 		p.Outcome = batch.Stale
+	case kin == twin && v.takeDrift(latest, index):
 	default:
 		if kin == twin {
 			v.noteTwins()
@@ -256,7 +259,8 @@ func (v *senderUpdate) begin(l *incarnation, index int, restart bool) {
 		v.forgetPoint(p)
 		return
 	}
-	o := v.observe(l, p)
+	var o observation
+	v.observe(&o, l, p)
 	l.begin(&o)
 	if l.set(p, v.run.Kind); l.period == 0 && v.watch != nil && v.watch.confirmed() {
 		l.period = v.watch.period

@@ -28,7 +28,7 @@ func (t *track) isNearStart(start int64) bool {
 }
 
 // relateNear judges a start time that is within the reach of jitter. It may as well be that of a twin, or of the next of many jobs.
-func (t *track) relateNear(o *observation, e *evidence, hasTwins bool) kinship {
+func (t *track) relateNear(o *observation, e *evidence) kinship {
 	var (
 		young, gap = e.isYoung(o), t.gapTo(o)
 		rounded    = distance(o.start, t.start) <= roundingJitter
@@ -39,11 +39,11 @@ func (t *track) relateNear(o *observation, e *evidence, hasTwins bool) kinship {
 	switch {
 	case t.comesBack(o):
 		return t.relateReturning(o, young)
-	case hasTwins && t.points > 1 && t.jitters == 0 && !rounded:
+	case e.hasTwins && t.points > 1 && t.jitters == 0 && !rounded:
 		// Its own start time has held still.
 		return twin
-	case t.jitters >= jittersToTrust && (couldBeOwn || !hasTwins),
-		couldBeOwn && rounded && !hasTwins && gap >= moment,
+	case t.jitters >= jittersToTrust && (couldBeOwn || !e.hasTwins),
+		couldBeOwn && rounded && !e.hasTwins && gap >= moment,
 		couldBeOwn && t.isAnotherExport(o) && (!young || t.isOnTime(gap, e)):
 		return jittered
 	case t.jitters > 0 && rise == 0 && (o.time <= t.time || o.paired):
@@ -98,7 +98,7 @@ func (t *track) isOnTime(gap float32, e *evidence) bool {
 // afterNearStart judges the point after one that may have been jitter. That one's rise has
 // counted, and the total before it waits: it counts too if the two were different senders'.
 func (t *track) afterNearStart(o *observation, gap float32, e *evidence) verdict {
-	isTimer := t.equalGaps > 0 && o.total > o.baseline || t.jitters >= jittersToTrust
+	isTimer := t.equalGaps > 0 && o.total > o.baseline || t.jitters >= jittersToTrust || t.drifts >= driftsToTrust
 	if !isTimer && o.start != t.start && o.step == histogram.Rose {
 		return verdict{counts: increase}
 	}

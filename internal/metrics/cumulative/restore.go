@@ -62,6 +62,9 @@ func (from *restorer) decodeIncarnation(r state.Record, now seconds) incarnation
 	if r.HasMore() {
 		l.ended, l.mayBeJob = r.Bool(), r.Bool()
 		l.decodeEvidence(r.Reader, now, &from.shared)
+		if r.HasMore() {
+			l.drifts = uint8(r.Uint())
+		}
 	} else {
 		// Format version 1 has no evidence but the period, which is 0 after one point.
 		dated, points := l.dated, uint8(1+min(l.period, 1))

@@ -64,7 +64,9 @@ func (r *rhythm) missesAtRandom() bool {
 	return r.missed&1 != 0 && r.confirmed() && bits.OnesCount16(r.missed) >= randomMisses
 }
 
-func isNear(a, b, period float32) bool { return max(a-b, b-a) <= gapTolerance*period }
+func isNear(a, b, period float32) bool {
+	return a-b <= gapTolerance*period && b-a <= gapTolerance*period
+}
 
 func isMultiple(long, period float32) bool {
 	times := float32(math.Round(float64(long / period)))

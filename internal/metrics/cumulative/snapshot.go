@@ -69,6 +69,7 @@ func (s *snapshot) encodeIncarnation(key attr.ID, l *incarnation) {
 		w.Bool(l.ended)
 		w.Bool(l.mayBeJob)
 		l.encodeEvidence(w, s.frozen)
+		w.Uint(uint64(l.drifts))
 	})
 }
 

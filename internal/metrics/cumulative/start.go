@@ -12,6 +12,9 @@ const (
 	// jittered is the same incarnation, whose start time wavers. perhapsJittered may instead be the next of some jobs.
 	jittered kinship = iota
 	perhapsJittered
+	// drifted is the same incarnation, whose start time moves further than that. perhapsDrifted may instead be a twin.
+	drifted
+	perhapsDrifted
 	// restamped is the same incarnation, to which a scraper has given a new start time.
 	restamped
 	restarted

@@ -24,7 +24,7 @@ const (
 // track is the state machine that judges the points of one incarnation of a stream. It sees only
 // times and totals, and says in a verdict what to do with the point. docs/architecture.md draws its states.
 //
-// first.go judges a first point, start.go and jitter.go a new start time, fall.go and writers.go a total that
+// first.go judges a first point, start.go, jitter.go and drift.go a new start time, fall.go and writers.go a total that
 // falls, and failover.go an increase that another collector may have seen.
 type track struct {
 	start, time int64
@@ -37,8 +37,8 @@ type track struct {
 	firstStart uint32
 	// falls has a bit for each of the last 16 points.
 	falls uint16
-	// points and jitters stop counting at their maximum.
-	points, jitters uint8
+	// points, jitters and drifts stop counting at their maximum.
+	points, jitters, drifts uint8
 	// dated says that start is a real start time.
 	dated bool
 }
@@ -66,38 +66,8 @@ type evidence struct {
 	vanished bool
 	// restamped says that the sender's start times are a scraper's, and say nothing of a stream's age.
 	restamped bool
-}
-
-// share is how much of a point counts.
-type share uint8
-
-const (
-	nothing share = iota
-	increase
-	whole
-)
-
-// fate is what becomes of the amounts that wait.
-type fate uint8
-
-const (
-	undecided fate = iota
-	released
-	discarded
-	// refuted is discarded with no doubt left.
-	refuted
-)
-
-// verdict says what to do with a point. Unless it says otherwise, the point becomes the baseline.
-type verdict struct {
-	counts share
-	// waits holds what counts until a later verdict releases it.
-	waits   bool
-	earlier fate
-	// setAside keeps a copy of the baseline, and goBack returns to that copy before all else.
-	setAside, goBack bool
-	keepBaseline     bool
-	doubt            doubt.Reason
+	// hasTwins says that several processes send the resource. It is set for a new start time, and while a trial is open.
+	hasTwins bool
 }
 
 // begin starts the track at its first point. It keeps the pace and period of an earlier incarnation.
@@ -122,11 +92,22 @@ func (t *track) isPlausible(amount float64, span float32) bool {
 }
 
 func (t *track) learnPace(amount float64, span float32) {
-	t.pace = max(t.pace, float32(amount)/t.stretch(span))
+	if pace := float32(amount) / t.stretch(span); pace > t.pace {
+		t.pace = pace
+	}
 }
 
 // stretch keeps two points that are moments apart from passing for a great pace.
-func (t *track) stretch(span float32) float32 { return max(span, t.period, 1) }
+// It runs for every point, and the built-in max is slow for floats.
+func (t *track) stretch(span float32) float32 {
+	if span < t.period {
+		span = t.period
+	}
+	if span < 1 {
+		return 1
+	}
+	return span
+}
 
 // accepts reports whether a point is newer than the last. setRight says that the sender's clock has left our future.
 func (t *track) accepts(o *observation, setRight bool) bool {
@@ -177,6 +158,8 @@ func (t *track) next(o *observation, e *evidence) verdict {
 		return t.whileOvertaken(o, gap, e)
 	case t.trial.phase == nearStart:
 		return t.afterNearStart(o, gap, e)
+	case t.trial.phase == movedStart:
+		return t.afterMovedStart(o, gap, e)
 	case t.trial.phase == oneExport:
 		return t.afterOneExport(o, gap, e)
 	default:

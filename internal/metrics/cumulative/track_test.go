@@ -58,7 +58,7 @@ func (l *ledger) after(seconds int64, total float64) {
 
 func (l *ledger) silence() *ledger {
 	v := l.timeOut(&l.evidence)
-	v.keepBaseline = true
+	v.also |= keepBaseline
 	l.apply(v, 0)
 	return l
 }
@@ -70,18 +70,18 @@ func (l *ledger) apply(v verdict, total float64) {
 	if v.earlier != undecided {
 		l.held = 0
 	}
-	if v.goBack {
+	if v.does(goBack) {
 		l.baseline = l.before
 	}
-	if v.setAside {
+	if v.does(setAside) {
 		l.before = l.baseline
 	}
-	if amount := map[share]float64{increase: total - l.baseline, whole: total}[v.counts]; v.waits {
+	if amount := map[share]float64{increase: total - l.baseline, whole: total}[v.counts]; v.does(wait) {
 		l.held += amount
 	} else {
 		l.counted += amount
 	}
-	if !v.keepBaseline {
+	if !v.does(keepBaseline) {
 		l.baseline = total
 	}
 	if v.doubt != doubt.None {

@@ -22,6 +22,8 @@ const (
 	nearStart
 	// overtaken asks whether missed exports are only late, and not with another collector.
 	overtaken
+	// movedStart asks whether a start time that moved by more than jitter was still that of one sender.
+	movedStart
 	phases
 )
 
@@ -88,7 +90,7 @@ func (tr *trial) isBorneOut() bool {
 	case fallen:
 		return tr.fallen.rises > 0
 	default:
-		return tr.phase == nearStart || tr.phase == overtaken
+		return tr.phase != oneExport && tr.phase != writers
 	}
 }
 
@@ -108,6 +110,8 @@ func (t *track) timeOut(e *evidence) verdict {
 		return verdict{earlier: discarded, doubt: doubt.Failover}
 	case tr.phase == nearStart:
 		return verdict{earlier: released}
+	case tr.phase == movedStart:
+		return releaseMovedStart(e)
 	case tr.phase == newcomer && tr.newcomer.suspect && !e.vanished:
 		return verdict{earlier: released, doubt: doubt.LastExport}
 	case tr.phase == newcomer:

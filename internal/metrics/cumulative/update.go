@@ -132,9 +132,9 @@ func (s *shard) prefetch(incarnations []*incarnation) {
 	}
 }
 
-// observe returns a point as l's track sees it, except for its step.
-func (v *senderUpdate) observe(l *incarnation, p *batch.Point) observation {
-	return observation{start: p.Start, time: p.Time, total: v.run.Amount(p), baseline: l.amount(), paired: v.sender.Paired}
+// observe sets o to a point as l's track sees it, except for its step. Returning it would cost a copy for every point.
+func (v *senderUpdate) observe(o *observation, l *incarnation, p *batch.Point) {
+	o.start, o.time, o.total, o.baseline, o.paired = p.Start, p.Time, v.run.Amount(p), l.amount(), v.sender.Paired
 }
 
 // advance takes the next point of an incarnation.
@@ -142,11 +142,13 @@ func (v *senderUpdate) advance(key attr.ID, l *incarnation, index int) {
 	v.preserve(key, l)
 	v.see(l)
 	p, kind, previous, open := &v.run.Points[index], v.run.Kind, l.time, l.trial
-	o, bytes := v.observe(l, p), l.histogram.Bytes()
+	var o observation
+	v.observe(&o, l, p)
+	bytes := l.histogram.Bytes()
 	if !l.accepts(&o, v.now.setRight(l.time, p.Time)) {
 		result := l.late(&o)
 		if p.Outcome = batch.Stale; open != nil {
-			v.decided.take(open, &result)
+			result = v.decided.take(open, result)
 			v.resize(key, l)
 		}
 		v.report(result.doubt)
@@ -159,37 +161,37 @@ func (v *senderUpdate) advance(key attr.ID, l *incarnation, index int) {
 	if open == nil {
 		o.step = l.advance(p, kind)
 	} else {
-		o.step, v.evidence.vanished = l.compare(p, kind), v.watch.lostStreamsSince(open.export)
+		o.step, v.evidence.vanished, v.evidence.hasTwins = l.compare(p, kind), v.watch.lostStreamsSince(open.export), v.hasTwins()
 	}
 	result := l.next(&o, &v.evidence)
 	if open != nil || o.step != histogram.Rose {
-		v.moveBaseline(l, p, open, &result)
+		result = v.moveBaseline(l, p, open, result)
 	}
 	if result.counts == increase && len(p.Exemplars) > 0 {
 		// A cumulative point repeats the exemplars of earlier exports.
 		p.Exemplars = slices.DeleteFunc(p.Exemplars, func(e batch.Exemplar) bool { return e.Time != 0 && e.Time <= previous })
 	}
 	if result != (verdict{counts: increase}) {
-		v.carryOut(key, l, index, &result)
+		v.carryOut(key, l, index, result)
 	}
 	if open != nil || l.trial != nil || l.histogram.Bytes() != bytes {
 		v.resize(key, l)
 	}
 }
 
-// moveBaseline does to the totals, and to what waits under the trial that was open, as a verdict says.
-func (v *senderUpdate) moveBaseline(l *incarnation, p *batch.Point, open *trial, result *verdict) {
+// moveBaseline does to the totals, and to what waits under the trial that was open, as a verdict says. It returns what is left to do.
+func (v *senderUpdate) moveBaseline(l *incarnation, p *batch.Point, open *trial, result verdict) verdict {
 	if open != nil {
-		v.decided.take(open, result)
+		result = v.decided.take(open, result)
 	}
-	if result.goBack {
+	if result.does(goBack) {
 		l.totals, open.before = open.before, totals{}
 	}
-	if result.setAside {
+	if result.does(setAside) {
 		l.trial.before, l.totals = l.totals, totals{}
 	}
 	switch {
-	case result.keepBaseline:
+	case result.does(keepBaseline):
 	case result.counts != increase:
 		l.set(p, v.run.Kind)
 	case l.advance(p, v.run.Kind) != histogram.Rose:
@@ -197,17 +199,18 @@ func (v *senderUpdate) moveBaseline(l *incarnation, p *batch.Point, open *trial,
 		l.set(p, v.run.Kind)
 		result.counts, result.doubt = nothing, doubt.SeveralWriters
 	}
+	return result
 }
 
 // carryOut sets a point's outcome, and holds it back if it must wait.
-func (v *senderUpdate) carryOut(key attr.ID, l *incarnation, index int, result *verdict) {
+func (v *senderUpdate) carryOut(key attr.ID, l *incarnation, index int, result verdict) {
 	p := &v.run.Points[index]
 	v.report(result.doubt)
-	if result.waits {
+	if result.does(wait) {
 		v.wait(key, l, index)
 		v.batch.Waiting++
 	}
-	if p.Outcome = batch.Counted; result.counts == nothing || result.waits {
+	if p.Outcome = batch.Counted; result.counts == nothing || result.does(wait) {
 		p.Outcome = batch.Baseline
 	}
 }

@@ -67,13 +67,13 @@ type decision struct {
 	doubt doubt.Reason
 }
 
-// take moves a trial's points into d, if the verdict decides their fate.
-func (d *decisions) take(tr *trial, result *verdict) {
-	if result.earlier == undecided || len(tr.held) == 0 {
-		return
+// take moves a trial's points into d, if the verdict decides their fate. The doubt then goes with them, and is left out of the result.
+func (d *decisions) take(tr *trial, result verdict) verdict {
+	if result.earlier != undecided && len(tr.held) > 0 {
+		d.settled = append(d.settled, decision{tr.held, result.earlier, result.doubt})
+		tr.held, result.doubt = nil, doubt.None
 	}
-	d.settled = append(d.settled, decision{tr.held, result.earlier, result.doubt})
-	tr.held, result.doubt = nil, doubt.None
+	return result
 }
 
 // Verdicts is what has become of points that waited.
@@ -146,9 +146,9 @@ func (t *Tracker) isOverdue(l *incarnation, now seconds) bool {
 
 func (t *Tracker) timeOut(s *shard, l *incarnation, decided *decisions) {
 	tr := l.trial
-	e := evidence{policy: &t.policy, servicePeriod: t.services.periodOf(tr.service), vanished: s.watches.Get(tr.sender).lostStreamsSince(tr.export)}
-	result := l.timeOut(&e)
-	decided.take(tr, &result)
+	w := s.watches.Get(tr.sender)
+	e := evidence{policy: &t.policy, servicePeriod: t.services.periodOf(tr.service), vanished: w.lostStreamsSince(tr.export), hasTwins: w.hasTwins(l.seen)}
+	decided.take(tr, l.timeOut(&e))
 	delete(s.waiting, l)
 	p := t.payerOf(t.tenants.at(l.tenant))
 	p.charge(&l.entry, l.size())

@@ -52,7 +52,7 @@ func (t *track) amongWriters(o *observation, gap float32, e *evidence) verdict {
 	}
 	if o.total < o.baseline {
 		tr.pointsBelow = (tr.pointsBelow + 1) % pointsWithoutHighest
-		return verdict{keepBaseline: t.trial != nil && tr.pointsBelow > 0, doubt: doubt.SeveralWriters}
+		return verdict{also: keepBaseline.when(t.trial != nil && tr.pointsBelow > 0), doubt: doubt.SeveralWriters}
 	}
 	rise, span := o.total-o.baseline, tr.sinceHighest
 	tr.pointsBelow, tr.sinceHighest = 0, 0

@@ -18,6 +18,7 @@ const (
 	SharedGauge
 	SDKOverflow
 	NameCollision
+	EqualPoints
 	// Reasons is the number of values above.
 	Reasons
 )
@@ -70,6 +71,10 @@ var descriptions = [Reasons]struct{ label, cause, remedy string }{
 	NameCollision: {
 		"name_collision", "Two different things would go out under one name and set of attributes, so one is renamed or gets the attribute otelsketch.variant",
 		"Set the rule's unit, or rename the metric or attribute before sketch",
+	},
+	EqualPoints: {
+		"equal_points", "One request has the same delta twice, and both count. If a batcher joined a request with its retry, that is once too often",
+		"Send service.instance.id and start times, put sketch before any batching, and leave it to sketch to drop attributes",
 	},
 }
 
