@@ -253,6 +253,23 @@ func TestWhenEverySessionFailsAtOnceTheBudgetAndTheLimitHold(t *testing.T) {
 	}
 }
 
+func TestTheBudgetHoldsWhenEverySessionFailsSoonAfterAColdStart(t *testing.T) {
+	const budget = 200
+	for name, c := range map[string]struct{ starting, life int }{"four-minute sessions": {8, 240}, "one-minute sessions": {30, 60}} {
+		for _, healthy := range []int{0, 30, 60, 120} {
+			synctest.Test(t, func(t *testing.T) {
+				crowd := newCrowd(t, options{"percentage": 50, "budget": budget, "rescue": options{}}, DefaultLimits(), time.Second)
+				crowd.run(time.Duration(healthy)*time.Second, c.starting, c.life)
+				crowd.failing = true
+				crowd.run(100*time.Second, c.starting, c.life)
+
+				assert.InDelta(t, 1.15, crowd.worst(0, healthy+100, 60)/budget, 0.15, "%s, failing from %d s", name, healthy)
+				assert.Zero(t, crowd.broken(), name)
+			})
+		}
+	}
+}
+
 func TestOverTheBudgetAFailedSessionIsWholeOrAbsent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCrowd(t, options{"percentage": 50, "budget": 100, "rescue": options{}}, DefaultLimits(), time.Second)

@@ -91,6 +91,7 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 // asTyped returns the options that YAML gives another type than their writer meant.
 func asTyped(conf *confmap.Conf) *confmap.Conf {
 	meant := map[string]any{}
+	// Unlike option.SpellValues this takes a bare null, which is a likely entry here.
 	if entries, ok := conf.Get("ignore_keys").([]any); ok {
 		texts := make([]any, len(entries))
 		for i, entry := range entries {
@@ -125,8 +126,8 @@ func (c *Config) Check() error {
 		option.Between("hash_seed", c.HashSeed, 0, math.MaxInt),
 		checkDuration("wait", c.Wait),
 		option.OneOf("missing_key", c.MissingKey, missingByTraceID, missingKeep, missingDrop),
+		option.AtLeast("session_timeout", c.SessionTimeout, time.Second),
 	}
-	faults = append(faults, option.AtLeast("session_timeout", c.SessionTimeout, time.Second))
 	if c.Budget != nil {
 		faults = append(faults, option.Between("budget", *c.Budget, 1, 1e9))
 	}

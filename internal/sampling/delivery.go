@@ -26,6 +26,7 @@ const (
 type delivery[D any] struct {
 	running atomic.Bool
 	stop    func()
+	place   service.Place
 
 	// sending guards what follows. It is taken before the sampler's lock.
 	sending sync.Mutex
@@ -42,7 +43,7 @@ func (p *Pipeline[D]) Start(ctx context.Context, host component.Host) error {
 	if err != nil {
 		return err
 	}
-	p.queue = queue
+	p.queue, p.place = queue, place
 	for _, request := range backlog {
 		p.outbox.Restore(request, false)
 	}
@@ -61,7 +62,7 @@ func (p *Pipeline[D]) Shutdown(ctx context.Context) error {
 	s := p.sampler
 	deadline := s.shutdownDeadline()
 	p.stop()
-	saved := s.prepareToStop(p.queue, deadline.Add(-lastSaveTime))
+	saved := s.prepareToStop(p.queue, p.place.Reloading(), deadline.Add(-lastSaveTime))
 
 	sending, cancel := context.WithDeadline(ctx, deadline.Add(-lastSaveTime))
 	defer cancel()
@@ -190,6 +191,6 @@ func (p *Pipeline[D]) account(taken []*buffer.Item[decision]) {
 	p.queue.SetBacklog(p.outbox.Backlog())
 	p.sampler.buffer.Counts[p.kind].Lost += lost - p.lost
 	p.lost = lost
-	p.sampler.historyHasRoom()
+	p.sampler.fetchMoreIfClaimed()
 	p.sampler.buffer.Memory.Report()
 }

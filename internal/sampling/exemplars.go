@@ -23,7 +23,7 @@ func (s *Sampler) KeptTrace(id tenant.ID, trace pcommon.TraceID) bool {
 	if known == nil || !known.settled() && !known.keyless {
 		return false
 	}
-	r, threshold := s.sessions.byID[t.mask.idOf(known.randomness)], known.threshold
+	r, threshold := s.sessions.find(t, known.randomness), known.threshold
 	switch {
 	case known.always, known.keyless && s.policy.missingKey == missingKeep:
 		return true

@@ -176,7 +176,11 @@ func (s *Sampler) tick(stop <-chan struct{}) {
 }
 
 // prepareToStop puts all that a pipeline has to send in its queue, and reports whether all that is held was saved.
-func (s *Sampler) prepareToStop(q *buffer.Queue[decision], deadline time.Time) (saved bool) {
+func (s *Sampler) prepareToStop(q *buffer.Queue[decision], reloading bool, deadline time.Time) (saved bool) {
+	// The successor goes on waiting. To send items now would let through traces whose sessions are dropped.
+	if reloading {
+		return s.saver.saveBy(deadline)
+	}
 	// A step that only adds keys would have to send every waiting item without one, to the wrong collector.
 	if s.policy.keepsAll && s.saver.saveBy(deadline) {
 		return true
@@ -217,7 +221,11 @@ func (s *Sampler) leave(q *buffer.Queue[decision], deadline time.Time) (err erro
 	default:
 		err = fmt.Errorf("%d held items are lost: the next consumer still refused them at shutdown", q.Close())
 	}
-	unsent = s.buffer.Counts[buffer.Spans].Undelivered + s.buffer.Counts[buffer.Logs].Undelivered
+	var waiting int64
+	unsent = 0
+	for _, counts := range s.buffer.Counts {
+		unsent, waiting = unsent+counts.Undelivered, waiting+counts.Waiting
+	}
 	s.mu.Unlock()
 
 	if s.active > 0 {
@@ -227,8 +235,8 @@ func (s *Sampler) leave(q *buffer.Queue[decision], deadline time.Time) (err erro
 	s.ledger.Close()
 	if logger := s.settings.Logger; s.reloadable {
 		predecessors.Leave(s.settings.ID.String(), s.holdings, func() {
-			if unsent > 0 && !saved {
-				logger.Error("The reload has removed this component, so the items that it could not send are lost.", zap.Int64("items", unsent))
+			if unsent+waiting > 0 && !saved {
+				logger.Error("The reload has removed this component, so the items that it could not send are lost.", zap.Int64("items", unsent), zap.Int64("waiting_for_key", waiting))
 			}
 		})
 	}

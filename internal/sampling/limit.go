@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// sessionsShare is the part of a tenant's memory, inverted, that its sessions keep when waiting items need room too.
+	// A tenant's sessions keep 1/sessionsShare of its memory when waiting items need room too.
 	sessionsShare = 4
 	// stepsInLimit sets how much the largest tenant gives back before the largest is looked for again.
 	stepsInLimit = 256
@@ -62,7 +62,7 @@ func (s *Sampler) isOver(id tenant.ID, without int64) bool {
 	return s.buffer.Memory.Total()-without > s.limit() || s.budgetIsTight() && s.ledger.Of(id).Room(memory.Waiting)+without < 0
 }
 
-// budgetIsTight spares the usual request a look at its tenant's share. No kind of state has a lower mark.
+// budgetIsTight spares the usual request a look at its tenant's share. Below three quarters of the budget, nothing has to give way.
 func (s *Sampler) budgetIsTight() bool {
 	s.buffer.Memory.Report()
 	return s.ledger.Used() >= s.ledger.Capacity()/4*3

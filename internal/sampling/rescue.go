@@ -5,15 +5,10 @@ import (
 	"math"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/otelsketch/otelsketch/internal/sampling/budget"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 	"github.com/otelsketch/otelsketch/sampler"
 )
-
-// fetchShare is the part of the limit, inverted, up to which a tenant's history is fetched ahead of its next consumer.
-const fetchShare = 16
 
 // rescueShare is a share in one byte, for a trace to remember: 1 is all, and each step is an eighth of a halving.
 type rescueShare uint8
@@ -74,7 +69,7 @@ func (s *Sampler) rescue(o *origin, d *decision, trace *session, r *sessionRecor
 
 	// A session cannot claim what was thinned out of it, or dropped before its key came.
 	own := r == nil || !s.policy.rescuesSessions || trace.late || s.policy.maxSessionItems > 0 && r.counted >= s.policy.maxSessionItems
-	if rescue, by := rescueOf(trace, r); own && o.trace != (buffer.TraceKey{}) && min(usual, rescue).Keeps(d.session.randomness) {
+	if rescue, by := rescueOf(trace, r); own && !o.trace.IsZero() && min(usual, rescue).Keeps(d.session.randomness) {
 		s.claim(ownerOf(o.trace), since, by, r)
 	}
 }
@@ -156,7 +151,7 @@ func (s *Sampler) reunite(o *origin, trace *session, r *sessionRecord) {
 func (s *Sampler) claimAgain(o *origin, d *decision) {
 	var r *sessionRecord
 	if d.session.known {
-		r = s.sessions.byID[o.mask.idOf(d.session.randomness)]
+		r = s.sessions.find(o.tenantState, d.session.randomness)
 	}
 	owner, trace := o.owner(d), cmp.Or(o.traces.find(o.trace), &d.session)
 	switch threshold, by := rescueOf(trace, r); {
@@ -166,67 +161,4 @@ func (s *Sampler) claimAgain(o *origin, d *decision) {
 	case owner.Trace != 0 && trace.rescue != 0:
 		s.claim(owner.Trace, s.now, by, r)
 	}
-}
-
-// fetchHistory puts claimed items in their queues, for each tenant until it has that many bytes
-// undelivered. It returns the blocks that it had to leave to the saver, because they are only in storage.
-func (s *Sampler) fetchHistory(ahead int64) (spilled []*buffer.Block[decision]) {
-	s.lock()
-	claimed := s.buffer.Claimed()
-	s.mu.Unlock()
-	for _, block := range claimed {
-		s.lock()
-		switch {
-		case s.buffer.Memory.Of(block.Tenant())[buffer.Undelivered] >= ahead:
-		case block.Spilled():
-			spilled = append(spilled, block)
-		default:
-			s.fetch(block, nil)
-		}
-		s.mu.Unlock()
-	}
-	return spilled
-}
-
-// historyHasRoom keeps a long history flowing as fast as the next consumer takes it, and not only at each tick.
-func (s *Sampler) historyHasRoom() {
-	if s.obeyLimit(false); s.buffer.HasClaimed() {
-		notify(s.fetchMore)
-	}
-}
-
-func notify(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
-func (s *Sampler) fetch(block *buffer.Block[decision], loaded []byte) {
-	s.budget.Advance(s.now)
-	items := s.buffer.Fetch(block, loaded, s.now)
-	for i := range items {
-		if d := &items[i].Note; !d.charged {
-			rescued := d.verdict.rescuedBy != noTrigger
-			s.budget.Charge(charge{kept: true, failed: rescued, rescued: rescued}.of(d), 1)
-		}
-	}
-	s.shed(block.Tenant())
-}
-
-func (s *Sampler) expireHistory() {
-	s.buffer.ExpireHistory(s.policy.lookBack, s.now)
-	if cut := s.buffer.CutItems - s.warnedOfCut; cut > 0 && s.policy.lookBack > 0 {
-		s.warnedOfCut = s.buffer.CutItems
-		s.logger.Warn("The look-back is cut short, so rescued sessions may lack their beginning. Raise limits::max_held_mib or limits::memory_mib, set storage, or shorten rescue::look_back.",
-			zap.Duration("length", s.lookBackLength().Round(time.Millisecond)), zap.Duration("look_back", s.policy.lookBack))
-	}
-}
-
-// lookBackLength returns how far back nothing is missing.
-func (s *Sampler) lookBackLength() time.Duration {
-	if s.buffer.CutItems == 0 {
-		return s.policy.lookBack
-	}
-	return min(s.policy.lookBack, s.now-s.buffer.CutAt)
 }

@@ -170,8 +170,7 @@ func (v *saver) saveBy(deadline time.Time) bool {
 	if v == nil {
 		return false
 	}
-	late := time.NewTimer(time.Until(deadline))
-	defer late.Stop()
+	late := time.After(time.Until(deadline))
 	v.sampler.lock()
 	v.sampler.buffer.SealAll()
 	v.sampler.mu.Unlock()
@@ -181,7 +180,7 @@ func (v *saver) saveBy(deadline time.Time) bool {
 		case requests <- result:
 		case saved := <-result:
 			return saved
-		case <-late.C:
+		case <-late:
 			v.sampler.logger.Error("Shutdown has given up on a storage extension that does not answer. Waiting items may be lost.")
 			return false
 		}
@@ -193,12 +192,10 @@ func (v *saver) stopBy(deadline time.Time) {
 		return
 	}
 	v.cancel()
-	late := time.NewTimer(time.Until(deadline))
-	defer late.Stop()
 	select {
 	case <-v.done:
 		v.sampler.lastStore = v.journal.Store
-	case <-late.C:
+	case <-time.After(time.Until(deadline)):
 	}
 }
 

@@ -47,6 +47,8 @@ func (s *schedule) at(start int64) sampler.Threshold {
 	return s.overridden(start)
 }
 
+func (s *schedule) now() sampler.Threshold { return s.at(time.Now().UnixNano()) }
+
 func (s *schedule) overridden(start int64) sampler.Threshold {
 	if threshold, ok := s.overrides.At(start); ok {
 		return threshold

@@ -81,6 +81,11 @@ type sessionTable struct {
 	unsaved   []*sessionRecord
 }
 
+// find returns a session's record, or nil.
+func (t *sessionTable) find(of *tenantState, randomness sampler.Randomness) *sessionRecord {
+	return t.byID[of.mask.idOf(randomness)]
+}
+
 // touch returns a session's record, which it makes if need be, to be changed.
 func (t *sessionTable) touch(of *tenantState, randomness sampler.Randomness, now time.Duration) *sessionRecord {
 	r, id := of.sessions.newest, of.mask.idOf(randomness)

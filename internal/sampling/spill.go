@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/otelsketch/otelsketch/internal/platform/outbox"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 )
 
@@ -26,7 +27,7 @@ func (v *saver) awaitSpill() {
 	if !behind {
 		return
 	}
-	notify(v.spill)
+	outbox.Notify(v.spill)
 	select {
 	case <-spilled:
 	case <-time.After(maxSpillWait):
@@ -68,7 +69,7 @@ func (v *saver) storeBlocks(ctx context.Context) error {
 
 func (v *saver) fetchSoon() {
 	if v != nil {
-		notify(v.fetch)
+		outbox.Notify(v.fetch)
 	}
 }
 

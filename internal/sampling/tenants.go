@@ -21,7 +21,7 @@ func (mask tenantMask) keyOf(id *pcommon.TraceID) buffer.TraceKey {
 
 // ownerOf names a trace in the look-back. It is 0 only for an item that has no trace.
 func ownerOf(t buffer.TraceKey) uint64 {
-	if t == (buffer.TraceKey{}) {
+	if t.IsZero() {
 		return 0
 	}
 	var raw [16]byte

@@ -119,7 +119,7 @@ func (s *Sampler) untrack(r *request) {
 			continue
 		}
 		s.budget.Charge(it.charge.of(&it.decision), -1)
-		if record := s.sessions.byID[r.state.mask.idOf(it.session.randomness)]; record != nil && it.session.settled() {
+		if record := s.sessions.find(r.state, it.session.randomness); record != nil && it.session.settled() {
 			s.countIn(record, &it.decision, it.charge, -1)
 		}
 	}
@@ -132,7 +132,7 @@ func (s *Sampler) admit(o *origin, d *decision, r *sessionRecord) *session {
 		r.admitted, r.floor = true, s.floorUnder(d.session.threshold)
 	}
 	trace := &d.session
-	if r == nil && o.trace == (buffer.TraceKey{}) {
+	if r == nil && o.trace.IsZero() {
 		return trace
 	}
 	if entry := o.traces.find(o.trace); entry != nil {
@@ -225,7 +225,7 @@ func (s *Sampler) cutSessions() {
 	if part == 1 {
 		return
 	}
-	ceiling := s.policy.schedule.at(time.Now().UnixNano())
+	ceiling := s.policy.schedule.now()
 	var running []*sessionRecord
 	load := 0.0
 	for r := range s.allSessions {

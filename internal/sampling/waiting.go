@@ -31,7 +31,7 @@ func (s *Sampler) hold(r *request, group *buffer.Group[decision]) (overLimit boo
 
 	for i := 0; r.waiting > 0 && i < len(group.Items); i++ {
 		// Its trace may have shown a key since it was judged.
-		if trace := group.Items[i].Trace; trace != (buffer.TraceKey{}) {
+		if trace := group.Items[i].Trace; !trace.IsZero() {
 			if known := o.traces.find(trace); known != nil && known.settled() {
 				s.release(trace, new(*known))
 			}
@@ -97,7 +97,7 @@ func (s *Sampler) foresee(it *buffer.Item[decision]) (_ sampler.Threshold, keep 
 		return sampler.KeepNone, d.verdict.keep
 	}
 	threshold := d.session.threshold
-	if r := s.sessions.byID[t.mask.idOf(d.session.randomness)]; r != nil && r.admitted {
+	if r := s.sessions.find(t, d.session.randomness); r != nil && r.admitted {
 		return threshold, r.keeps(threshold)
 	}
 	return threshold, max(threshold, s.floorUnder(threshold)).Keeps(d.session.randomness)

@@ -14,8 +14,11 @@ const (
 	slowWindow = 15 * time.Second
 
 	// A session's share is fixed for its life, so the share of new ones has to make up for the
-	// error of all that run. It is corrected by (budget/kept)^4, within these bounds.
+	// error of all that run. It is corrected by (budget/expected)^4, within these bounds.
 	leastCorrection, mostCorrection = 1.0 / 20, 2
+
+	// trendWindows is how many slowWindows a trend is carried forward. The first only makes up for the lag of the mean.
+	trendWindows = 3
 
 	// leastShare keeps an item's weight within what a connector accepts.
 	leastShare = 1e-6
@@ -47,10 +50,12 @@ type meter struct {
 	seconds float64
 }
 
-func (m *meter) advance(by, window time.Duration) {
-	decay := math.Exp(-float64(by) / float64(window))
-	m.Add(m.Charge, decay-1)
-	m.seconds += (window.Seconds() - m.seconds) * (1 - decay)
+// advance returns the part of each sum that has decayed.
+func (m *meter) advance(by, window time.Duration) (gone float64) {
+	gone = 1 - math.Exp(-float64(by)/float64(window))
+	m.Add(m.Charge, -gone)
+	m.seconds += (window.Seconds() - m.seconds) * gone
+	return gone
 }
 
 // rate turns a sum into items a second. A refund can leave a sum just below zero.
@@ -63,14 +68,19 @@ type Controller struct {
 
 	now        time.Duration
 	fast, slow meter
+	// runningBefore trails slow.Running by slowWindow, so the two give the trend of running sessions.
+	runningBefore float64
 }
 
 // Advance sets the clock.
 func (c *Controller) Advance(now time.Duration) {
 	if by := now - c.now; by > 0 {
 		c.now = now
+		running := c.slow.rate(c.slow.Running)
 		c.fast.advance(by, fastWindow)
-		c.slow.advance(by, slowWindow)
+		gone := c.slow.advance(by, slowWindow)
+		running = (running + c.slow.rate(c.slow.Running)) / 2
+		c.runningBefore += gone * (running*slowWindow.Seconds() - c.runningBefore)
 	}
 }
 
@@ -83,6 +93,12 @@ func (c *Controller) Charge(charge Charge, times float64) {
 // Kept returns the items kept each second, of late.
 func (c *Controller) Kept() float64 { return c.slow.rate(c.slow.Kept) }
 
+// expected is Kept, with the growth of running sessions carried forward. They cannot be
+// taken back, so new ones have to give way before the budget is full, as after a cold start.
+func (c *Controller) expected() float64 {
+	return c.Kept() + trendWindows*c.slow.rate(c.slow.Running-c.runningBefore)
+}
+
 // Share returns the share of new sessions to keep, up to 1.
 func (c *Controller) Share() float64 {
 	offered := c.fast.rate(c.fast.Offered)
@@ -90,7 +106,7 @@ func (c *Controller) Share() float64 {
 		return 1
 	}
 	free := c.Budget - min(c.slow.rate(c.slow.Rescued), c.Budget/2)
-	ratio := c.Budget / c.Kept()
+	ratio := c.Budget / c.expected()
 	correction := min(max(ratio*ratio*ratio*ratio, leastCorrection), mostCorrection)
 	return min(max(free/offered*correction, leastShare), 1)
 }
@@ -101,16 +117,16 @@ func (c *Controller) RescueShare() float64 {
 	if c.Budget == 0 || c.slow.Failed <= allowance {
 		return 1
 	}
-	// Sessions that were chosen while few had failed may still be running, and so may those that the hash
-	// chose before. Neither are cut, so rescue takes no more while they fill its half or the whole budget.
-	return allowance / c.slow.Failed * min(roomIn(c.slow.Rescued/allowance), roomIn(c.Kept()/c.Budget))
+	// Running sessions are not cut to make room. So rescue stops while rescued
+	// sessions fill its half of the budget, or while all sessions fill the whole.
+	return allowance / c.slow.Failed * min(roomIn(c.slow.Rescued/allowance), roomIn(c.expected()/c.Budget))
 }
 
 // roomIn falls from 1 to 0 as the part of an allowance that is used goes from 1 to 1.1.
 func roomIn(used float64) float64 { return min(max((1.1-used)/0.1, 0), 1) }
 
 // Cut returns the part of the running sessions' items that may go on: 1, unless they alone
-// exceed twice the budget. It takes it that the caller then cuts the rest.
+// exceed twice the budget. The caller must then cut the rest.
 func (c *Controller) Cut() float64 {
 	running := c.fast.rate(c.fast.Running)
 	if c.Budget == 0 || min(running, c.slow.Running/slowWindow.Seconds()) <= 2*c.Budget {

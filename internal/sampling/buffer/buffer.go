@@ -21,6 +21,9 @@ import (
 // TraceKey identifies one tenant's trace.
 type TraceKey struct{ High, Low uint64 }
 
+// IsZero reports whether the key stands for no trace.
+func (k TraceKey) IsZero() bool { return k == TraceKey{} }
+
 // stage says where an item is. The numbers are stored.
 type stage uint8
 

@@ -30,6 +30,8 @@ const (
 type lookBack[N any] struct {
 	blockBytes int
 	open       map[blockKey[N]]*Block[N]
+	// filling is the open block that was last added to, or nil. It spares most items the map.
+	filling *Block[N]
 
 	// wanted and adopted hold the claims and adoptions that Match has yet to look for, all from since on.
 	wanted  map[uint64]*Claim[N]
@@ -78,8 +80,10 @@ func (b *Buffer[N]) ArchiveAtOnce(it *Item[N], owner Owner, now time.Duration) {
 }
 
 func (b *Buffer[N]) archive(it *Item[N], owner Owner, now time.Duration) {
-	key := blockKey[N]{it.Queue(), it.Tenant()}
-	k := b.open[key]
+	key, k := blockKey[N]{it.Queue(), it.Tenant()}, b.filling
+	if k == nil || k.queue != key.queue || k.tenant != key.tenant {
+		k = b.open[key]
+	}
 	if k == nil {
 		if b.open == nil {
 			b.open = map[blockKey[N]]*Block[N]{}
@@ -91,6 +95,7 @@ func (b *Buffer[N]) archive(it *Item[N], owner Owner, now time.Duration) {
 			}
 		}
 	}
+	b.filling = k
 	if k.append(it, owner, now); max(len(k.data), k.items*itemCost/2) >= b.blockBytes {
 		b.seal(k)
 	} else {
@@ -109,8 +114,13 @@ func (b *Buffer[N]) recount(k *Block[N]) {
 	}
 }
 
-func (b *Buffer[N]) seal(k *Block[N]) {
+func (b *Buffer[N]) stopFilling(k *Block[N]) {
 	delete(b.open, blockKey[N]{k.queue, k.tenant})
+	b.filling = nil
+}
+
+func (b *Buffer[N]) seal(k *Block[N]) {
+	b.stopFilling(k)
 	raw, scratch := []byte(k.data), takeArray()
 	*scratch = s2.Encode((*scratch)[:cap(*scratch)], raw)
 	k.data, k.owners, k.place = bytes.Clone(*scratch), slices.Clone(k.owners), b.shelfOf(k.tenant).blocks.PushBack(k)
@@ -133,7 +143,7 @@ func (b *Buffer[N]) remove(k *Block[N]) {
 	if k.place != nil {
 		b.shelves[k.tenant].blocks.Remove(k.place)
 	} else {
-		delete(b.open, blockKey[N]{k.queue, k.tenant})
+		b.stopFilling(k)
 	}
 	b.leaveStorage(k)
 	k.removed, k.data, k.owners, k.claims = true, nil, nil, nil

@@ -72,10 +72,7 @@ func (q *Queue[N]) push(it *Item[N]) {
 	q.buffer.Memory.Add(id, Waiting, -cost)
 	it.stage, q.ready[id] = ready, append(q.ready[id], it)
 	q.counts().Undelivered++
-	select {
-	case q.Wake <- struct{}{}:
-	default:
-	}
+	outbox.Notify(q.Wake)
 }
 
 // Ready returns the number of ready items of each tenant.

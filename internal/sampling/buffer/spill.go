@@ -90,7 +90,7 @@ type Blob struct {
 	Data []byte
 }
 
-// Blob returns a stored block's.
+// Blob returns what storage holds of a stored block, and where.
 func (k *Block[N]) Blob() Blob { return Blob{k.stored.slot, k.id, k.data} }
 
 // NextToStore returns the oldest block that storage lacks, with a slot for it, or nil. Tell Stored the result.

@@ -2,80 +2,13 @@ package sampling
 
 import (
 	"slices"
-	"time"
 
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
+	"github.com/otelsketch/otelsketch/internal/platform/option"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 	"github.com/otelsketch/otelsketch/internal/sampling/buffer"
 	"github.com/otelsketch/otelsketch/sampler"
 )
-
-// Reason says what decided an item.
-type Reason uint8
-
-// The reasons, whose numbers are stored. Only MissingKey and Early can leave a session in pieces, and
-// LateKey shows that they did.
-const (
-	// OwnKey is a key on the item or on its resource.
-	OwnKey Reason = iota
-	// TraceKey is a key or a mark on another item of the trace.
-	TraceKey
-	// LateKey is a key that came after some of its trace had been decided without it.
-	LateKey
-	// EarlierTier is the mark of another collector, or of the SDK adapter.
-	EarlierTier
-	// Forced is sampling.priority, keep_errors or always_keep.
-	Forced
-	// MissingKey is the option of that name, after the whole wait.
-	MissingKey
-	// Early is the same option before the wait's end: at a limit, or at shutdown.
-	Early
-	// NoTrace is the lack of both a key and a trace id.
-	NoTrace
-	// KeepAll is a percentage of 100, which needs no key.
-	KeepAll
-	// Rescued is a rescue, of an item that would have been dropped.
-	Rescued
-	// Thinned is max_session_items.
-	Thinned
-	// Reasons is the number of values above.
-	Reasons
-)
-
-// String returns the reason's label in the component's own metrics.
-func (r Reason) String() string {
-	return [Reasons]string{
-		OwnKey: "own_key", TraceKey: "trace_key", LateKey: "late_key", EarlierTier: "earlier_tier", Forced: "forced",
-		MissingKey: "missing_key", Early: "early", NoTrace: "no_trace", KeepAll: "keep_all", Rescued: "rescue", Thinned: "thinned",
-	}[r]
-}
-
-// Decisions counts items once each, however often their request is refused.
-type Decisions struct {
-	Kept, Dropped [Reasons]int64
-	// ForeignRandomness counts kept items that carry no threshold, because their
-	// randomness is someone else's.
-	ForeignRandomness int64
-	// FailedConditions counts the times that a condition of rescue could not be evaluated.
-	FailedConditions int64
-}
-
-func (d *Decisions) count(v verdict) {
-	if v.keep {
-		d.Kept[v.reason]++
-	} else {
-		d.Dropped[v.reason]++
-	}
-}
-
-func (d *Decisions) add(other *Decisions) {
-	for reason := range Reasons {
-		d.Kept[reason] += other.Kept[reason]
-		d.Dropped[reason] += other.Dropped[reason]
-	}
-	d.ForeignRandomness += other.ForeignRandomness
-	d.FailedConditions += other.FailedConditions
-}
 
 // Status implements inspect.Sampler.
 func (s *Sampler) Status() inspect.SamplingStatus {
@@ -83,16 +16,12 @@ func (s *Sampler) Status() inspect.SamplingStatus {
 		return inspect.SamplingStatus{}
 	}
 	tenants, budget, holders := s.tenants.Len(), s.ledger.Limit(), inspect.MemoryOf(s.ledger)
-	var keys []string
-	for _, key := range s.policy.keys {
-		keys = append(keys, string(key))
-	}
 	s.lock()
 	defer s.mu.Unlock()
 	return inspect.SamplingStatus{
 		Percentage: 100 * s.thresholdNow().Fraction(),
 		Memory:     holders,
-		Keys:       keys,
+		Keys:       option.Strings(s.policy.keys),
 		KeepErrors: s.policy.keepErrors,
 		Conflicts:  s.conflicts,
 		Sessions:   s.sessionsStatus(),
@@ -110,7 +39,7 @@ func (s *Sampler) Status() inspect.SamplingStatus {
 
 // thresholdNow returns that of a session which begins now.
 func (s *Sampler) thresholdNow() sampler.Threshold {
-	ceiling := s.policy.schedule.at(time.Now().UnixNano())
+	ceiling := s.policy.schedule.now()
 	s.budget.Advance(s.now)
 	return max(ceiling, s.floorUnder(ceiling))
 }
@@ -123,7 +52,7 @@ func (s *Sampler) sessionsStatus() *inspect.SessionsStatus {
 		Remembered: int64(len(s.sessions.byID)), Forgotten: s.sessionsForgotten, Cut: s.sessionsCut,
 		Budget: s.policy.budget, KeptPerSecond: s.budget.Kept(), Heaviest: []inspect.HeavySession{},
 	}
-	ceiling := s.policy.schedule.at(time.Now().UnixNano())
+	ceiling := s.policy.schedule.now()
 	for _, r := range slices.Backward(slices.SortedFunc(slices.Values(s.sessions.heaviest), byItems)) {
 		heavy := inspect.HeavySession{TenantID: r.tenant.id, Items: r.items, Thinned: r.items - r.counted, Kept: r.keeps(ceiling) || s.policy.always[r.randomness]}
 		if r.key != nil {
@@ -174,14 +103,14 @@ func (s *Sampler) statusOf(signal buffer.Signal) inspect.SignalStatus {
 
 // Ask implements inspect.Sampler.
 func (s *Sampler) Ask(key string) inspect.SessionAnswer {
-	randomness, ceiling := s.policy.seed.Hash(key), s.policy.schedule.at(time.Now().UnixNano())
+	randomness, ceiling := s.policy.seed.Hash(key), s.policy.schedule.now()
 	answer := inspect.SessionAnswer{Key: key, Always: s.policy.always[randomness], Ignored: s.policy.placeholders.Has(key), KeptFrom: randomness.KeptFrom()}
 	threshold := ceiling
 	if s.policy.tracks && s.opened.Load() {
 		s.lock()
 		threshold = s.thresholdNow()
 		for _, t := range s.states {
-			if r := s.sessions.byID[t.mask.idOf(randomness)]; r != nil && r.admitted {
+			if r := s.sessions.find(t, randomness); r != nil && r.admitted {
 				if threshold = max(ceiling, r.floor); r.trigger != noTrigger && r.keeps(ceiling) {
 					answer.RescuedBy = r.trigger.String()
 				}
