@@ -76,13 +76,14 @@ func spanField(span ptrace.Span, name string) string {
 	return ""
 }
 
-// spanKind and statusCode spell their values as the span_metrics connector does.
+// Kinds and status codes are spelled as the span_metrics connector does.
+var spanKinds = [...]string{"SPAN_KIND_UNSPECIFIED", "SPAN_KIND_INTERNAL", "SPAN_KIND_SERVER", "SPAN_KIND_CLIENT", "SPAN_KIND_PRODUCER", "SPAN_KIND_CONSUMER"}
+
 func spanKind(kind ptrace.SpanKind) string {
-	names := [...]string{"SPAN_KIND_UNSPECIFIED", "SPAN_KIND_INTERNAL", "SPAN_KIND_SERVER", "SPAN_KIND_CLIENT", "SPAN_KIND_PRODUCER", "SPAN_KIND_CONSUMER"}
-	if kind < 0 || int(kind) >= len(names) {
-		return names[0]
+	if kind < 0 || int(kind) >= len(spanKinds) {
+		return spanKinds[0]
 	}
-	return names[kind]
+	return spanKinds[kind]
 }
 
 func statusCode(code ptrace.StatusCode) string {
