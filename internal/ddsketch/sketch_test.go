@@ -149,6 +149,24 @@ func TestRefineSharesABucketEvenly(t *testing.T) {
 	assert.Equal(t, []uint64{2, 2, 2, 2, 2, 1, 2, 1}, s.Positive.Counts)
 }
 
+func TestRefineGivesTheBinsOfAddEvenly(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 7))
+	for range 500 {
+		scale, limit, collapse := rng.Int32N(6), MinBinLimit+rng.IntN(600), Collapse(rng.IntN(3))
+		coarse := Histogram{Scale: scale, Positive: Buckets{Offset: rng.Int32N(40) - 20, Counts: make([]uint64, 1+rng.IntN(9))}}
+		var refined, added Sketch
+		refined.Reset(6, limit, collapse)
+		added.Reset(6, limit, collapse)
+		for i := range coarse.Positive.Counts {
+			first, n := (coarse.Positive.Offset+int32(i))<<shiftTo(scale), 1+rng.Uint64N(1<<rng.IntN(40))
+			coarse.Positive.Counts[i] = n
+			added.AddEvenly(false, first, first+1<<shiftTo(scale)-1, n)
+		}
+		refined.Refine(&coarse)
+		require.Equal(t, added.Histogram, refined.Histogram)
+	}
+}
+
 func TestEncodingRoundTripsAndRefusesEveryPrefix(t *testing.T) {
 	s := sketchOf(64, CollapseUniform, samples()["both signs"]...)
 	var w wire.Writer

@@ -1,12 +1,7 @@
 package histogram
 
-import "go.opentelemetry.io/collector/pdata/pcommon"
-
 // PrefetchPoints is how many points to prefetch for at a time.
 const PrefetchPoints = 32
-
-// maxLines is the most cache lines to read of one slice. Past it, the hardware has seen the pattern.
-const maxLines = 20
 
 // Prefetcher loads memory into the cache in the only way that Go allows: by reading it. A short
 // loop of reads, with nothing depending on them, lets the cache misses of several points overlap.
@@ -19,20 +14,11 @@ type Prefetcher struct {
 // Word takes a value that the caller has read.
 func (p *Prefetcher) Word(v int64) { p.sum += uint64(v) }
 
-// Counts reads the buckets of a request's point.
-func (p *Prefetcher) Counts(counts pcommon.UInt64Slice) {
-	const countsPerLine = 8
-	var sum uint64
-	for i := min(counts.Len(), maxLines*countsPerLine) - 1; i >= 0; i -= countsPerLine {
-		sum += counts.At(i)
-	}
-	p.sum += sum
-}
-
 // Baseline reads the counts that Advance is about to change. Without it and its
 // caller's other reads, the benchmark row "Shuffled pods and points" takes 14% longer.
 func (p *Prefetcher) Baseline(b *Baseline) {
-	const wordsPerLine = 32
+	// Past maxLines, the hardware has seen the pattern.
+	const wordsPerLine, maxLines = 32, 20
 	for i := min(len(b.words), maxLines*wordsPerLine) - 1; i >= 0; i -= wordsPerLine {
 		p.sum += uint64(b.words[i])
 	}

@@ -62,13 +62,13 @@ func (s *Reader) takeMetric(m pmetric.Metric) bool {
 	from := source{plan, m.Description(), temporality}
 	switch m.Type() {
 	case pmetric.MetricTypeHistogram:
-		return takePoints(s, &from, m.Histogram().DataPoints(), &explicitPoints)
+		return takePoints(s, &from, m.Histogram().DataPoints(), (*Reader).readExplicit)
 	case pmetric.MetricTypeExponentialHistogram:
-		return takePoints(s, &from, m.ExponentialHistogram().DataPoints(), &exponentialPoints)
+		return takePoints(s, &from, m.ExponentialHistogram().DataPoints(), (*Reader).readExponential)
 	case pmetric.MetricTypeSum:
-		return takePoints(s, &from, m.Sum().DataPoints(), &numberPoints)
+		return takePoints(s, &from, m.Sum().DataPoints(), (*Reader).readNumber)
 	default:
-		return takePoints(s, &from, m.Gauge().DataPoints(), &numberPoints)
+		return takePoints(s, &from, m.Gauge().DataPoints(), (*Reader).readNumber)
 	}
 }
 
@@ -87,14 +87,16 @@ type pointSlice[P dataPoint] interface {
 	RemoveIf(func(P) bool)
 }
 
+type pointReader[P dataPoint] func(*Reader, *batch.Point, P) refusal.Reason
+
 // takePoints reads a metric's points and removes those that are consumed, unless that is all of them.
-func takePoints[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, of *pointType[P]) (all bool) {
+func takePoints[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, read pointReader[P]) (all bool) {
 	s.passed = s.passed[:0]
 	if from.plan.conditional {
-		readGroups(s, from, points, of)
+		readGroups(s, from, points, read)
 	} else {
 		s.run.Metric = from.plan.metric
-		if readRun(s, from, points, nil, of); !s.run.Consumed() {
+		if readRun(s, from, points, nil, read); !s.run.Consumed() {
 			return false
 		}
 	}
@@ -112,12 +114,12 @@ func takePoints[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S,
 	return false
 }
 
-func readGroups[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, of *pointType[P]) {
+func readGroups[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, read pointReader[P]) {
 	own := func(i int, name string) (string, bool) { return printedIn(points.At(i).Attributes(), name) }
 	s.noteConditions(from.plan, points.Len(), own, func(i int) pcommon.Map { return points.At(i).Attributes() })
 	for _, g := range s.split(from.plan, points.Len(), own) {
 		if s.enterGroup(from.plan, &g) {
-			readRun(s, from, points, g.members, of)
+			readRun(s, from, points, g.members, read)
 		}
 		if !s.run.Consumed() {
 			s.passed = append(s.passed, g.members...)
@@ -127,7 +129,7 @@ func readGroups[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S,
 }
 
 // readRun reads the members among points, or all if members is nil. It adds to passed those that a rule would consume, but cannot merge.
-func readRun[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, members []int, of *pointType[P]) {
+func readRun[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, members []int, read pointReader[P]) {
 	r := &s.run
 	r.Description = from.description
 	r.Cumulative = from.temporality == pmetric.AggregationTemporalityCumulative && !r.Kind.IsGauge()
@@ -140,14 +142,10 @@ func readRun[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, me
 	for i := range cmp.Or(len(members), points.Len()) {
 		if members != nil {
 			i = members[i]
-		} else if i%prefetchedPoints == 0 && of.counts != nil {
-			for j := i; j < min(i+prefetchedPoints, points.Len()); j++ {
-				s.prefetcher.Counts(of.counts(points.At(j)))
-			}
 		}
 		p, reason := extend(&s.points), r.refusal
 		if reason == refusal.None {
-			reason = of.read(s, p, points.At(i))
+			reason = read(s, p, points.At(i))
 		}
 		if reason == refusal.None {
 			reason = s.admit(p)

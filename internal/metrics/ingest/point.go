@@ -12,27 +12,6 @@ import (
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
-// prefetchedPoints is how many points' buckets are loaded into the cache at a time.
-const prefetchedPoints = 16
-
-// pointType says how to read the points of one type.
-type pointType[P dataPoint] struct {
-	read func(*Reader, *batch.Point, P) refusal.Reason
-	// counts is set where a point has enough buckets to be worth prefetching.
-	counts func(P) pcommon.UInt64Slice
-}
-
-var (
-	numberPoints      = pointType[pmetric.NumberDataPoint]{read: (*Reader).readNumber}
-	explicitPoints    = pointType[pmetric.HistogramDataPoint]{read: (*Reader).readExplicit}
-	exponentialPoints = pointType[pmetric.ExponentialHistogramDataPoint]{
-		read: (*Reader).readExponential,
-		counts: func(dp pmetric.ExponentialHistogramDataPoint) pcommon.UInt64Slice {
-			return dp.Positive().BucketCounts()
-		},
-	}
-)
-
 func (s *Reader) readExplicit(p *batch.Point, dp pmetric.HistogramDataPoint) refusal.Reason {
 	reason := s.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
 	if reason != refusal.None || p.Outcome == batch.NoValue {

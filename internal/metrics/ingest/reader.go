@@ -66,7 +66,6 @@ type Reader struct {
 	// exportStart and exportTime are those of its first cumulative point.
 	exportStart, exportTime int64
 
-	prefetcher      histogram.Prefetcher
 	histogramReader histogram.Reader
 	histograms      []histogram.Point
 	points          []batch.Point
