@@ -30,7 +30,7 @@ func (c *command) advise() error {
 	}
 	var queries advisor.Queries
 	if len(c.queryPaths) > 0 {
-		queries = guard{set, c.interval}
+		queries = guard{set, c.interval, map[string]query.Rules{}}
 	}
 	survey, err := c.survey(true, queries)
 	if err != nil {

@@ -33,11 +33,13 @@ func (c *command) check() error {
 	}
 
 	v := verdict{[]query.Finding{}, set.Unseen(survey.Metrics), cautions{set.Unparsed, set.OnTargetInfo()}}
-	for _, rules := range processors {
-		earlier := v.Changed
+	// A query that several processors change is listed for the first.
+	listedBy := map[[3]string]int{}
+	for i, rules := range processors {
 		for _, f := range set.Changed(rules, survey.Metrics) {
-			if !slices.ContainsFunc(earlier, func(e query.Finding) bool { return e.String() == f.String() && e.Text == f.Text }) {
-				v.Changed = append(v.Changed, f)
+			key := [3]string{f.File, f.Place, f.Text}
+			if first, listed := listedBy[key]; !listed || first == i {
+				v.Changed, listedBy[key] = append(v.Changed, f), i
 			}
 		}
 	}

@@ -43,7 +43,7 @@ func asJSON(t *testing.T, md pmetric.Metrics) string {
 }
 
 // folder writes files, given as names and contents, and returns their folder.
-func folder(t *testing.T, files ...string) string {
+func folder(t testing.TB, files ...string) string {
 	dir := t.TempDir()
 	for i := 0; i < len(files); i += 2 {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, files[i]), []byte(files[i+1]), 0o600))
@@ -51,7 +51,7 @@ func folder(t *testing.T, files ...string) string {
 	return dir
 }
 
-func file(t *testing.T, content string) string {
+func file(t testing.TB, content string) string {
 	return filepath.Join(folder(t, "file", content), "file")
 }
 

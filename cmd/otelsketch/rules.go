@@ -2,9 +2,7 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/confmap/provider/envprovider"
@@ -20,9 +17,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/otelsketch/otelsketch/cmd/otelsketch/internal/query"
-	"github.com/otelsketch/otelsketch/internal/metrics/advisor"
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
-	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 	"github.com/otelsketch/otelsketch/processor/sketchprocessor"
 )
 
@@ -123,30 +118,3 @@ func resolve(path string) (*confmap.Conf, error) {
 }
 
 var otherReference = regexp.MustCompile(`\$+\{[A-Za-z][A-Za-z0-9+.-]+:[^-{}][^{}]*\}`)
-
-// guard holds advice to what `check` would pass.
-type guard struct {
-	*query.Set
-	interval time.Duration
-}
-
-// Objection implements advisor.Queries.
-func (g guard) Objection(m *inspect.MetricFacts, r inspect.Reduction) string {
-	rules, err := compileAdvised(advisor.RuleFor([]string{"*"}, r), g.interval)
-	if err != nil {
-		return err.Error()
-	}
-	if changed := g.Changed(rules, []inspect.MetricFacts{*m}); len(changed) > 0 {
-		return changed[0].String() + ": " + changed[0].Reason
-	}
-	return ""
-}
-
-func compileAdvised(advised inspect.AdvisedRule, interval time.Duration) (query.Rules, error) {
-	var plain map[string]any
-	text, err := json.Marshal(advised)
-	if err = cmp.Or(err, json.Unmarshal(text, &plain)); err != nil {
-		return query.Rules{}, err
-	}
-	return compile(confmap.NewFromStringMap(map[string]any{"interval": interval.String(), "merge": []any{plain}}))
-}

@@ -2,7 +2,6 @@ package sketchextension
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -126,25 +125,4 @@ func try[T any](r *rig, answer *T, path string) bool {
 	}
 	*answer = decode[T](r, response)
 	return true
-}
-
-func BenchmarkFullTable(b *testing.B) {
-	r := newRig(b, "")
-	r.startProcessor(mergeAll + "\ninterval: 876000h")
-	r.send(counter(100_000, func(i int) (float64, labels) {
-		return float64(i * 7919 % 1000), labels{"service.name": "checkout", "http.route": fmt.Sprint("/api/", i%100), "code": 200, "customer.id": fmt.Sprint("c", i)}
-	}))
-	// Shutdown closes the one window, and a second showing keeps it in view.
-	r.viewer.Show(r.viewer.list()[0].Component)
-	require.NoError(b, r.Stop())
-	r.Sink.Take()
-	require.Equal(b, 100_000, get[page[listed]](r, "series").Total)
-
-	for name, path := range map[string]string{"status": "status", "sorted": "series", "filtered": "series?filter=route=/api/7+c123"} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				r.ask(path)
-			}
-		})
-	}
 }

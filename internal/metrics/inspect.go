@@ -3,6 +3,7 @@ package metrics
 import (
 	"context"
 	"fmt"
+	"iter"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -100,17 +101,14 @@ func (e *Engine) rows(yield func(inspect.Row) bool) {
 	}
 }
 
-func (e *Engine) rowsWhere(idle bool, wanted func(inspect.Row) bool) (rows []inspect.Row) {
+func (e *Engine) rowsWhere(idle bool, wanted func(inspect.Row) bool) iter.Seq[inspect.Row] {
 	all := e.rows
 	if idle {
 		all = e.rowsOrKept
 	}
-	for row := range all {
-		if wanted(row) {
-			rows = append(rows, row)
-		}
+	return func(yield func(inspect.Row) bool) {
+		all(func(row inspect.Row) bool { return !wanted(row) || yield(row) })
 	}
-	return rows
 }
 
 func (in inspector) Summary(ctx context.Context) (inspect.WindowSummary, error) {
@@ -136,34 +134,34 @@ func (in inspector) Summary(ctx context.Context) (inspect.WindowSummary, error) 
 	return summary, err
 }
 
-func (in inspector) list(ctx context.Context, idle bool, wanted func(inspect.Row) bool) (rows []inspect.Row, err error) {
-	err = in.engine.read(ctx, func() error {
-		rows = in.engine.rowsWhere(idle, wanted)
+// listRows returns a page of the series, or else of the rankings.
+func listRows[T any](ctx context.Context, e *Engine, q inspect.Query, series bool, describe func(inspect.Row) T) (page inspect.Page[T], err error) {
+	err = e.read(ctx, func() error {
+		page = inspect.Select(e.rowsWhere(q.Idle, func(row inspect.Row) bool { return (row.Series != nil) == series && q.Covers(row) }), q, describe)
 		return nil
 	})
-	return rows, err
+	return page, err
 }
 
 func (in inspector) Series(ctx context.Context, q inspect.Query) (inspect.Page[inspect.Series], error) {
-	rows, err := in.list(ctx, q.Idle, func(row inspect.Row) bool { return row.Series != nil && q.Covers(row) })
-	return inspect.Select(rows, q, inspect.Row.AsSeries), err
+	return listRows(ctx, in.engine, q, true, inspect.Row.AsSeries)
 }
 
 func (in inspector) Rankings(ctx context.Context, q inspect.Query) (inspect.Page[inspect.Ranking], error) {
-	rows, err := in.list(ctx, q.Idle, func(row inspect.Row) bool { return row.Ranking != nil && q.Covers(row) })
-	return inspect.Select(rows, q, inspect.Row.AsRanking), err
+	return listRows(ctx, in.engine, q, false, inspect.Row.AsRanking)
 }
 
 // find returns the series, or else the ranking, of a Ref. It is for use within read.
 func (e *Engine) find(ref *inspect.Ref, series bool) (inspect.Row, error) {
-	found := e.rowsWhere(ref.Idle, func(row inspect.Row) bool { return row.ID == ref.ID && (row.Series != nil) == series })
-	if len(found) == 0 && ref.Name != "" {
-		found = e.rowsWhere(ref.Idle, func(row inspect.Row) bool { return (row.Series != nil) == series && ref.Names(row) })
+	for row := range e.rowsWhere(ref.Idle, func(row inspect.Row) bool { return row.ID == ref.ID && (row.Series != nil) == series }) {
+		return row, nil
 	}
-	if len(found) == 0 {
-		return inspect.Row{}, inspect.ErrGone
+	if ref.Name != "" {
+		for row := range e.rowsWhere(ref.Idle, func(row inspect.Row) bool { return (row.Series != nil) == series && ref.Names(row) }) {
+			return row, nil
+		}
 	}
-	return found[0], nil
+	return inspect.Row{}, inspect.ErrGone
 }
 
 func (in inspector) Distribution(ctx context.Context, ref inspect.Ref, question inspect.Question) (d inspect.Distribution, err error) {
@@ -209,7 +207,7 @@ func (in inspector) Weights(ctx context.Context, ref inspect.Ref, merged bool) (
 		window = e.windowStart
 		weights = inspect.Weights{Ranking: own.AsRanking(), Groups: 1, OtherUnits: map[string]int{}, Sketch: own.Ranking.Sketch(own).Clone()}
 		weights.Chosen = weights.Attributes
-		for _, row := range e.rowsWhere(ref.Idle, func(row inspect.Row) bool { return row.RuleIndex == own.RuleIndex && row.Tenant == own.Tenant }) {
+		for row := range e.rowsWhere(ref.Idle, func(row inspect.Row) bool { return row.RuleIndex == own.RuleIndex && row.Tenant == own.Tenant }) {
 			if rule.Measure(row.Unit) != rule.Measure(own.Unit) {
 				weights.OtherUnits[row.Unit]++
 			} else if row.ID != own.ID {

@@ -3,6 +3,7 @@ package inspect
 import (
 	"bytes"
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -69,33 +70,52 @@ func PageOf[From, To any](all []From, p Paging, describe func(From) To) Page[To]
 	return page
 }
 
-// Select filters, sorts and pages rows, which it may overwrite.
-func Select[T any](rows []Row, q Query, describe func(Row) T) Page[T] {
-	if len(q.Filter) > 0 {
-		var text []byte
-		rows = slices.DeleteFunc(rows, func(row Row) bool {
-			text = row.Labels.AppendText(append(text[:0], row.Name...))
-			return !q.Filter.Matches(text)
-		})
+// Select returns the page of rows that a query asks for. It holds only the rows that may still be on that page or before it.
+func Select[T any](rows iter.Seq[Row], q Query, describe func(Row) T) Page[T] {
+	var (
+		wanted = q.Offset + q.Limit
+		total  int
+		text   []byte
+		kept   []candidate
+		// cutoff is the best row that has been let go.
+		cutoff *candidate
+	)
+	for row := range rows {
+		if len(q.Filter) > 0 {
+			if text = row.Labels.AppendText(append(text[:0], row.Name...)); !q.Filter.Matches(text) {
+				continue
+			}
+		}
+		c := candidate{index: total}
+		if total++; q.Largest {
+			c.end, c.size = row.Period.End.UnixNano(), math.Abs(row.Amount)
+		}
+		if cutoff != nil && c.compare(*cutoff) > 0 {
+			continue
+		}
+		c.row = new(row)
+		if kept = append(kept, c); len(kept) > 2*wanted {
+			slices.SortFunc(kept, candidate.compare)
+			kept, cutoff = kept[:wanted], new(kept[wanted])
+		}
 	}
-	if !q.Largest {
-		return PageOf(rows, q.Paging, describe)
-	}
+	slices.SortFunc(kept, candidate.compare)
+	page := PageOf(kept, q.Paging, func(c candidate) T { return describe(*c.row) })
+	page.Total = total
+	return page
+}
 
-	type place struct {
-		// end puts the idle rows last.
-		end   int64
-		size  float64
-		index int
-	}
-	places := make([]place, len(rows))
-	for i := range rows {
-		places[i] = place{rows[i].Period.End.UnixNano(), math.Abs(rows[i].Amount), i}
-	}
-	slices.SortFunc(places, func(a, b place) int {
-		return cmp.Or(cmp.Compare(b.end, a.end), cmp.Compare(b.size, a.size), a.index-b.index)
-	})
-	return PageOf(places, q.Paging, func(p place) T { return describe(rows[p.index]) })
+// candidate is a row with what it is sorted by.
+type candidate struct {
+	// end puts the idle rows last.
+	end   int64
+	size  float64
+	index int
+	row   *Row
+}
+
+func (c candidate) compare(other candidate) int {
+	return cmp.Or(cmp.Compare(other.end, c.end), cmp.Compare(other.size, c.size), c.index-other.index)
 }
 
 // Filter is words that must all occur in a text, in any order and case.

@@ -40,13 +40,11 @@ func Read(r io.Reader, each func(pmetric.Metrics)) error {
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			return fmt.Errorf("%w, number %d", ErrCutShort, number)
 		case err != nil:
-			return fmt.Errorf("request %d is not OTLP, as the file exporter writes it: %s", number, shorten(err.Error()))
+			return fmt.Errorf("request %d is not OTLP, as the file exporter writes it: %.200s", number, err.Error())
 		}
 		each(md)
 	}
 }
-
-func shorten(text string) string { return fmt.Sprintf("%.200s", text) }
 
 func jsonRequests(r io.Reader) func() (pmetric.Metrics, error) {
 	var (
@@ -58,7 +56,7 @@ func jsonRequests(r io.Reader) func() (pmetric.Metrics, error) {
 		if err == nil {
 			return decode(raw, &pmetric.JSONUnmarshaler{})
 		}
-		if syntax := new(json.SyntaxError); errors.As(err, &syntax) && isCutAndPadded(decoder.Buffered(), r) {
+		if _, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax && isCutAndPadded(decoder.Buffered(), r) {
 			err = io.ErrUnexpectedEOF
 		}
 		return pmetric.Metrics{}, err
@@ -78,27 +76,31 @@ func isCutAndPadded(buffered, unread io.Reader) bool {
 }
 
 func framedRequests(r *bufio.Reader) func() (pmetric.Metrics, error) {
+	var (
+		opener      input.Opener
+		frame, body bytes.Buffer
+	)
 	return func() (none pmetric.Metrics, _ error) {
 		var size uint32
 		if err := binary.Read(r, binary.BigEndian, &size); err != nil {
 			return none, err
 		}
-		var frame bytes.Buffer
+		frame.Reset()
+		body.Reset()
 		if _, err := io.CopyN(&frame, r, int64(size)); err != nil {
 			return none, io.ErrUnexpectedEOF
 		}
-		plain, err := input.Plain(&frame)
+		plain, err := opener.Plain(&frame)
 		if err != nil {
 			return none, err
 		}
-		body, err := io.ReadAll(io.LimitReader(plain, maxRequestBytes))
-		if err != nil {
+		if _, err := body.ReadFrom(io.LimitReader(plain, maxRequestBytes)); err != nil {
 			return none, errors.New(err.Error()) // The file itself has not ended.
 		}
-		if bytes.HasPrefix(body, []byte("{")) {
-			return decode(body, &pmetric.JSONUnmarshaler{})
+		if bytes.HasPrefix(body.Bytes(), []byte("{")) {
+			return decode(body.Bytes(), &pmetric.JSONUnmarshaler{})
 		}
-		return decode(body, &pmetric.ProtoUnmarshaler{})
+		return decode(body.Bytes(), &pmetric.ProtoUnmarshaler{})
 	}
 }
 

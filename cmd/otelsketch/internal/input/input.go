@@ -19,22 +19,46 @@ const (
 )
 
 // Plain returns the content of r, without gzip, zstd or a byte order mark.
-func Plain(r io.Reader) (*bufio.Reader, error) { return unwrap(r, maxLayers) }
+func Plain(r io.Reader) (*bufio.Reader, error) { return new(Opener).Plain(r) }
 
-func unwrap(r io.Reader, layers int) (*bufio.Reader, error) {
-	if layers == 0 {
+// Opener opens one input after another, and keeps its buffers between them. The zero value is ready.
+type Opener struct {
+	layers [maxLayers]layer
+}
+
+type layer struct {
+	buffered *bufio.Reader
+	gzip     gzip.Reader
+	zstd     *zstd.Decoder
+}
+
+// Plain is as the function of that name. Its result is valid until the next call.
+func (o *Opener) Plain(r io.Reader) (*bufio.Reader, error) { return unwrap(r, o.layers[:]) }
+
+func unwrap(r io.Reader, layers []layer) (*bufio.Reader, error) {
+	if len(layers) == 0 {
 		return nil, errors.New("it is compressed again and again")
 	}
-	buffered := bufio.NewReaderSize(r, 1<<16)
+	l := &layers[0]
+	if l.buffered == nil {
+		l.buffered = bufio.NewReaderSize(nil, 1<<16)
+	}
+	buffered := l.buffered
+	buffered.Reset(r)
 	// An error comes back with the first read.
 	head, _ := buffered.Peek(len(zstdMagic))
 	var err error
 	switch {
 	case bytes.HasPrefix(head, []byte(gzipMagic)):
-		r, err = gzip.NewReader(buffered)
+		r, err = &l.gzip, l.gzip.Reset(buffered)
 	case bytes.HasPrefix(head, []byte(zstdMagic)):
-		// With no goroutines, the decoder needs no Close.
-		r, err = zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1))
+		if l.zstd == nil {
+			// With no goroutines, the decoder needs no Close.
+			l.zstd, err = zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1))
+		} else {
+			err = l.zstd.Reset(buffered)
+		}
+		r = l.zstd
 	case bytes.HasPrefix(head, []byte(byteOrderMark)):
 		_, err = buffered.Discard(len(byteOrderMark))
 		return buffered, err
@@ -44,5 +68,5 @@ func unwrap(r io.Reader, layers int) (*bufio.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return unwrap(r, layers-1)
+	return unwrap(r, layers[1:])
 }

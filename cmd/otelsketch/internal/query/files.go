@@ -89,10 +89,10 @@ func (l *loader) visit(path string, named bool) {
 	if err = errOtherKind; named || info.Mode().IsRegular() {
 		err = f.readFile()
 	}
-	switch unreadable := new(fs.PathError); {
+	switch _, unreadable := errors.AsType[*fs.PathError](err); {
 	case err == nil:
 		l.queries, l.files = append(l.queries, f.queries...), l.files+1
-	case errors.As(err, &unreadable):
+	case unreadable:
 		l.faults = append(l.faults, err)
 	case named || holdsQueries(path) && !errors.Is(err, errOtherKind):
 		l.faults = append(l.faults, fmt.Errorf("%s: %w", path, err))

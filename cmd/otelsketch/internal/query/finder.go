@@ -46,8 +46,8 @@ type finder struct {
 	err       error
 }
 
-// context is what a part of a file inherits.
-type context struct {
+// scope is what a part of a file inherits.
+type scope struct {
 	place     string
 	variables variables
 	// sources gives the type of each data source that a dashboard names by a variable.
@@ -61,12 +61,12 @@ type context struct {
 func (f *finder) read(r io.Reader) error {
 	documents, err := readDocuments(r)
 	for _, document := range documents {
-		f.search(document, context{})
+		f.search(document, scope{})
 	}
 	return cmp.Or(err, f.err)
 }
 
-func (f *finder) search(value any, c context) {
+func (f *finder) search(value any, c scope) {
 	if list, isList := value.([]any); isList {
 		for _, item := range list {
 			f.search(item, c)
@@ -122,8 +122,8 @@ func (f *finder) searchEmbedded(o object) {
 	}
 }
 
-// enter returns the context of what lies within o.
-func (f *finder) enter(o object, c context) context {
+// enter returns the scope of what lies within o.
+func (f *finder) enter(o object, c scope) scope {
 	if definitions := slices.Concat(o.child("templating").list("list"), o.list("variables")); len(definitions) > 0 || o["__inputs"] != nil {
 		c = f.enterDashboard(o, definitions, c)
 	}
@@ -158,7 +158,7 @@ func (f *finder) enter(o object, c context) context {
 }
 
 // sourceOf returns the type of o's data source or else its name, or "" if it has none of its own.
-func (c *context) sourceOf(o object) string {
+func (c *scope) sourceOf(o object) string {
 	if o.text("kind") == "DataQuery" {
 		return o.text("group")
 	}
@@ -185,7 +185,7 @@ func isForeign(kind string) bool {
 	return slices.ContainsFunc(others, func(other string) bool { return strings.Contains(strings.ToLower(kind), other) })
 }
 
-func (f *finder) enterDashboard(o object, definitions []any, c context) context {
+func (f *finder) enterDashboard(o object, definitions []any, c scope) scope {
 	c.variables, c.sources = variables{choices: map[string][]string{}, current: map[string]string{}}, map[string]string{}
 	for _, item := range o.list("__inputs") {
 		in := asObject(item)

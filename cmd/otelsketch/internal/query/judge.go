@@ -40,6 +40,7 @@ type Set struct {
 
 	// needs runs parallel to Queries.
 	needs   [][]need
+	index   index
 	readers map[formKey][]reader
 }
 
@@ -48,19 +49,16 @@ type formKey struct {
 	form inspect.MetricForm
 }
 
-// reader is a need of one query.
-type reader struct {
-	query int
-	*need
-}
-
 // NewSet parses queries.
 func NewSet(queries []Query) *Set {
-	s := &Set{Queries: queries, Unparsed: []Finding{}, readers: map[formKey][]reader{}}
+	s := &Set{Queries: queries, Unparsed: []Finding{}, index: index{}, readers: map[formKey][]reader{}}
 	for i := range queries {
 		needs, err := queries[i].needs()
 		if s.needs = append(s.needs, needs); err != nil {
 			s.Unparsed = append(s.Unparsed, Finding{Query: queries[i], Reason: strings.ReplaceAll(err.Error(), unknown, "$variable")})
+		}
+		for j := range needs {
+			s.index.add(reader{i, j, &needs[j]})
 		}
 	}
 	return s
@@ -69,14 +67,7 @@ func NewSet(queries []Query) *Set {
 func (s *Set) readersOf(name string, form inspect.MetricForm) []reader {
 	readers, known := s.readers[formKey{name, form}]
 	if !known {
-		names := seriesNames(name, form)
-		for i, needs := range s.needs {
-			for j := range needs {
-				if slices.ContainsFunc(names, needs[j].name) {
-					readers = append(readers, reader{i, &needs[j]})
-				}
-			}
-		}
+		readers = s.index.find(seriesNames(name, form))
 		s.readers[formKey{name, form}] = readers
 	}
 	return readers
@@ -199,7 +190,7 @@ func (n *need) changeOfLabels(merge *rule.Merge, m *inspect.MetricFacts, form in
 	if m.Incomplete {
 		return "the metric has too many attributes to check"
 	}
-	// A counter's greatest value is no more to be had from sums than its least.
+	// A sum of counters keeps neither their minimum nor their maximum.
 	d := n.demand
 	if d.op != parser.SUM && d.op != parser.GROUP && (form.Type.AddsUp() || d.op != combineOf(merge, form)) {
 		d = takesEach(d.op.String())

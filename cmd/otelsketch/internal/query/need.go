@@ -1,8 +1,8 @@
 package query
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,39 +12,6 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 )
-
-// labelSet is some labels or, if inverted, all but those. Its methods leave it as it is.
-type labelSet struct {
-	names    map[string]bool
-	inverted bool
-}
-
-func setOf(names []string, inverted bool) labelSet {
-	s := labelSet{map[string]bool{}, inverted}
-	for _, name := range names {
-		if strings.Contains(name, unknown) && !inverted {
-			return labelSet{inverted: true}
-		}
-		s.names[name] = true
-	}
-	return s
-}
-
-func (s labelSet) has(name string) bool { return s.names[name] != s.inverted }
-
-func (s labelSet) not() labelSet { return labelSet{s.names, !s.inverted} }
-
-func (s labelSet) or(other labelSet) labelSet {
-	union := labelSet{map[string]bool{}, s.inverted || other.inverted}
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(s.names)), slices.Collect(maps.Keys(other.names))) {
-		if (s.has(name) || other.has(name)) != union.inverted {
-			union.names[name] = true
-		}
-	}
-	return union
-}
-
-func (s labelSet) and(other labelSet) labelSet { return s.not().or(other.not()).not() }
 
 // demand is what a query takes from an expression: for each group of series that agree in
 // some labels, their sum, their least or greatest, or only that there are any.
@@ -60,7 +27,9 @@ func eachSeries(why string) demand { return demand{parser.SUM, labelSet{inverted
 // need is a demand on stored series.
 type need struct {
 	demand
-	name func(string) bool
+	// name tests a series' name. Each name that passes begins with one of the prefixes.
+	name     func(string) bool
+	prefixes []string
 	// window is the range of the rate or increase that is taken of them, or 0 if their values are read. It may be oneStep.
 	window time.Duration
 	// absence names what asks whether they have stopped, if anything does.
@@ -92,60 +61,25 @@ func (q *Query) needs() (all []need, err error) {
 	return all, err
 }
 
-var (
-	variableCall = regexp.MustCompile(`(?s)^\s*(label_values|label_names|metrics|query_result)\s*\((.*)\)\s*$`)
-	lastLabel    = regexp.MustCompile(`(?s)^(?:(.*),)?\s*"?([\w.]+)"?\s*$`)
-	word         = regexp.MustCompile(`[\w:.]+`)
-)
-
-// unwrapVariable returns the PromQL in one of Grafana's queries for a variable's values, or "" if it has none.
-func unwrapVariable(text string, d demand) (string, demand) {
-	call := variableCall.FindStringSubmatch(text)
-	switch {
-	case call == nil:
-		return text, demand{parser.GROUP, d.labels, "it lists each series"}
-	case call[1] == "query_result":
-		return call[2], d
-	case call[1] == "label_values":
-		parts := lastLabel.FindStringSubmatch(call[2])
-		if parts == nil {
-			return text, d
-		}
-		// With no metric it lists a label's values in the whole backend. Panels say which metrics need it.
-		return parts[1], demand{op: parser.GROUP, labels: setOf(parts[2:], false)}
-	}
-	return "", d
-}
+var word = regexp.MustCompile(`[\w:.]+`)
 
 func wordsOf(text string) need {
-	var tests []func(string) bool
+	var (
+		tests    []func(string) bool
+		prefixes []string
+	)
 	for _, name := range word.FindAllString(strings.NewReplacer(".*", unknown, ".+", unknown).Replace(text), -1) {
 		if name != unknown {
-			tests = append(tests, nameTest(labels.MustNewMatcher(labels.MatchEqual, model.MetricNameLabel, name)))
+			m := labels.MustNewMatcher(labels.MatchEqual, model.MetricNameLabel, name)
+			tests, prefixes = append(tests, nameTest(m)), append(prefixes, namePrefix(m))
 		}
 	}
-	return need{demand: eachSeries(unparsed), name: func(name string) bool {
+	return need{demand: eachSeries(unparsed), prefixes: prefixes, name: func(name string) bool {
 		return slices.ContainsFunc(tests, func(test func(string) bool) bool { return test(name) })
 	}}
 }
 
 const unparsed = "it cannot be parsed, and names the metric"
-
-// nameTest lets a variable stand for any text.
-func nameTest(m *labels.Matcher) func(string) bool {
-	if !strings.Contains(m.Value, unknown) {
-		return m.Matches
-	}
-	pattern := m.Value
-	if m.Type == labels.MatchEqual {
-		pattern = regexp.QuoteMeta(pattern)
-	}
-	wild, err := labels.NewMatcher(labels.MatchRegexp, m.Name, strings.ReplaceAll(pattern, unknown, ".*"))
-	if err != nil || m.Type == labels.MatchNotEqual || m.Type == labels.MatchNotRegexp {
-		return func(string) bool { return true }
-	}
-	return wild.Matches
-}
 
 func needsOf(expr parser.Expr, d demand) []need {
 	switch e := expr.(type) {
@@ -173,18 +107,19 @@ func selectorNeed(e *parser.VectorSelector, d demand) need {
 	var (
 		tests    []func(string) bool
 		required []string
+		prefix   string
 	)
 	for _, m := range e.LabelMatchers {
 		if !m.Matches("") && !strings.Contains(m.Name+m.Value, unknown) && m.Name != model.MetricNameLabel && m.Name != model.BucketLabel {
 			required = append(required, m.Name)
 		}
 		if m.Name == model.MetricNameLabel {
-			tests = append(tests, nameTest(m))
+			tests, prefix = append(tests, nameTest(m)), cmp.Or(prefix, namePrefix(m))
 		} else if m.Type != labels.MatchRegexp || m.Value != ".*" {
 			d.labels = d.labels.or(setOf([]string{m.Name}, false))
 		}
 	}
-	return need{demand: d, required: required, name: func(name string) bool {
+	return need{demand: d, required: required, prefixes: []string{prefix}, name: func(name string) bool {
 		return !slices.ContainsFunc(tests, func(test func(string) bool) bool { return !test(name) })
 	}}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/promql/parser"
 )
 
 const (
@@ -174,4 +175,28 @@ func referenceAt(text string) (name string, size int) {
 		return "", 0
 	}
 	return name, len(match[0])
+}
+
+var (
+	variableCall = regexp.MustCompile(`(?s)^\s*(label_values|label_names|metrics|query_result)\s*\((.*)\)\s*$`)
+	lastLabel    = regexp.MustCompile(`(?s)^(?:(.*),)?\s*"?([\w.]+)"?\s*$`)
+)
+
+// unwrapVariable returns the PromQL in one of Grafana's queries for a variable's values, or "" if it has none.
+func unwrapVariable(text string, d demand) (string, demand) {
+	call := variableCall.FindStringSubmatch(text)
+	switch {
+	case call == nil:
+		return text, demand{parser.GROUP, d.labels, "it lists each series"}
+	case call[1] == "query_result":
+		return call[2], d
+	case call[1] == "label_values":
+		parts := lastLabel.FindStringSubmatch(call[2])
+		if parts == nil {
+			return text, d
+		}
+		// With no metric it lists a label's values in the whole backend. Panels say which metrics need it.
+		return parts[1], demand{op: parser.GROUP, labels: setOf(parts[2:], false)}
+	}
+	return "", d
 }
