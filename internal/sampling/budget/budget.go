@@ -17,8 +17,8 @@ const (
 	// error of all that run. It is corrected by (budget/expected)^4, within these bounds.
 	leastCorrection, mostCorrection = 1.0 / 20, 2
 
-	// trendWindows is how many slowWindows a trend is carried forward. The first only makes up for the lag of the mean.
-	trendWindows = 3
+	// lookAhead is how far a trend is carried forward. Its first slowWindow only makes up for the lag of the mean.
+	lookAhead = 45 * time.Second
 
 	// leastShare keeps an item's weight within what a connector accepts.
 	leastShare = 1e-6
@@ -48,15 +48,20 @@ type meter struct {
 	Charge
 	// seconds is the decayed time for which it has run.
 	seconds float64
+	// trailing is a sum of the slow rate of running sessions. Only time adds to it, so one large request is no trend.
+	trailing float64
 }
 
-// advance returns the part of each sum that has decayed.
-func (m *meter) advance(by, window time.Duration) (gone float64) {
-	gone = 1 - math.Exp(-float64(by)/float64(window))
+// advance takes the mean of the slow rate of running sessions over that time.
+func (m *meter) advance(by, window time.Duration, running float64) {
+	gone := goneAfter(by, window)
 	m.Add(m.Charge, -gone)
-	m.seconds += (window.Seconds() - m.seconds) * gone
-	return gone
+	m.seconds += gone * (window.Seconds() - m.seconds)
+	m.trailing += gone * (running*window.Seconds() - m.trailing)
 }
+
+// goneAfter returns the part of a sum that decays in a time.
+func goneAfter(by, window time.Duration) float64 { return -math.Expm1(-float64(by) / float64(window)) }
 
 // rate turns a sum into items a second. A refund can leave a sum just below zero.
 func (m *meter) rate(sum float64) float64 { return max(sum, 0) / max(m.seconds, 1) }
@@ -68,19 +73,15 @@ type Controller struct {
 
 	now        time.Duration
 	fast, slow meter
-	// runningBefore trails slow.Running by slowWindow, so the two give the trend of running sessions.
-	runningBefore float64
 }
 
 // Advance sets the clock.
 func (c *Controller) Advance(now time.Duration) {
 	if by := now - c.now; by > 0 {
 		c.now = now
-		running := c.slow.rate(c.slow.Running)
-		c.fast.advance(by, fastWindow)
-		gone := c.slow.advance(by, slowWindow)
-		running = (running + c.slow.rate(c.slow.Running)) / 2
-		c.runningBefore += gone * (running*slowWindow.Seconds() - c.runningBefore)
+		running := c.slow.rate(c.slow.Running) * goneAfter(by, slowWindow) * float64(slowWindow) / float64(by)
+		c.fast.advance(by, fastWindow, running)
+		c.slow.advance(by, slowWindow, running)
 	}
 }
 
@@ -96,7 +97,8 @@ func (c *Controller) Kept() float64 { return c.slow.rate(c.slow.Kept) }
 // expected is Kept, with the growth of running sessions carried forward. They cannot be
 // taken back, so new ones have to give way before the budget is full, as after a cold start.
 func (c *Controller) expected() float64 {
-	return c.Kept() + trendWindows*c.slow.rate(c.slow.Running-c.runningBefore)
+	growth := (c.fast.rate(c.fast.trailing) - c.slow.rate(c.slow.trailing)) / (slowWindow - fastWindow).Seconds()
+	return c.Kept() + max(growth, 0)*lookAhead.Seconds()
 }
 
 // Share returns the share of new sessions to keep, up to 1.

@@ -26,3 +26,18 @@ func TestRescueShare(t *testing.T) {
 		assert.InDelta(t, c.want, controller.RescueShare(), 0.001, name)
 	}
 }
+
+func TestABatchIsNoTrend(t *testing.T) {
+	for _, every := range []int{1, 5} {
+		controller := Controller{Budget: 100}
+		batch := Charge{Offered: 1000, Kept: 100, Running: 100}
+		without := controller
+		for second := 0; second < 300; second += every {
+			controller.Advance(time.Duration(second) * time.Second)
+			controller.Charge(batch, float64(every))
+			without.Advance(time.Duration(second) * time.Second)
+			without.Charge(Charge{Offered: batch.Offered, Kept: batch.Kept}, float64(every))
+		}
+		assert.InEpsilon(t, without.Share(), controller.Share(), 0.01, every)
+	}
+}
