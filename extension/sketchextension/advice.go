@@ -1,7 +1,6 @@
 package sketchextension
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
@@ -31,15 +30,14 @@ func (a *api) advice(r *request) (advice, error) {
 	// Unlike a.tenant, this needs no window, so it answers during a flush too.
 	answer, key := advice{Tenants: []tenantInfo{}}, r.text("tenant")
 	for id, t := range a.tenants.describe(watched.ByTenant) {
-		if answer.Tenants = append(answer.Tenants, t); key == t.Key || key == t.Name || key == "" && len(watched.ByTenant) == 1 {
+		if answer.Tenants = append(answer.Tenants, t); t.isCalled(key) || key == "" && len(watched.ByTenant) == 1 {
 			chosen, answer.Tenant = id, t.Key
 		}
 	}
 	if key != "" && answer.Tenant == "" {
 		return advice{}, notFound("the tenant has sent no metrics lately, or its key is from before a restart: choose one from the tenants in api/advice")
 	}
-	// The order goes by what is shown, or it would give away what is not.
-	slices.SortFunc(answer.Tenants, func(a, b tenantInfo) int { return cmp.Or(cmp.Compare(a.Label, b.Label), cmp.Compare(a.Key, b.Key)) })
+	slices.SortFunc(answer.Tenants, tenantInfo.compare)
 	answer.Advice = adviser.Advice(chosen)
 	return answer, nil
 }

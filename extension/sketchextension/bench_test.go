@@ -60,7 +60,7 @@ func BenchmarkSamplingAPI(b *testing.B) {
 	for _, sessions := range []int{100, 1_000_000} {
 		b.Run(fmt.Sprint(sessions, " sessions"), func(b *testing.B) {
 			r, factory := newRig(b, ""), sketchprocessor.NewFactory()
-			cfg, err := testkit.Config(factory, "sampling: {percentage: 10, rescue: {errors: true}}")
+			cfg, err := testkit.Config(factory, "sampling: {percentage: 10, max_session_items: 1000, rescue: {errors: true}}")
 			require.NoError(b, err)
 			set := processor.Settings{ID: component.NewID(factory.Type()), TelemetrySettings: componenttest.NewNopTelemetrySettings()}
 			logs, err := factory.CreateLogs(b.Context(), set, cfg, consumertest.NewNop())

@@ -60,6 +60,13 @@ type tenantInfo struct {
 	inspect.TenantCounts
 }
 
+func (t tenantInfo) isCalled(name string) bool { return name == t.Key || name == t.Name }
+
+// compare goes by what is shown, or the order would give away what is not.
+func (t tenantInfo) compare(other tenantInfo) int {
+	return cmp.Or(cmp.Compare(t.Label, other.Label), cmp.Compare(t.Key, other.Key))
+}
+
 func (n tenantNames) describe(counts map[tenant.ID]*inspect.TenantCounts) map[tenant.ID]tenantInfo {
 	infos, labels := map[tenant.ID]tenantInfo{}, map[string]int{}
 	for id := range counts {
@@ -81,19 +88,19 @@ func (a *api) listTenants(r *request) (none inspect.Page[tenantInfo], _ error) {
 	if err = cmp.Or(r.err, err); err != nil {
 		return none, err
 	}
-	census, err := engine.Summary(r.ctx)
+	summary, err := engine.Summary(r.ctx)
 	if err != nil {
 		return none, err
 	}
 
-	// Filter and order go by what is shown, or they would give away what is not.
+	// The filter goes by what is shown, or it would give away what is not.
 	var tenants []tenantInfo
-	for _, t := range a.tenants.describe(census.ByTenant) {
+	for _, t := range a.tenants.describe(summary.ByTenant) {
 		if (idle || t.TenantCounts != inspect.TenantCounts{}) && filter.Matches([]byte(t.Label+" "+t.Key)) {
 			tenants = append(tenants, t)
 		}
 	}
-	slices.SortFunc(tenants, func(a, b tenantInfo) int { return cmp.Or(cmp.Compare(a.Label, b.Label), cmp.Compare(a.Key, b.Key)) })
+	slices.SortFunc(tenants, tenantInfo.compare)
 	return inspect.PageOf(tenants, paging, func(t tenantInfo) tenantInfo { return t }), nil
 }
 
@@ -103,12 +110,12 @@ func (a *api) tenant(r *request, engine inspect.Engine) (tenant.ID, error) {
 	if key == "" {
 		return "", nil
 	}
-	census, err := engine.Summary(r.ctx)
+	summary, err := engine.Summary(r.ctx)
 	if err != nil {
 		return "", err
 	}
-	for id, t := range a.tenants.describe(census.ByTenant) {
-		if key == t.Key || key == t.Name {
+	for id, t := range a.tenants.describe(summary.ByTenant) {
+		if t.isCalled(key) {
 			return id, nil
 		}
 	}

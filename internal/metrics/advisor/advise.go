@@ -117,7 +117,7 @@ func Advise(survey inspect.Survey, queries Queries) inspect.Advice {
 			allMerge = allMerge && !slices.ContainsFunc(m.Forms, func(f inspect.MetricForm) bool { return f.Type.AddsUp() })
 			continue
 		}
-		at := slices.IndexFunc(groups, func(g *group) bool { return equal(g.Reduction, best.Reduction) })
+		at := slices.IndexFunc(groups, func(g *group) bool { return sameReduction(g.Reduction, best.Reduction) })
 		if at < 0 {
 			at, groups = len(groups), append(groups, &group{best.Reduction, inspect.Suggestion{Reason: reason(m, best.Reduction)}})
 		}
@@ -128,7 +128,7 @@ func Advise(survey inspect.Survey, queries Queries) inspect.Advice {
 	}
 
 	// The rule that only merges pods goes last, where it can be a wildcard.
-	isPlain := func(g *group) bool { return equal(g.Reduction, inspect.Reduction{AcrossPods: true}) }
+	isPlain := func(g *group) bool { return sameReduction(g.Reduction, inspect.Reduction{AcrossPods: true}) }
 	if at := slices.IndexFunc(groups, isPlain); at >= 0 {
 		groups = slices.Concat(groups[:at], groups[at+1:], groups[at:at+1])
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
-	"github.com/otelsketch/otelsketch/internal/platform/option"
 )
 
 const (
@@ -82,6 +81,22 @@ func (m *metric) noteForm(form inspect.MetricForm, bytes *int64) {
 
 func seedOf(level attr.Level, name string) uint64 { return mix(xxh3.HashString(name) + uint64(level)) }
 
+// attributeAt is attribute for the one at a position in a point. It is most often the same as in the point before.
+func (m *metric) attributeAt(position int, name string, w *watch) *attribute {
+	if position < len(m.byPosition) && m.byPosition[position].name == name {
+		return m.byPosition[position]
+	}
+	a := m.attribute(attr.Point, name, w)
+	switch {
+	case m.incomplete:
+	case position < len(m.byPosition):
+		m.byPosition[position] = a
+	case position < maxAttributes:
+		m.byPosition = append(m.byPosition, a)
+	}
+	return a
+}
+
 // attribute finds or adds an attribute. Past the limits, what it returns is not remembered.
 func (m *metric) attribute(level attr.Level, name string, w *watch) *attribute {
 	for _, a := range m.attributes {
@@ -91,14 +106,14 @@ func (m *metric) attribute(level attr.Level, name string, w *watch) *attribute {
 	}
 	a := &attribute{
 		name: strings.Clone(name), level: level, seed: seedOf(level, name),
-		namesPod: rule.NamesPod(level, name), namesReplica: slices.Contains(w.replicaAttributes, option.Name(name)),
+		namesPod: rule.NamesPod(level, name), namesReplica: w.namesReplica(name),
 	}
 	if len(m.attributes) == maxAttributes || len(name) > maxNameBytes {
 		m.incomplete = true
 		return a
 	}
 	m.attributes = append(m.attributes, a)
-	m.enlist(a)
+	m.applyTrial(a)
 	w.bytes += attributeBytes + int64(len(name))
 	return a
 }
@@ -107,14 +122,15 @@ func (a *attribute) isCounted(m *metric) bool {
 	return m.addsUp && !a.namesPod && !a.namesReplica && !m.incomplete
 }
 
-func (m *metric) enlist(a *attribute) {
+// applyTrial notes what the trial does with an attribute.
+func (m *metric) applyTrial(a *attribute) {
 	t := m.trial
 	a.dropped = t != nil && (a.namesReplica || t.AcrossPods && a.namesPod || slices.Contains(t.Drop, a.name))
 	a.ranked = t != nil && t.KeepTop.Attribute == a.name
 }
 
-// left returns what a value, by its hash, adds to a stream's identity under the trial.
-func (m *metric) left(a *attribute, hash uint64) uint64 {
+// hashInTrial returns what a value, by its hash, adds to a stream's identity under the trial.
+func (m *metric) hashInTrial(a *attribute, hash uint64) uint64 {
 	switch {
 	case a.dropped:
 		return 0
@@ -133,7 +149,7 @@ func (m *metric) try(r inspect.Reduction, since time.Time, bytes *int64) {
 			head, _ = a.head()
 		}
 	}
-	if t := m.trial; t != nil && !since.IsZero() && equal(t.Reduction, r) && 10*shared(t.head, head) >= 8*len(head) {
+	if t := m.trial; t != nil && !since.IsZero() && sameReduction(t.Reduction, r) && 10*countShared(t.head, head) >= 8*len(head) {
 		return
 	}
 	*bytes -= m.trial.bytes()
@@ -142,7 +158,7 @@ func (m *metric) try(r inspect.Reduction, since time.Time, bytes *int64) {
 	}
 	*bytes += m.trial.bytes()
 	for _, a := range m.attributes {
-		m.enlist(a)
+		m.applyTrial(a)
 	}
 }
 
@@ -157,7 +173,7 @@ func (t *trial) bytes() int64 {
 	}
 }
 
-func shared(a, b map[uint32]bool) (n int) {
+func countShared(a, b map[uint32]bool) (n int) {
 	for f := range a {
 		if b[f] {
 			n++
@@ -166,7 +182,7 @@ func shared(a, b map[uint32]bool) (n int) {
 	return n
 }
 
-func equal(a, b inspect.Reduction) bool {
+func sameReduction(a, b inspect.Reduction) bool {
 	return a.AcrossPods == b.AcrossPods && a.KeepTop == b.KeepTop && slices.Equal(a.Drop, b.Drop)
 }
 

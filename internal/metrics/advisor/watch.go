@@ -245,10 +245,10 @@ func (w *watch) enter(m *metric, form inspect.MetricForm, p *parent) identity {
 	if form.Type == inspect.Counter {
 		output = ^output
 	}
-	base := identity{all: p.all + xxh3.HashString(form.Unit) ^ uint64(len(form.Type)), acrossPods: p.acrossPods + output, trial: output}
+	base := identity{all: p.all + xxh3.HashString(form.Unit) ^ xxh3.HashString(string(form.Type)), acrossPods: p.acrossPods + output, trial: output}
 	if m.trial != nil {
 		for _, v := range w.outer[:p.attributes] {
-			base.trial += m.left(m.attribute(v.level, v.name, w), v.hash)
+			base.trial += m.hashInTrial(m.attribute(v.level, v.name, w), v.hash)
 		}
 	}
 	return base
@@ -257,21 +257,14 @@ func (w *watch) enter(m *metric, form inspect.MetricForm, p *parent) identity {
 func (w *watch) observePoint(m *metric, id identity, attributes pcommon.Map, r *reading) {
 	position := 0
 	attributes.Range(func(name string, v pcommon.Value) bool {
-		var a *attribute
-		if position < len(m.byPosition) && m.byPosition[position].name == name {
-			a = m.byPosition[position]
-		} else if a = m.attribute(attr.Point, name, w); position < len(m.byPosition) && !m.incomplete {
-			m.byPosition[position] = a
-		} else if !m.incomplete && position < maxAttributes {
-			m.byPosition = append(m.byPosition, a)
-		}
+		a := m.attributeAt(position, name, w)
 		position++
 
 		hash := w.hash(a.seed, v)
 		if hash == 0 {
 			return true
 		}
-		id.all, id.trial = id.all+hash, id.trial+m.left(a, hash)
+		id.all, id.trial = id.all+hash, id.trial+m.hashInTrial(a, hash)
 		if a.isCounted(m) && !w.replaying {
 			id.acrossPods += hash
 			a.observe(hash, 1, r.amount, &w.bytes)

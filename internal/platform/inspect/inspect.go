@@ -62,29 +62,29 @@ type Registration struct {
 }
 
 // Register shows c in every Viewer among the host's extensions. There need not be any.
-func (o *Registration) Register(host component.Host, c Component) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+func (r *Registration) Register(host component.Host, c Component) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for _, extension := range host.GetExtensions() {
 		if viewer, ok := extension.(Viewer); ok {
-			o.withdraws = append(o.withdraws, viewer.Show(c))
+			r.withdraws = append(r.withdraws, viewer.Show(c))
 		}
 	}
 }
 
 // Shown reports whether any Viewer shows the component.
-func (o *Registration) Shown() bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return len(o.withdraws) > 0
+func (r *Registration) Shown() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.withdraws) > 0
 }
 
 // Unregister undoes Register.
-func (o *Registration) Unregister() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for _, withdraw := range o.withdraws {
+func (r *Registration) Unregister() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, withdraw := range r.withdraws {
 		withdraw()
 	}
-	o.withdraws = nil
+	r.withdraws = nil
 }

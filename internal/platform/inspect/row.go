@@ -30,6 +30,9 @@ type Row struct {
 	Ranking RankingDetails
 }
 
+// The kinds of series. A level is the value of a gauge or an up-down counter.
+const HistogramKind, CounterKind, LevelKind = "histogram", "counter", "level"
+
 // SeriesDetails is what only a series has.
 type SeriesDetails interface {
 	Kind() string
@@ -61,7 +64,7 @@ func (r Row) AsRanking() Ranking {
 
 // HasData reports whether anything was reported in the row's window.
 func (r Row) HasData() bool {
-	return !math.IsNaN(r.Amount) && (r.Amount != 0 || r.Series != nil && r.Series.Kind() == "level")
+	return !math.IsNaN(r.Amount) && (r.Amount != 0 || r.Series != nil && r.Series.Kind() == LevelKind)
 }
 
 // Copy returns a row whose details stay valid when its window has passed, and its size.
@@ -83,7 +86,7 @@ func (r Row) source() Source { return Source{Tenant: r.Tenant, Name: r.Name} }
 
 func (r Row) asOverflow() Overflow {
 	o := Overflow{Source: r.source(), Attributes: r.Labels.Describe(), Amount: Number(r.Amount), Unit: r.Unit}
-	if r.Series != nil && r.Series.Kind() == "histogram" {
+	if r.Series != nil && r.Series.Kind() == HistogramKind {
 		o.Unit = "observations"
 	}
 	return o

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
@@ -24,7 +25,7 @@ var ErrCutShort = errors.New("it ends in the middle of a request")
 // Read calls each for every request in a capture. That is JSON requests one after another or, as
 // the file exporter writes protobuf and compressed requests, each after its length in four bytes.
 func Read(r io.Reader, each func(pmetric.Metrics)) error {
-	plain, err := input.Plain(r)
+	plain, err := new(input.Opener).Plain(r)
 	if err != nil {
 		return err
 	}
@@ -32,34 +33,56 @@ func Read(r io.Reader, each func(pmetric.Metrics)) error {
 	if head, _ := plain.Peek(1); len(head) == 1 && head[0] < '\t' {
 		next = framedRequests(plain)
 	}
+	// Finding where a request ends takes as long as decoding it, so the next one is read meanwhile.
+	var (
+		reading sync.WaitGroup
+		ahead   request
+		readErr error
+	)
+	readAhead := func() { ahead, readErr = next() }
+	defer reading.Wait()
+	readAhead()
 	for number := 1; ; number++ {
-		md, err := next()
+		reading.Wait()
+		current, err := ahead, readErr
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			return fmt.Errorf("%w, number %d", ErrCutShort, number)
-		case err != nil:
+		case err == nil:
+			reading.Go(readAhead)
+			err = current.decode(each)
+		}
+		if err != nil {
 			return fmt.Errorf("request %d is not OTLP, as the file exporter writes it: %.200s", number, err.Error())
 		}
-		each(md)
 	}
 }
 
-func jsonRequests(r io.Reader) func() (pmetric.Metrics, error) {
-	var (
-		decoder = json.NewDecoder(r)
-		raw     json.RawMessage
-	)
-	return func() (pmetric.Metrics, error) {
+// request is one that has yet to be decoded.
+type request struct {
+	body   []byte
+	format pmetric.Unmarshaler
+}
+
+func (r request) decode(take func(pmetric.Metrics)) error {
+	md, err := r.format.UnmarshalMetrics(r.body)
+	if err == nil {
+		take(md)
+	}
+	return err
+}
+
+func jsonRequests(r io.Reader) func() (request, error) {
+	decoder := json.NewDecoder(r)
+	return func() (request, error) {
+		var raw json.RawMessage
 		err := decoder.Decode(&raw)
-		if err == nil {
-			return decode(raw, &pmetric.JSONUnmarshaler{})
-		}
 		if _, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax && isCutAndPadded(decoder.Buffered(), r) {
 			err = io.ErrUnexpectedEOF
 		}
-		return pmetric.Metrics{}, err
+		return request{raw, &pmetric.JSONUnmarshaler{}}, err
 	}
 }
 
@@ -75,18 +98,17 @@ func isCutAndPadded(buffered, unread io.Reader) bool {
 	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
 }
 
-func framedRequests(r *bufio.Reader) func() (pmetric.Metrics, error) {
+func framedRequests(r *bufio.Reader) func() (request, error) {
 	var (
-		opener      input.Opener
-		frame, body bytes.Buffer
+		opener input.Opener
+		frame  bytes.Buffer
 	)
-	return func() (none pmetric.Metrics, _ error) {
+	return func() (none request, _ error) {
 		var size uint32
 		if err := binary.Read(r, binary.BigEndian, &size); err != nil {
 			return none, err
 		}
 		frame.Reset()
-		body.Reset()
 		if _, err := io.CopyN(&frame, r, int64(size)); err != nil {
 			return none, io.ErrUnexpectedEOF
 		}
@@ -94,21 +116,13 @@ func framedRequests(r *bufio.Reader) func() (pmetric.Metrics, error) {
 		if err != nil {
 			return none, err
 		}
-		if _, err := body.ReadFrom(io.LimitReader(plain, maxRequestBytes)); err != nil {
+		body, err := io.ReadAll(io.LimitReader(plain, maxRequestBytes))
+		if err != nil {
 			return none, errors.New(err.Error()) // The file itself has not ended.
 		}
-		if bytes.HasPrefix(body.Bytes(), []byte("{")) {
-			return decode(body.Bytes(), &pmetric.JSONUnmarshaler{})
+		if bytes.HasPrefix(body, []byte("{")) {
+			return request{body, &pmetric.JSONUnmarshaler{}}, nil
 		}
-		return decode(body.Bytes(), &pmetric.ProtoUnmarshaler{})
+		return request{body, &pmetric.ProtoUnmarshaler{}}, nil
 	}
-}
-
-// decode hides the cause's type, since an EOF within a request is not the end of the file.
-func decode(body []byte, u pmetric.Unmarshaler) (pmetric.Metrics, error) {
-	md, err := u.UnmarshalMetrics(body)
-	if err != nil {
-		return md, errors.New(err.Error())
-	}
-	return md, nil
 }

@@ -18,9 +18,6 @@ const (
 	byteOrderMark = "\xef\xbb\xbf"
 )
 
-// Plain returns the content of r, without gzip, zstd or a byte order mark.
-func Plain(r io.Reader) (*bufio.Reader, error) { return new(Opener).Plain(r) }
-
 // Opener opens one input after another, and keeps its buffers between them. The zero value is ready.
 type Opener struct {
 	layers [maxLayers]layer
@@ -32,7 +29,7 @@ type layer struct {
 	zstd     *zstd.Decoder
 }
 
-// Plain is as the function of that name. Its result is valid until the next call.
+// Plain returns the content of r, without gzip, zstd or a byte order mark. It is valid until the next call.
 func (o *Opener) Plain(r io.Reader) (*bufio.Reader, error) { return unwrap(r, o.layers[:]) }
 
 func unwrap(r io.Reader, layers []layer) (*bufio.Reader, error) {

@@ -123,7 +123,7 @@ func (f *finder) readFile() error {
 }
 
 func readDocuments(r io.Reader) ([]any, error) {
-	plain, err := input.Plain(r)
+	plain, err := new(input.Opener).Plain(r)
 	if err != nil {
 		return nil, err
 	}
