@@ -122,7 +122,7 @@ const (
 	Outcomes
 )
 
-// String returns the outcome's label in the component's own metrics.
+// String returns the outcome's label in the component's internal metrics.
 func (o Outcome) String() string {
 	return [...]string{"counted", "baseline", "stale", "duplicate", "no_value", "refused"}[o]
 }

@@ -39,6 +39,16 @@ type Baseline struct {
 // Count returns the previous point's count.
 func (b *Baseline) Count() uint64 { return b.stats.Count }
 
+// Bytes returns the memory that b's counts take. Its bounds are shared with other baselines.
+func (b *Baseline) Bytes() int { return cap(b.words) * wordBits / 8 }
+
+// Clone returns a copy that shares no counts with b.
+func (b *Baseline) Clone() Baseline {
+	clone := *b
+	clone.words = slices.Clone(b.words)
+	return clone
+}
+
 // Set makes p the previous point, and marks p as cumulative.
 func (b *Baseline) Set(p *Point) {
 	b.setShape(p)

@@ -81,22 +81,32 @@ func (c *layoutCache) get(n int, bound func(int) float64) *layout {
 	return l
 }
 
+// InvalidBound returns the position of the first bound that is not finite or does not rise, or -1.
+func InvalidBound[T ~float64](bounds []T) int {
+	for i, bound := range bounds {
+		if !ddsketch.IsFinite(float64(bound)) || i > 0 && bound <= bounds[i-1] {
+			return i
+		}
+	}
+	return -1
+}
+
 func newLayout(key []byte) *layout {
 	l := &layout{bounds: make([]float64, len(key)/8), scale: usualScale}
-	previous := math.Inf(-1)
 	for i := range l.bounds {
-		bound := math.Float64frombits(binary.LittleEndian.Uint64(key[8*i:]))
-		if valid := previous < bound && bound <= math.MaxFloat64; !valid {
-			return nil
-		}
-		if previous > 0 || bound < 0 && i > 0 {
+		l.bounds[i] = math.Float64frombits(binary.LittleEndian.Uint64(key[8*i:]))
+	}
+	if InvalidBound(l.bounds) >= 0 {
+		return nil
+	}
+	for i := 1; i < len(l.bounds); i++ {
+		if lower, upper := l.bounds[i-1], l.bounds[i]; lower > 0 || upper < 0 {
 			// The scale that puts three bins in the narrowest bucket.
-			ratio := max(bound/previous, previous/bound)
+			ratio := max(upper/lower, lower/upper)
 			for l.scale < ddsketch.MaxScale && ddsketch.Edge(3, l.scale) > ratio {
 				l.scale++
 			}
 		}
-		l.bounds[i], previous = bound, bound
 	}
 	l.id = unique.Make(string(key))
 	return l

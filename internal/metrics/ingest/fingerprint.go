@@ -13,10 +13,10 @@ import (
 // Equal content is no chance if it has this many distinct timestamps or ids. Those in whole
 // seconds are worth less: two senders that each write once a second have the same.
 const (
-	enoughMarks      = 32
-	markOfID         = 4
-	markOfMillis     = 4
-	markOfWholeClock = 1
+	enoughEvidence    = 32
+	evidenceOfID      = 4
+	evidenceOfMillis  = 4
+	evidenceOfSeconds = 1
 )
 
 // fingerprint gathers the deltas, spans or log records of a resource, and the evidence
@@ -25,7 +25,7 @@ type fingerprint struct {
 	words wire.Writer
 	// hasInterval says that some delta covers a stretch of time, which one instance reports only once.
 	hasInterval bool
-	marks       int
+	evidence    int
 	seen        []uint64
 	// lastTime is that of the last log record.
 	lastTime pcommon.Timestamp
@@ -43,7 +43,7 @@ func (f *fingerprint) add(id attr.ID, a, b uint64) {
 
 // isUnique reports whether equal content could not be chance.
 func (f *fingerprint) isUnique(hasInstanceID bool) bool {
-	return f.marks >= enoughMarks || hasInstanceID && f.hasInterval
+	return f.evidence >= enoughEvidence || hasInstanceID && f.hasInterval
 }
 
 func (f *fingerprint) noteDelta(start, end int64) {
@@ -53,18 +53,18 @@ func (f *fingerprint) noteDelta(start, end int64) {
 
 func (f *fingerprint) noteTime(t uint64) {
 	switch {
-	case f.marks >= enoughMarks:
+	case f.evidence >= enoughEvidence:
 	case t%uint64(time.Millisecond) != 0:
-		f.marks = enoughMarks
+		f.evidence = enoughEvidence
 	case t%uint64(time.Second) != 0:
-		f.mark(t, markOfMillis)
+		f.noteValue(t, evidenceOfMillis)
 	default:
-		f.mark(t, markOfWholeClock)
+		f.noteValue(t, evidenceOfSeconds)
 	}
 }
 
-func (f *fingerprint) mark(value uint64, worth int) {
-	if value != 0 && f.marks < enoughMarks && !slices.Contains(f.seen, value) {
-		f.seen, f.marks = append(f.seen, value), f.marks+worth
+func (f *fingerprint) noteValue(value uint64, worth int) {
+	if value != 0 && f.evidence < enoughEvidence && !slices.Contains(f.seen, value) {
+		f.seen, f.evidence = append(f.seen, value), f.evidence+worth
 	}
 }

@@ -49,11 +49,11 @@ func (s *Reader) readRecord(e *event, record plog.LogRecord) {
 		scanner.Use(s.run.selections, false)
 	}
 	f, span := &s.fingerprint, binary.LittleEndian.Uint64(e.spanID[:])
-	if f.marks < enoughMarks || f.lastTime == e.time {
+	if f.evidence < enoughEvidence || f.lastTime == e.time {
 		content = content.Plus(s.settings.Seed.Text(attr.Body, record.Body().AsString()))
 		f.noteTime(uint64(made))
 		f.noteTime(uint64(observed))
-		f.mark(span, markOfID)
+		f.noteValue(span, evidenceOfID)
 	}
 	f.lastTime = e.time
 	f.add(content.Plus(attr.ID{Lo: span}), uint64(made), uint64(observed))

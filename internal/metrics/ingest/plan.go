@@ -64,8 +64,9 @@ func (s *Reader) plan(name, unit string, kind batch.Kind, form uint64) *metricPl
 func (s *Reader) describe(p *metricPlan, name, unit string, kind batch.Kind, form uint64) {
 	m := batch.Metric{Name: name, Unit: unit, Factor: 1, Kind: kind, Watchers: p.metric.Watchers}
 	if !p.known || p.metric.Kind != kind {
-		s.settings.Mismatches.Metric(name[:min(len(name), attr.MaxBytes)], kind.Type())
-		p.merges, m.Watchers = s.settings.Rules.Match(name[:min(len(name), attr.MaxBytes)], kind.Type())
+		matched := name[:min(len(name), attr.MaxBytes)]
+		s.settings.Mismatches.Metric(matched, kind.Type())
+		p.merges, m.Watchers = s.settings.Rules.Match(matched, kind.Type())
 		p.conditional = slices.ContainsFunc(p.merges, func(m *rule.Merge) bool { return len(m.Where) > 0 })
 	}
 	if p.mayContest {

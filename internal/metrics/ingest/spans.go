@@ -51,7 +51,7 @@ func (s *Reader) readSpan(e *event, span ptrace.Span) {
 	id := binary.LittleEndian.Uint64(e.spanID[:])
 	if id != 0 {
 		// Unlike a log record, a span has an id of its own.
-		s.fingerprint.marks = enoughMarks
+		s.fingerprint.evidence = enoughEvidence
 	}
 	s.fingerprint.noteTime(uint64(e.time))
 	s.fingerprint.add(trace, id, uint64(e.time))

@@ -46,8 +46,8 @@ func (t *Table) leaveContest(c *contest) {
 	}
 }
 
-// pins reports whether keep_top's `always` has the value of a ranked key.
-func (f *family) pins(key []byte) bool {
+// alwaysKeeps reports whether keep_top's `always` has the value of a ranked key.
+func (f *family) alwaysKeeps(key []byte) bool {
 	var text [64]byte
 	return len(f.rule.Always) > 0 && f.rule.Always[string(attr.AppendPrintedKey(text[:0], key))]
 }

@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"math"
 	"slices"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
@@ -97,9 +96,10 @@ func encodeBounds(w *wire.Writer, bounds []float64) {
 func decodeBounds(r *wire.Reader) []float64 {
 	bounds := make([]float64, r.Len())
 	for i := range bounds {
-		if bounds[i] = r.Float(); math.IsNaN(bounds[i]) || math.IsInf(bounds[i], 0) || i > 0 && bounds[i] <= bounds[i-1] {
-			r.Fail()
-		}
+		bounds[i] = r.Float()
+	}
+	if histogram.InvalidBound(bounds) >= 0 {
+		r.Fail()
 	}
 	return bounds
 }

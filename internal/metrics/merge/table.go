@@ -176,7 +176,7 @@ func (t *Table) addPoint(f *family, o *aggregate.Origin, s *series, key []byte, 
 	}
 	if len(key) > 0 && !s.Overflow {
 		switch c.hadCandidates = true; {
-		case f.pins(key):
+		case f.alwaysKeeps(key):
 			s = cmp.Or(t.valueSeries(o, s, f.spelling.Of(key)), s)
 			c = &s.windows[t.Open()]
 		case !run.Kind.IsGauge() && (p.Outcome == batch.Baseline || run.Amount(p) == 0):

@@ -17,6 +17,9 @@ type ID struct{ Hi, Lo uint64 }
 // Plus returns the ID of the union of two disjoint sets.
 func (id ID) Plus(other ID) ID { return ID{id.Hi + other.Hi, id.Lo + other.Lo} }
 
+// Minus undoes Plus.
+func (id ID) Minus(other ID) ID { return ID{id.Hi - other.Hi, id.Lo - other.Lo} }
+
 // Encode writes id.
 func (id ID) Encode(w *wire.Writer) {
 	w.Fixed(id.Hi)

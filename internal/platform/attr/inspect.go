@@ -37,17 +37,11 @@ func describe(key string, level Level, value string) Attribute {
 
 // textOf returns an encoded value as text.
 func textOf(value string) string {
-	payload, _, _ := cutSized(value[1:])
-	switch value[0] {
-	case tagString:
-		return payload
-	case tagBytes:
+	if value[0] == tagBytes {
+		payload, _, _ := cutSized(value[1:])
 		return hex.EncodeToString([]byte(payload))
-	default:
-		decoded := pcommon.NewValueEmpty()
-		setValue(decoded, value, 0)
-		return decoded.AsString()
 	}
+	return printed(value)
 }
 
 // Describe returns the attributes of s, from the outermost level.

@@ -2,11 +2,14 @@ package attr
 
 import "slices"
 
-// A Scanner that skips attributes by their lengths still reads all names in its first uses, and in one of so many after that.
 const (
 	firstSurveys = 16
 	surveyEvery  = 128
 )
+
+// IsSurvey reports whether the nth look at some input should read the names that no rule wants, of which
+// one may be what a rule meant. That is slow, so only the first looks do, and one of many after them.
+func IsSurvey(n uint64) bool { return n <= firstSurveys || n%surveyEvery == 0 }
 
 // Listener learns which attributes arrive, at no cost for each one that is scanned.
 type Listener interface {
@@ -36,10 +39,9 @@ func (s *Scanner) announce(k *key) {
 	}
 }
 
-// surveys reports whether this use is one that reads the names that no rule wants, of which one may be what a rule meant.
 func (s *Scanner) surveys() bool {
 	s.uses++
-	return s.uses <= firstSurveys || s.uses%surveyEvery == 0
+	return IsSurvey(s.uses)
 }
 
 // Report tells the Listener what the sets since the last Report have carried. Call it before the selections change.

@@ -18,24 +18,6 @@ type levelSelection struct {
 	overflow   bool
 }
 
-// Target says where one point goes under one rule.
-type Target struct {
-	// ID is the identity of the kept attributes, at all levels.
-	ID ID
-	// Labels are the kept attributes of the point's own level.
-	Labels []byte
-	// Key is the ranked key, empty if the point has none of the ranked attributes.
-	Key []byte
-	// Overflow says that the point stands for all that its sender had no room to tell apart.
-	Overflow bool
-}
-
-// Parent is the kept attributes that the points of one scope have in common.
-type Parent struct{ resource, scope []byte }
-
-// Set returns a target's kept attributes in a form that outlives the selection.
-func (o Parent) Set(t *Target) Set { return Set{Sorted(o.resource), Sorted(o.scope), Sorted(t.Labels)} }
-
 // NewSelection returns the selection of the rule with the given index, which ranks that many
 // attributes and uses only names of the given lengths.
 func NewSelection(number, ranked int, lengths NameLengths) *Selection {

@@ -92,9 +92,7 @@ func appendSlice(b []byte, values pcommon.Slice, depth int) ([]byte, bool) {
 	return slices.Insert(b, start, binary.AppendUvarint(size[:0], uint64(len(b)-start))...), ok
 }
 
-// AppendMap encodes m as labels, in its own order. It reports false past a limit.
-func AppendMap(b []byte, m pcommon.Map) ([]byte, bool) { return appendMap(b, m, 0) }
-
+// appendMap encodes m as labels, in its own order. It reports false past a limit.
 func appendMap(b []byte, m pcommon.Map, depth int) ([]byte, bool) {
 	start, ok := len(b), depth <= maxDepth && m.Len() <= maxEntries
 	m.Range(func(key string, v pcommon.Value) bool {
