@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/memory"
 )
@@ -48,7 +49,7 @@ func (t *Tracker) sweep(now seconds, crowded map[tenantSlot]bool) {
 			if isIdle(&l.entry, l.period) && !l.isWaiting() {
 				t.remove(s, key, l, now)
 			} else {
-				t.schedule(s, key, l)
+				t.schedule(s, key, l, now)
 			}
 		}, func() {})
 		expireNotes(t, s, &s.watches, func(_ attr.ID, w *watch) bool { return isIdle(&w.entry, w.period) })
@@ -153,7 +154,10 @@ func walk[T incarnation | notation](s *shard, table *attr.Table[T], by order, vi
 	}
 	for some := range slices.Chunk(keys, stride) {
 		s.mu.Lock()
-		for _, key := range some {
+		for i, key := range some {
+			if i%histogram.PrefetchPoints == 0 {
+				prefetchEntries(table, some[i:min(i+histogram.PrefetchPoints, len(some))])
+			}
 			if entry := table.Get(key); entry != nil {
 				visit(key, entry)
 			}
@@ -162,4 +166,21 @@ func walk[T incarnation | notation](s *shard, table *attr.Table[T], by order, vi
 		pause()
 		runtime.Gosched()
 	}
+}
+
+// prefetchEntries reads some entries in two short loops, in which their cache misses overlap.
+func prefetchEntries[T incarnation | notation](table *attr.Table[T], keys []attr.ID) {
+	var (
+		entries [histogram.PrefetchPoints]*T
+		copied  T
+	)
+	for i, key := range keys {
+		entries[i] = table.Get(key)
+	}
+	for _, entry := range entries {
+		if entry != nil {
+			copied = *entry
+		}
+	}
+	runtime.KeepAlive(&copied)
 }

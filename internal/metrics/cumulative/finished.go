@@ -49,11 +49,11 @@ type finisher struct {
 const finishHorizon = 2 * sweepGap
 
 // schedule puts l in the queue, if the table or the memory is half full and l finishes soon.
-func (t *Tracker) schedule(s *shard, key attr.ID, l *incarnation) {
+func (t *Tracker) schedule(s *shard, key attr.ID, l *incarnation, now seconds) {
 	if ledger := t.settings.Memory; 2*t.Len() < t.settings.MaxStreams && 2*ledger.Used() < ledger.Capacity() {
 		return
 	}
-	now, at := secondsOf(time.Now()), l.finishesAt()
+	at := l.finishesAt()
 	if now.until(at) > finishHorizon {
 		return
 	}

@@ -203,7 +203,7 @@ func (v *senderUpdate) restart(old *incarnation, index int) {
 		l = v.overwrite(p.Stream, old)
 	} else if l != old {
 		old.ended = isAlone
-		v.schedule(v.shard, incarnationKey(p.Stream, old.start), old)
+		v.schedule(v.shard, incarnationKey(p.Stream, old.start), old, v.now)
 	}
 	l.pace, l.period = pace, period
 	v.begin(l, index, isAlone)
@@ -240,7 +240,7 @@ func (v *senderUpdate) addIncarnation(latest *incarnation, p *batch.Point, repla
 	v.incarnations.Put(p.Stream, l)
 	v.addSibling(p.Stream, latest, latest.start)
 	v.move(formerKey, latest)
-	v.schedule(v.shard, formerKey, latest)
+	v.schedule(v.shard, formerKey, latest, v.now)
 	return l
 }
 
@@ -267,7 +267,7 @@ func (v *senderUpdate) begin(l *incarnation, index int, restart bool) {
 	}
 	l.begun, l.ended, l.mayBeJob = true, false, v.policy.beganAfterUs(&o) && (v.hasTwins() || v.watch != nil && v.watch.exports == 1 && v.watch.mayBeJob)
 	v.payer.charge(&l.entry, l.size())
-	v.schedule(v.shard, l.key(p.Stream), l)
+	v.schedule(v.shard, l.key(p.Stream), l, v.now)
 	p.Outcome = batch.Baseline
 	v.beginners = append(v.beginners, beginner{l, v.run, index, o, restart, v.isWatched(p)})
 }

@@ -92,7 +92,7 @@ func (v *senderUpdate) subtractRun() {
 		for i := range group {
 			latest[i] = v.incarnations.Get(group[i].Stream)
 		}
-		v.prefetch(latest[:len(group)])
+		v.prefetch(group, latest[:len(group)])
 		for i := range group {
 			p, l := &group[i], latest[i]
 			if p.Outcome == batch.NoValue {
@@ -119,10 +119,12 @@ func (v *senderUpdate) subtractRun() {
 	}
 }
 
-func (s *shard) prefetch(incarnations []*incarnation) {
-	for _, l := range incarnations {
+func (s *shard) prefetch(points []batch.Point, incarnations []*incarnation) {
+	for i, l := range incarnations {
 		if l != nil {
 			s.warm.Word(l.start + int64(l.histogram.Count()) + int64(l.seen))
+		} else {
+			s.warm.Word(s.incarnations.Home(incarnationKey(points[i].Stream, points[i].Start)))
 		}
 	}
 	for _, l := range incarnations {

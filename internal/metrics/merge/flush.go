@@ -87,7 +87,7 @@ func (t *Table) removeIdle(remove func(*series) bool) {
 	})
 }
 
-// listed is false for the series of a value that is neither pinned nor among this window's top k.
+// listed is false for the series of a value that is neither always kept nor among this window's top k.
 func (t *Table) listed(s *series) bool {
 	if s.winner == "" || s.family.alwaysKeeps([]byte(s.winner)) {
 		return true
