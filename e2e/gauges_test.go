@@ -12,7 +12,7 @@ import (
 	"github.com/otelsketch/otelsketch/e2e/internal/harness"
 )
 
-func TestLevelIsTheSumOfThePodsThatRemain(t *testing.T) {
+func TestAGaugeIsTheSumOfThePodsThatRemain(t *testing.T) {
 	t.Parallel()
 	const gone = -1
 	for name, data := range map[string]string{

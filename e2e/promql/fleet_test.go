@@ -40,15 +40,20 @@ merge:
 type failure struct {
 	at    time.Time
 	route int
-	// unseen says that it is in a pod's first export to a collector that has restarted without storage.
-	unseen bool
+}
+
+// export is the number of requests and of failures that a pod reported at one time.
+type export struct {
+	at               time.Time
+	requests, errors int
 }
 
 // day is what happened in a simulated day, and what a backend is sent with and without the processor.
 type day struct {
-	end      time.Time
-	requests int
-	failures []failure
+	restarted, end time.Time
+	withStorage    bool
+	exports        []export
+	failures       []failure
 	// raw has only the series of failures.
 	raw, merged []delivery
 }
@@ -132,24 +137,24 @@ func (p *pod) stamp(dp dataPoint, s stream) {
 
 // simulate runs a fleet through the processor for some time, on a simulated clock.
 func simulate(t *testing.T, seed uint64, length time.Duration, withStorage bool) *day {
-	d := &day{}
+	d := &day{withStorage: withStorage}
 	synctest.Test(t, func(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		customer := rand.NewZipf(random, 1.1, 1, customers-1)
-		rig, collector := d.startCollector(t, withStorage, nil)
-		began, restarted := time.Now(), time.Time{}
+		rig, collector := d.startCollector(t, nil)
+		began := time.Now()
 		time.Sleep(3 * time.Second)
 		var fleet [pods]*pod
 		for turn := 0; time.Since(began) < length; turn++ {
-			if restarted.IsZero() && time.Since(began) > restartAfter {
+			if d.restarted.IsZero() && time.Since(began) > restartAfter {
 				require.NoError(t, rig.Stop())
 				d.merged = append(d.merged, delivery{time.Now(), pmetric.NewMetrics()})
 				time.Sleep(time.Second)
-				rig, collector = d.startCollector(t, withStorage, rig.Storage.Values())
-				restarted = time.Now()
+				rig, collector = d.startCollector(t, rig.Storage.Values())
+				d.restarted = time.Now()
 			}
 			if p := fleet[turn%pods]; p != nil {
-				d.serve(p, random, customer, !withStorage && time.Since(restarted) < interval)
+				d.serve(p, random, customer)
 				d.raw = append(d.raw, delivery{time.Now(), p.export(500)})
 				require.NoError(t, collector.ConsumeMetrics(t.Context(), p.export(0)))
 				clear(p.sampled)
@@ -167,21 +172,23 @@ func simulate(t *testing.T, seed uint64, length time.Duration, withStorage bool)
 }
 
 // serve gives a pod the requests of the last interval.
-func (d *day) serve(p *pod, random *rand.Rand, customer *rand.Zipf, unseen bool) {
+func (d *day) serve(p *pod, random *rand.Rand, customer *rand.Zipf) {
+	reported := export{at: time.Now(), requests: requestsPerExport}
 	for i := range requestsPerExport {
 		s := stream{route: random.IntN(routes), customer: int(customer.Uint64()), status: 200}
 		if random.Float64() < failureRate {
 			s.status = 500
-			d.failures = append(d.failures, failure{time.Now(), s.route, unseen})
+			d.failures = append(d.failures, failure{time.Now(), s.route})
+			reported.errors++
 		}
-		d.requests++
 		p.record(s, time.Now().Add(interval*time.Duration(i-requestsPerExport)/(requestsPerExport+1)))
 	}
+	d.exports = append(d.exports, reported)
 }
 
-func (d *day) startCollector(t *testing.T, withStorage bool, stored map[string][]byte) (*testkit.Rig, processor.Metrics) {
+func (d *day) startCollector(t *testing.T, stored map[string][]byte) (*testkit.Rig, processor.Metrics) {
 	rig, config := testkit.NewRig(t), rules
-	if withStorage {
+	if d.withStorage {
 		rig.Storage, config = testkit.NewStorage(stored), rules+"storage: "+testkit.StorageID
 	}
 	rig.Sink.Answer(func(request testkit.Request) error {

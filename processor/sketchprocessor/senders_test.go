@@ -203,3 +203,28 @@ func TestADriftingStartIsFollowedAcrossAReloadAndARestart(t *testing.T) {
 		assert.Equal(t, map[string][]string{"a requests": {"new_start"}}, w.doubts)
 	})
 }
+
+func TestManyJobsWithOneResourceAreNotTakenForADrift(t *testing.T) {
+	forSeeds(t, 3, func(t *testing.T, seed uint64) {
+		random := rand.New(rand.NewPCG(seed, 15))
+		w, truth := startWatchedMerger(t, sendersConfig, false), 0
+		type job struct{ start, end float64 }
+		jobs := make([]job, 1500)
+		for i := range jobs {
+			// Starts within a second of each other would be a matter of jitter.
+			start := 1 + 2*float64(i) + 0.9*random.Float64()
+			jobs[i] = job{start, start + 5 + 200*random.Float64()}
+		}
+		slices.SortFunc(jobs, func(a, b job) int { return cmp.Compare(a.end, b.end) })
+		for _, j := range jobs {
+			total := 1 + random.IntN(500)
+			w.at(j.end)
+			w.send(linePoint(t, "cumulative requests (service.name=a) %v.. value=%d", j.start, total))
+			truth += total
+		}
+		w.at(4000)
+		w.stop()
+		assert.Equal(t, map[string]float64{"a requests": float64(truth)}, w.counted)
+		assert.Empty(t, w.doubts)
+	})
+}

@@ -1,6 +1,9 @@
 package cumulative
 
 import (
+	"slices"
+
+	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 )
@@ -19,6 +22,8 @@ const (
 	mostDrift = 0.5
 	// After this many drifts in a row, the stream is known to drift.
 	driftsToTrust = 2
+	// Among twins, a drift shows as this many lone points before the last, in a line. It is looked for from this many starts on each side.
+	pointsInALine, neighboursToTry = 3, 4
 )
 
 // relateDrift judges a start time that is before the last point, and beyond the reach of jitter.
@@ -73,6 +78,9 @@ func (v *senderUpdate) takeDrift(latest *incarnation, index int) bool {
 	o := v.compareWith(latest, p)
 	switch kin := latest.relateDrift(o, &v.evidence); {
 	case kin == twin:
+		if v.evidence.hasTwins && v.linesUp(latest, p) {
+			v.report(doubt.NewStart)
+		}
 		return false
 	case kin == drifted:
 		v.preserve(p.Stream, latest)
@@ -110,4 +118,25 @@ func (v *senderUpdate) branch(latest *incarnation, index int) bool {
 		v.holdTotals(p.Stream, l, index, &before)
 	}
 	return true
+}
+
+// linesUp reports whether p is the last of some lone points at even steps of start and time, with rising totals. Among twins
+// those have counted as processes of their own, and nothing tells whose drift they are. So all that can be done is to say so.
+func (v *senderUpdate) linesUp(latest *incarnation, p *batch.Point) bool {
+	linesUpFrom := func(start int64) bool {
+		_, l := v.nearest(p.Stream, start)
+		if l == nil || l.time >= p.Time || float64(distance(l.start, p.Start)) > mostDrift*float64(p.Time-l.time) {
+			return false
+		}
+		drift, gap, total := p.Start-l.start, p.Time-l.time, v.run.Amount(p)
+		for steps := int64(1); steps <= pointsInALine; steps++ {
+			_, l = v.nearest(p.Stream, p.Start-steps*drift)
+			if l == nil || l.points > 1 || l.amount() > total || !isNear(secondsBetween(l.time, p.Time), secondsBetween(0, steps*gap), secondsBetween(0, gap)) {
+				return false
+			}
+			total = l.amount()
+		}
+		return true
+	}
+	return linesUpFrom(latest.start) || slices.ContainsFunc(v.startsAround(p.Stream, p.Start, neighboursToTry), linesUpFrom)
 }

@@ -47,13 +47,20 @@ func (s *shard) nearest(stream attr.ID, start int64) (key attr.ID, found *incarn
 	}
 	consider(stream)
 	consider(incarnationKey(stream, start))
-	if n := s.siblings.Get(stream); n != nil {
-		at, _ := slices.BinarySearch(n.starts, start)
-		for _, neighbour := range n.starts[max(at-1, 0):min(at+1, len(n.starts))] {
-			consider(incarnationKey(stream, neighbour))
-		}
+	for _, neighbour := range s.startsAround(stream, start, 1) {
+		consider(incarnationKey(stream, neighbour))
 	}
 	return key, found
+}
+
+// startsAround returns the start times of a stream's siblings that are nearest to one, up to so many on each side.
+func (s *shard) startsAround(stream attr.ID, start int64, each int) []int64 {
+	n := s.siblings.Get(stream)
+	if n == nil {
+		return nil
+	}
+	at, _ := slices.BinarySearch(n.starts, start)
+	return n.starts[max(at-each, 0):min(at+each, len(n.starts))]
 }
 
 // jitters reports whether p is sure to be taken for a known incarnation's.
