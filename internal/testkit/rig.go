@@ -21,7 +21,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 )
 
-// Rig is what surrounds a component: its next consumer, its host and its own telemetry.
+// Rig is what surrounds a component: its next consumer, its host and its internal telemetry.
 // Set its fields before starting the component, which is shut down when the test ends.
 type Rig struct {
 	Sink    *Sink
@@ -103,7 +103,7 @@ func (r *Rig) start(c component.Component, err error) {
 // Stop shuts the component down.
 func (r *Rig) Stop() error { return r.stop() }
 
-// Own returns the component's own metrics that are not zero, under keys such as
+// Own returns the component's internal metrics that are not zero, under keys such as
 // "input_points{counted}": the name after "otelcol_sketch_", and the values of
 // the attributes other than the component's name.
 func (r *Rig) Own() map[string]int64 {

@@ -55,7 +55,7 @@ type tenantState struct {
 	entries atomic.Int64
 	// evictedAt is when streams that were in use last had to go, in Unix nanoseconds.
 	evictedAt atomic.Int64
-	// asked is when a request last had it. It is guarded by the list's lock.
+	// asked is when a request last came for the tenant. It is guarded by the list's lock.
 	asked seconds
 }
 

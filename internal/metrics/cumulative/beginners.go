@@ -191,7 +191,7 @@ func (v *senderUpdate) mayHavePassed(p *batch.Point, m *metricPace, knownSender 
 	if p.Start >= v.coveredSince || v.watch != nil && m.first != v.watch.exports {
 		return false
 	}
-	// A metric that a known sender had then has come since.
+	// If a known sender has exported since the change, we would have seen the metric then.
 	return v.coveredSince != 0 && (!knownSender || v.watch == nil || v.watch.previousTime <= v.coveredSince)
 }
 

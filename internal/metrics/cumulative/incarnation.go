@@ -95,56 +95,6 @@ func (v *senderUpdate) compareWith(l *incarnation, p *batch.Point) *observation 
 	return &o
 }
 
-// takeJitter takes a point whose start time is near that of l, unless it is a twin's.
-func (v *senderUpdate) takeJitter(key attr.ID, l *incarnation, index int) bool {
-	p := &v.run.Points[index]
-	v.preserve(key, l)
-	if v.evidence.servicePeriod == 0 && l.jitters < jittersToTrust {
-		v.evidence.servicePeriod = v.services.periodOf(v.service())
-	}
-	v.evidence.hasTwins = v.hasTwins()
-	kin := l.relateNear(v.compareWith(l, p), &v.evidence)
-	if kin != jittered && kin != perhapsJittered {
-		v.partFromTwin(l, p, kin)
-		return false
-	}
-
-	before, wasOpen := l.totals, l.trial != nil
-	if kin == perhapsJittered {
-		before.histogram = l.histogram.Clone()
-	} else if wasOpen && l.trial.phase == nearStart && p.Time > l.time {
-		l.jitters = jittersToTrust
-	}
-	if l.other {
-		v.advance(key, l, index)
-	} else {
-		v.carryOn(l, index, false)
-	}
-	switch {
-	case p.Outcome == batch.Stale:
-	case kin == perhapsJittered && !v.evicted && (l.trial == nil && !wasOpen || l.trial != nil && l.trial.phase == nearStart):
-		l.jitters = 1
-		v.holdTotals(key, l, index, &before)
-	default:
-		l.jitters = min(l.jitters+1, jittersToTrust)
-	}
-	return true
-}
-
-// partFromTwin undoes what came of taking a twin's start time for jitter.
-func (v *senderUpdate) partFromTwin(l *incarnation, p *batch.Point, kin kinship) {
-	if kin == lateTwin {
-		v.forgetPoint(p)
-	}
-	if uint32(p.Start) != l.firstStart {
-		return
-	}
-	if l.jitters, l.firstStart = 0, uint32(l.start); l.trial != nil && l.trial.phase == nearStart {
-		v.decided.take(l.trial, verdict{earlier: refuted})
-		l.trial = nil
-	}
-}
-
 // changeStart takes a point with a start time that none of its stream's incarnations has.
 func (v *senderUpdate) changeStart(latest *incarnation, index int) {
 	p := &v.run.Points[index]

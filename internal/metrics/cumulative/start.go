@@ -26,8 +26,8 @@ const (
 )
 
 const (
-	// A restart does not land this near above the old total by chance.
-	hairsbreadth = 1.0 / 256
+	// A restart does not end up within this share above the old total by chance.
+	tinyRise = 1.0 / 256
 	// This many small totals are evidence together, though none is alone.
 	manyStreams = 8
 )
@@ -96,7 +96,7 @@ func (t *track) continues(o *observation, p *policy) bool {
 		return false
 	case t.fits(o.total, o.age()):
 		// Its pace may come from an earlier stamp, which made a lifetime's total look young.
-		return o.step == histogram.Rose && t.points > 1 && rise > 0 && rise < hairsbreadth*o.baseline
+		return o.step == histogram.Rose && t.points > 1 && rise > 0 && rise < tinyRise*o.baseline
 	case t.hasFallen() && t.trial.lowest > 0:
 		return o.total >= (1-slight)*t.trial.lowest
 	default:

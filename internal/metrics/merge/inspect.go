@@ -68,11 +68,11 @@ func (s *series) amount(closed *window) float64 {
 func (s *series) Kind() string {
 	switch {
 	case s.family.kind == batch.Histogram:
-		return "histogram"
+		return inspect.HistogramKind
 	case s.family.kind.IsGauge():
-		return "level"
+		return inspect.LevelKind
 	default:
-		return "counter"
+		return inspect.CounterKind
 	}
 }
 

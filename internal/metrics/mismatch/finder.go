@@ -121,7 +121,7 @@ func (f *Finder) Carried(ruleIndex int, name string) {
 
 // Reached notes that a rule has had a point. It is cheap enough to call for every run of points.
 func (f *Finder) Reached(ruleIndex int) {
-	// Loading first spares the cache line.
+	// A store for every run would make the cores fight over the cache line.
 	if flag := &f.reached[ruleIndex]; !flag.Load() {
 		flag.Store(true)
 	}

@@ -4,13 +4,8 @@ import (
 	"sync/atomic"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/rule"
+	"github.com/otelsketch/otelsketch/internal/platform/attr"
 	"github.com/otelsketch/otelsketch/internal/platform/inspect"
-)
-
-// A Lookup wants to be shown the names that arrive at its first misses, and at one of so many after that.
-const (
-	firstSurveys = 16
-	surveyEvery  = 128
 )
 
 // Lookup is an attribute that decides whether a point is read at all, so that no scanner would tell of it:
@@ -51,10 +46,7 @@ func (l *Lookup) Pending() bool { return l != nil && !l.found.Load() }
 func (l *Lookup) Found() { l.found.Store(true) }
 
 // Missed notes some input that lacked the attribute, and reports whether to Offer the names that it has.
-func (l *Lookup) Missed() bool {
-	misses := l.misses.Add(1)
-	return misses <= firstSurveys || misses%surveyEvery == 0
-}
+func (l *Lookup) Missed() bool { return attr.IsSurvey(l.misses.Add(1)) }
 
 // Offer notes a name that may be the one that was meant.
 func (l *Lookup) Offer(name string) {

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -81,4 +82,11 @@ func MatchesAny(pattern option.Name, names option.Names) bool {
 func IsLiteral(name string) bool {
 	isOdd := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar || r == '$' || r == '*' }
 	return name == strings.TrimSpace(name) && !strings.ContainsFunc(name, isOdd) && checkPatterns("", option.Names{option.Name(name)}) == nil
+}
+
+func checkMetrics(metrics option.Names) error {
+	if len(metrics) == 0 {
+		return errors.New(`metrics is missing: list the metric names that the rule takes, or "*" for all`)
+	}
+	return checkPatterns("metrics", metrics)
 }

@@ -1,7 +1,6 @@
 package rule
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -46,24 +45,4 @@ func (c *MergeConfig) conditions() (conditions []Condition) {
 		conditions = append(conditions, Condition{key, func(value string) bool { return value != "" && matches(value) }})
 	}
 	return conditions
-}
-
-// metricPlaceholder stands for the input's name in `name`.
-const metricPlaceholder = "{metric}"
-
-func (c *MergeConfig) outputName(metric string) string {
-	return strings.ReplaceAll(cmp.Or(string(c.Name), metricPlaceholder), metricPlaceholder, metric)
-}
-
-func (c *MergeConfig) checkName() error {
-	switch rest := c.outputName(""); {
-	case c.Name == "":
-	case PlainName(rest) == "" || strings.ContainsAny(rest, "*!,{}"):
-		return fmt.Errorf(`name is %q: give a new metric name, in which {metric} stands for the input's, such as "{metric}.by_customer"`, c.Name)
-	case rest == string(c.Name) && (len(c.Metrics) > 1 || slices.ContainsFunc(c.Metrics, isPattern)):
-		return fmt.Errorf(`name is %q, which several metrics would share: put {metric} in it, such as "{metric}.merged"`, c.Name)
-	case bool(c.KeepInput):
-		return fmt.Errorf("keep_input is set beside name %q, which leaves the input already: remove keep_input", c.Name)
-	}
-	return nil
 }

@@ -36,7 +36,7 @@ func ToLogs(next consumer.Logs) Route[plog.Logs] {
 	}
 }
 
-// owned claims data before it goes on. Otherwise the first exporter would, and under
+// owned marks data as the pipeline's before it goes on. Otherwise the first exporter would own it, and under
 // the gate pdata.useProtoPooling it would free the data before the second had read it.
 func owned[T any](consume func(context.Context, T) error, claim func(T) bool) func(context.Context, T) error {
 	return func(ctx context.Context, data T) error {

@@ -73,9 +73,9 @@ func (g graph) exportersAfter(connector string) (exporters []node) {
 	return exporters
 }
 
-// count returns how many errors it takes to show that all the exporters have refused.
+// countExporters returns how many errors it takes to show that all the exporters have refused.
 // A load balancer gives one for each of its backends, so beside another exporter no number shows that.
-func count(exporters []node) int {
+func countExporters(exporters []node) int {
 	balances := func(n node) bool { return n.hasType("load_balancing") || n.hasType("loadbalancing") }
 	if len(exporters) > 1 && slices.ContainsFunc(exporters, balances) {
 		return uncounted

@@ -50,14 +50,14 @@ func locate(host component.Host) Place {
 	g, id := readGraph(pages), instance.ComponentID().String()
 	if instance.Kind() == component.KindConnector {
 		// A connector has one instance for each signal, however many pipelines feed it.
-		return Place{Key: "connector " + id, Exporters: count(g.exportersAfter(id + connectorSuffix))}
+		return Place{Key: "connector " + id, Exporters: countExporters(g.exportersAfter(id + connectorSuffix))}
 	}
 	var own pipeline.ID
 	instance.AllPipelineIDs(func(only pipeline.ID) bool {
 		own = only
 		return false
 	})
-	return Place{Key: processorKeys.of(id, own, g.pipelinesWith(id)), Exporters: count(g.exportersOf(own.String()))}
+	return Place{Key: processorKeys.of(id, own, g.pipelinesWith(id)), Exporters: countExporters(g.exportersOf(own.String()))}
 }
 
 // processorKeys is global because nothing else outlasts a reload.

@@ -19,7 +19,7 @@ const (
 	ownerKey  = "owner"
 	noSlot    = -1
 	heartbeat = time.Second
-	// An owner whose record stands still for silence is gone.
+	// An owner whose record has not changed for this long is gone.
 	silence = 3 * heartbeat
 	// settleTime lets the write of a replica that claims the same slot arrive.
 	settleTime = 200 * time.Millisecond
