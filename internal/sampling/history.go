@@ -44,8 +44,11 @@ func (s *Sampler) fetch(block *buffer.Block[decision], loaded []byte) {
 	items := s.buffer.Fetch(block, loaded, s.now)
 	for i := range items {
 		if d := &items[i].Note; !d.charged {
-			rescued := d.verdict.rescuedBy != noTrigger
-			s.budget.Charge(charge{kept: true, failed: rescued, rescued: rescued}.of(d), 1)
+			c := keptRate
+			if d.verdict.rescuedBy != noTrigger {
+				c |= failedRate | rescuedRate
+			}
+			s.chargeBudget(c, d, 1)
 		}
 	}
 	s.shed(block.Tenant())

@@ -28,6 +28,9 @@ func (s *Sampler) share(r *request) {
 			r.state = s.stateOf(r.tenant)
 			s.noteDetails(r)
 		}
+		for i := range stride {
+			r.state.traces.prefetch(r.state.mask.keyOf(&stride[i].traceID))
+		}
 		forgotten -= s.traces.forgotten
 		for i := range stride {
 			it := &stride[i]

@@ -78,6 +78,8 @@ type traceCache struct {
 	buckets     []bucket
 	// next is the number of the next entry.
 	next uint32
+	// fetched only keeps the compiler from dropping prefetch.
+	fetched uint32
 	// saved is the number of entries added, ever, when the last save was made, and total that number now.
 	saved, total int64
 }
@@ -114,6 +116,12 @@ func (c *traceCache) close() {
 func (c *traceCache) find(t buffer.TraceKey) *session {
 	s, _ := c.lookUp(t)
 	return s
+}
+
+// prefetch reads the bucket of a trace that is about to be looked up. In a loop of their own, such cache misses overlap.
+func (c *traceCache) prefetch(t buffer.TraceKey) {
+	b, _ := c.bucket(t)
+	c.fetched += b.filter
 }
 
 func (c *traceCache) lookUp(t buffer.TraceKey) (_ *session, age uint32) {

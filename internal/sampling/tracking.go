@@ -38,20 +38,24 @@ func (o *origin) owner(d *decision) buffer.Owner {
 }
 
 // charge says which of the budget's rates an item has counted in, so that it can be taken back.
-type charge struct{ offered, kept, running, failed, rescued bool }
+type charge uint8
 
-func (c charge) of(d *decision) budget.Charge {
-	one := func(counts bool) float64 {
-		if counts {
-			return 1
-		}
-		return 0
-	}
-	offered := one(c.offered)
+const (
+	offeredRate charge = 1 << iota
+	keptRate
+	runningRate
+	failedRate
+	rescuedRate
+)
+
+// chargeBudget counts an item in its rates, or with a sign of -1 takes it back.
+func (s *Sampler) chargeBudget(c charge, d *decision, sign float64) {
+	one := func(rate charge) float64 { return float64(min(c&rate, 1)) }
+	offered := one(offeredRate)
 	if d.verdict.recording == recordMark {
 		offered /= d.session.mark.Fraction()
 	}
-	return budget.Charge{Offered: offered, Kept: one(c.kept), Running: one(c.running), Failed: one(c.failed), Rescued: one(c.rescued)}
+	s.budget.Charge(budget.Charge{Offered: offered, Kept: one(keptRate), Running: one(runningRate), Failed: one(failedRate), Rescued: one(rescuedRate)}, sign)
 }
 
 // name remembers the key of a session.
@@ -74,30 +78,34 @@ func (s *Sampler) track(o *origin, d *decision) charge {
 	}
 	s.budget.Advance(s.now)
 	trace := s.admit(o, d, r)
-	c := charge{offered: true}
+	c := offeredRate
 	if d.verdict.reason != Forced && (d.verdict.recording != recordNothing || !d.verdict.keep) {
 		c = s.resample(o, d, trace, r)
 	} else if d.verdict.keep && d.verdict.reason != EarlierTier && d.verdict.reason != NoTrace {
 		d.verdict.rescuedBy = trace.trigger // So that a later tier keeps it with the rest of its session.
 	}
 
-	c.kept = d.verdict.keep
+	if d.verdict.keep {
+		c |= keptRate
+	}
 	if r != nil {
-		c.running = c.kept && d.verdict.recording != recordNothing && s.now-r.firstSeen >= runningAfter
+		if d.verdict.keep && d.verdict.recording != recordNothing && s.now-r.firstSeen >= runningAfter {
+			c |= runningRate
+		}
 		s.countIn(r, d, c, 1)
 		s.sessions.rank(r)
 	}
-	s.budget.Charge(c.of(d), 1)
+	s.chargeBudget(c, d, 1)
 	return c
 }
 
 func (s *Sampler) countIn(r *sessionRecord, d *decision, c charge, sign int64) {
-	if r.items += sign; !c.offered {
+	if r.items += sign; c&offeredRate == 0 {
 		return
 	}
 	r.counted += sign
 	r.load += float64(sign)
-	if !c.kept && d.verdict.reason != Forced {
+	if c&keptRate == 0 && d.verdict.reason != Forced {
 		r.noteArchived(sign, s.now)
 	}
 }
@@ -118,7 +126,7 @@ func (s *Sampler) untrack(r *request) {
 		if it.waits {
 			continue
 		}
-		s.budget.Charge(it.charge.of(&it.decision), -1)
+		s.chargeBudget(it.charge, &it.decision, -1)
 		if record := s.sessions.find(r.state, it.session.randomness); record != nil && it.session.settled() {
 			s.countIn(record, &it.decision, it.charge, -1)
 		}
@@ -205,15 +213,18 @@ func (s *Sampler) resample(o *origin, d *decision, trace *session, r *sessionRec
 	d.session.threshold, d.session.halvings = threshold, trace.halvings
 	if thinnedOut(o.trace, trace.halvings) {
 		d.verdict = verdict{recording: d.verdict.recording, reason: Thinned}
-		return charge{}
+		return 0
 	}
-	c := charge{offered: true, failed: by != noTrigger}
+	c := offeredRate
+	if by != noTrigger {
+		c |= failedRate
+	}
 	if d.verdict.keep = threshold.Keeps(randomness); !d.verdict.keep || by == noTrigger {
 		return c
 	}
 	d.verdict.rescuedBy, d.verdict.recording = by, cmp.Or(d.verdict.recording, recordTraceID)
-	if c.rescued = !usual.Keeps(randomness); c.rescued {
-		d.verdict.reason = Rescued
+	if !usual.Keeps(randomness) {
+		c, d.verdict.reason = c|rescuedRate, Rescued
 	}
 	return c
 }

@@ -35,7 +35,7 @@ type Charge struct {
 }
 
 // Add adds c times other.
-func (c *Charge) Add(other Charge, times float64) {
+func (c *Charge) Add(other *Charge, times float64) {
 	c.Offered += times * other.Offered
 	c.Kept += times * other.Kept
 	c.Running += times * other.Running
@@ -55,7 +55,7 @@ type meter struct {
 // advance takes the mean of the slow rate of running sessions over that time.
 func (m *meter) advance(by, window time.Duration, running float64) {
 	gone := goneAfter(by, window)
-	m.Add(m.Charge, -gone)
+	m.Add(&m.Charge, -gone)
 	m.seconds += gone * (window.Seconds() - m.seconds)
 	m.trailing += gone * (running*window.Seconds() - m.trailing)
 }
@@ -87,8 +87,8 @@ func (c *Controller) Advance(now time.Duration) {
 
 // Charge counts items that were decided, or with times of -1 takes back those that will be sent again.
 func (c *Controller) Charge(charge Charge, times float64) {
-	c.fast.Add(charge, times)
-	c.slow.Add(charge, times)
+	c.fast.Add(&charge, times)
+	c.slow.Add(&charge, times)
 }
 
 // Kept returns the items kept each second, of late.
