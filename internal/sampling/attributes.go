@@ -24,7 +24,7 @@ type finder struct {
 
 // findings is what one attribute map holds.
 type findings struct {
-	// key is the first key present, and rank its place in keys, or len(keys).
+	// key is the first key present, randomness its hash, and rank its place in keys, or len(keys).
 	key        pcommon.Value
 	randomness sampler.Randomness
 	rank       uint8

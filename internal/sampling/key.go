@@ -51,7 +51,8 @@ func (k *sessionKey) putIn(attributes pcommon.Map) {
 // keyFilter tells keys from values that are none.
 type keyFilter struct {
 	placeholders sampler.Placeholders
-	lengths      attr.NameLengths
+	// lengths has those of the placeholders, which spares most keys the list.
+	lengths attr.NameLengths
 	// hashes has the randomness of each placeholder, by which a number or bytes is known without making its text.
 	hashes map[sampler.Randomness]bool
 }

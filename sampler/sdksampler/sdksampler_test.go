@@ -210,3 +210,24 @@ func BenchmarkShouldSample(b *testing.B) {
 		})
 	}
 }
+
+func TestTheDefaultBaseIsParentBased(t *testing.T) {
+	byDefault := newSampler(t, sdksampler.Config{Percentage: 25})
+	named := newSampler(t, sdksampler.Config{Percentage: 25, Base: sdktrace.ParentBased(sdktrace.AlwaysSample())})
+	assert.Equal(t, named.Description(), byDefault.Description())
+
+	parents := []context.Context{t.Context()}
+	for _, flags := range []trace.TraceFlags{0, trace.FlagsSampled} {
+		for _, header := range []string{"", "vendor=1", recordOfA} {
+			remote := parent(t, flags, header, "")
+			span := trace.SpanContextFromContext(remote)
+			parents = append(parents, remote, trace.ContextWithSpanContext(remote, span.WithRemote(false)), trace.ContextWithSpanContext(remote, span.WithSpanID(trace.SpanID{})))
+		}
+	}
+	for _, ctx := range parents {
+		for _, key := range []string{"", "a", "abc"} {
+			p := sdktrace.SamplingParameters{ParentContext: ctx, Attributes: []attribute.KeyValue{attribute.String("session.id", key)}}
+			assert.Equal(t, named.ShouldSample(p), byDefault.ShouldSample(p))
+		}
+	}
+}

@@ -24,6 +24,8 @@ func othersPair(pair string) bool {
 		})
 }
 
+func isSpace(c byte) bool { return c == ' ' || c == '\t' }
+
 func isLower(c byte) bool { return c >= 'a' && c <= 'z' }
 
 func isLowerOrDigit(c byte) bool { return isLower(c) || c >= '0' && c <= '9' }

@@ -113,7 +113,13 @@ func ownMembers(header string) (otel, mark string) {
 
 func nextMember(header string) (key, value, rest string) {
 	member, rest, _ := strings.Cut(header, ",")
-	key, value, _ = strings.Cut(strings.Trim(member, " \t"), "=")
+	for member != "" && isSpace(member[0]) { // strings.Trim would build a table for each member.
+		member = member[1:]
+	}
+	for member != "" && isSpace(member[len(member)-1]) {
+		member = member[:len(member)-1]
+	}
+	key, value, _ = strings.Cut(member, "=")
 	return key, value, rest
 }
 
