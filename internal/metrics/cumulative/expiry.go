@@ -167,20 +167,3 @@ func walk[T incarnation | notation](s *shard, table *attr.Table[T], by order, vi
 		runtime.Gosched()
 	}
 }
-
-// prefetchEntries reads some entries in two short loops, in which their cache misses overlap.
-func prefetchEntries[T incarnation | notation](table *attr.Table[T], keys []attr.ID) {
-	var (
-		entries [histogram.PrefetchPoints]*T
-		copied  T
-	)
-	for i, key := range keys {
-		entries[i] = table.Get(key)
-	}
-	for _, entry := range entries {
-		if entry != nil {
-			copied = *entry
-		}
-	}
-	runtime.KeepAlive(&copied)
-}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
+	"github.com/otelsketch/otelsketch/internal/metrics/histogram"
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
@@ -21,7 +22,12 @@ const (
 
 // holdRun gives the streams of a gauge their places in the table, which bounds their number.
 func (v *senderUpdate) holdRun() {
+	// Holding one stream may move another, so each is looked up again.
+	var prefetched [histogram.PrefetchPoints]*incarnation
 	for i := range v.run.Points {
+		if i%len(prefetched) == 0 {
+			v.prefetch(v.run.Points[i:min(i+len(prefetched), len(v.run.Points))], &prefetched)
+		}
 		p := &v.run.Points[i]
 		l := v.incarnations.Get(p.Stream)
 		if p.Outcome == batch.NoValue && l == nil {

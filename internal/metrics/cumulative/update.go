@@ -86,13 +86,7 @@ func (v *senderUpdate) subtractRun() {
 	)
 	for first := 0; first < len(v.run.Points); first += histogram.PrefetchPoints {
 		group := v.run.Points[first:min(first+histogram.PrefetchPoints, len(v.run.Points))]
-		for i := range group {
-			v.warm.Word(v.incarnations.Home(group[i].Stream))
-		}
-		for i := range group {
-			latest[i] = v.incarnations.Get(group[i].Stream)
-		}
-		v.prefetch(group, latest[:len(group)])
+		v.prefetch(group, &latest)
 		for i := range group {
 			p, l := &group[i], latest[i]
 			if p.Outcome == batch.NoValue {
@@ -116,21 +110,6 @@ func (v *senderUpdate) subtractRun() {
 	}
 	if m := v.paceOfRun(); m != nil {
 		m.grow(rise)
-	}
-}
-
-func (s *shard) prefetch(points []batch.Point, incarnations []*incarnation) {
-	for i, l := range incarnations {
-		if l != nil {
-			s.warm.Word(l.start + int64(l.histogram.Count()) + int64(l.seen))
-		} else {
-			s.warm.Word(s.incarnations.Home(incarnationKey(points[i].Stream, points[i].Start)))
-		}
-	}
-	for _, l := range incarnations {
-		if l != nil {
-			s.warm.Baseline(&l.histogram)
-		}
 	}
 }
 
