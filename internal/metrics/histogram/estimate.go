@@ -35,7 +35,7 @@ func (e *estimate) reset(o *Options) {
 }
 
 func (e *estimate) addLayer(l *layer) {
-	stats := l.unit.stats(*l.sourceStats())
+	stats := l.outputStats()
 	e.zero.include(thresholds{l.unit.value(l.zero.narrowest), l.unit.value(l.zero.widest)}, e.stats.Count == 0)
 	e.measured[max(l.measuredScale(), usualScale)] += stats.Count
 	e.offGrid = e.offGrid || l.layout != nil || l.factor != 1 || l.shifted

@@ -78,12 +78,12 @@ func (l *layer) byPosition(counts []uint64) []uint64 {
 	return counts
 }
 
-// sourceStats returns the stats of all the layer's observations, in the source's unit.
-func (l *layer) sourceStats() *ddsketch.Stats {
+// outputStats returns the stats of all the layer's observations, in the output's unit.
+func (l *layer) outputStats() ddsketch.Stats {
 	if l.layout != nil {
-		return &l.stats
+		return l.unit.stats(l.stats)
 	}
-	return &l.sketch.Stats
+	return l.unit.stats(l.sketch.Stats)
 }
 
 // measuredScale returns the scale that the layer's observations count as measured at.

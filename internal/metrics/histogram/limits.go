@@ -27,7 +27,7 @@ type edge struct {
 func (m *limits) reset() { m.lowers, m.uppers = m.lowers[:0], m.uppers[:0] }
 
 func (m *limits) addLayer(l *layer) {
-	stats := l.unit.stats(*l.sourceStats())
+	stats := l.outputStats()
 	if l.layout != nil {
 		for i, n := range l.counts {
 			if n > 0 {

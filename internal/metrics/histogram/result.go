@@ -14,14 +14,16 @@ type Bin = ddsketch.Bin
 // Result is a window converted for output. The zero value is empty, and a Result
 // can be resolved again and again.
 type Result struct {
-	estimate  estimate
-	options   Options
-	converter converter
-	// layers and overflow are the window's. They are the source of limits, which are worked out on first use.
-	layers      []layer
-	overflow    *overflowLayers
-	limits      limits
-	limitsKnown bool
+	stats   ddsketch.Stats
+	options Options
+	// layers and overflow are the window's. They are the source of estimate and limits, which are each
+	// worked out on first use: output at the sources' own bounds needs no estimate.
+	layers                     []layer
+	overflow                   *overflowLayers
+	estimate                   estimate
+	converter                  converter
+	limits                     limits
+	estimateKnown, limitsKnown bool
 	// emitted and total are scratch space.
 	emitted, total ddsketch.Sketch
 	counts         []uint64
@@ -29,18 +31,33 @@ type Result struct {
 
 // Resolve makes r the result of w, and leaves w alone. w must not change while r is in use.
 func (r *Result) Resolve(w *Window, o *Options) {
-	r.layers, r.overflow, r.options, r.limitsKnown = r.layers[:0], w.overflow, *o, false
-	r.estimate.converter = &r.converter
-	r.estimate.reset(o)
+	r.layers, r.overflow, r.options = r.layers[:0], w.overflow, *o
+	r.stats, r.estimateKnown, r.limitsKnown = ddsketch.Stats{}, false, false
 	for packed := range w.filled {
 		r.layers = slices.Grow(r.layers, 1)[:len(r.layers)+1]
 		l := &r.layers[len(r.layers)-1]
 		l.unpack(packed, o)
-		r.estimate.addLayer(l)
+		stats := l.outputStats()
+		r.stats.Include(&stats)
 	}
 	if w.overflow != nil {
-		r.estimate.merge(&w.overflow.estimate)
+		r.stats.Include(&w.overflow.estimate.stats)
 	}
+}
+
+func (r *Result) estimated() *estimate {
+	if !r.estimateKnown {
+		r.estimate.converter = &r.converter
+		r.estimate.reset(&r.options)
+		for i := range r.layers {
+			r.estimate.addLayer(&r.layers[i])
+		}
+		if r.overflow != nil {
+			r.estimate.merge(&r.overflow.estimate)
+		}
+		r.estimateKnown = true
+	}
+	return &r.estimate
 }
 
 func (r *Result) guaranteed() *limits {
@@ -59,20 +76,20 @@ func (r *Result) guaranteed() *limits {
 }
 
 // Count returns the number of observations.
-func (r *Result) Count() uint64 { return r.estimate.stats.Count }
+func (r *Result) Count() uint64 { return r.stats.Count }
 
 // Sum returns the sum of the observations, estimated for sources that gave none.
-func (r *Result) Sum() float64 { return r.estimate.stats.Sum }
+func (r *Result) Sum() float64 { return r.stats.Sum }
 
 // HasNegative reports whether any observation is under zero.
-func (r *Result) HasNegative() bool { return r.Sum() < 0 || r.estimate.sketch.AtRank(0) < 0 }
+func (r *Result) HasNegative() bool { return r.Sum() < 0 || r.estimated().sketch.AtRank(0) < 0 }
 
 // Quantile estimates the observation of the nearest rank, ceil(q Count). It lies within
 // QuantileBounds, and is NaN if there are none.
 func (r *Result) Quantile(q float64) float64 {
-	sketch := &r.estimate.sketch
+	sketch := &r.estimated().sketch
 	v := sketch.AtRank(sketch.NearestRank(q))
-	if r.Count() == 0 || !r.estimate.offGrid && sketch.Scale == r.options.Scale {
+	if r.Count() == 0 || !r.estimated().offGrid && sketch.Scale == r.options.Scale {
 		return v
 	}
 	lower, upper, exact := r.limitsOf(q)
@@ -100,7 +117,7 @@ func (r *Result) QuantileBounds(q float64) (lower, upper float64) {
 }
 
 func (r *Result) limitsOf(q float64) (lower, upper edge, exact bool) {
-	stats := &r.estimate.stats
+	stats := &r.stats
 	switch rank := stats.NearestRank(q); {
 	case rank == 0 && !stats.LooseMin:
 		return edge{value: stats.Min}, edge{value: stats.Min}, true
@@ -134,8 +151,8 @@ func (r *Result) atOrUnder(v float64) uint64 {
 	if fewest == most {
 		return most
 	}
-	return min(max(r.estimate.sketch.Rank(v), fewest), most)
+	return min(max(r.estimated().sketch.Rank(v), fewest), most)
 }
 
 // Bins yields the filled bins at full resolution, in ascending order.
-func (r *Result) Bins() iter.Seq[Bin] { return r.estimate.sketch.Bins() }
+func (r *Result) Bins() iter.Seq[Bin] { return r.estimated().sketch.Bins() }

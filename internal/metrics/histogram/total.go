@@ -46,7 +46,7 @@ func (t *ExponentialTotal) Add(r *Result, o *Options, mayRefine bool) (restarted
 	if r.Count() == 0 {
 		return false
 	}
-	measured := r.estimate.measuredScale()
+	measured := r.estimated().measuredScale()
 	if t.sketch.Count > 0 {
 		t.vote(r, measured)
 		restarted = mayRefine && t.streak >= scaleChangeWindows || !t.sketch.Fits(r.Count())
@@ -66,7 +66,7 @@ func (t *ExponentialTotal) Add(r *Result, o *Options, mayRefine bool) (restarted
 	total.Downscale(o.Scale)
 	total.SetBinLimit(o.MaxBuckets)
 
-	t.zero.include(r.estimate.zero, total.Count == 0)
+	t.zero.include(r.estimated().zero, total.Count == 0)
 	r.mergeInto(total)
 	t.zero.unify(&total.Histogram)
 	t.sketch.Pack(&total.Histogram)
@@ -155,7 +155,7 @@ func (t *ExplicitTotal) Add(r *Result, bounds []float64) (restarted bool) {
 	if restarted = !t.stats.Fits(r.Count()); restarted {
 		*t = ExplicitTotal{}
 	}
-	t.stats.Include(&r.estimate.stats)
+	t.stats.Include(&r.stats)
 	ddsketch.AddCounts(t.counts(bounds), r.explicitCounts(bounds))
 	return restarted
 }

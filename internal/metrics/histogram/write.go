@@ -11,7 +11,7 @@ import (
 
 // WriteExponential sets the count, sum, min, max, scale and buckets of a new point.
 func (r *Result) WriteExponential(dp pmetric.ExponentialHistogramDataPoint) {
-	zero := r.estimate.zero
+	zero := r.estimated().zero
 	emitted := r.emit()
 	zero.unify(emitted)
 	writeExponential(dp, emitted, zero.widest)
@@ -19,13 +19,13 @@ func (r *Result) WriteExponential(dp pmetric.ExponentialHistogramDataPoint) {
 
 // emit returns the result at the scale that it goes out at, until the next call.
 func (r *Result) emit() *ddsketch.Histogram {
-	r.emitted.Reset(r.estimate.measuredScale(), r.options.MaxBuckets, ddsketch.CollapseUniform)
+	r.emitted.Reset(r.estimated().measuredScale(), r.options.MaxBuckets, ddsketch.CollapseUniform)
 	r.mergeInto(&r.emitted)
 	return &r.emitted.Histogram
 }
 
 func (r *Result) mergeInto(dst *ddsketch.Sketch) {
-	filled := r.estimate.sketch.Histogram
+	filled := r.estimated().sketch.Histogram
 	filled.Positive.Trim()
 	filled.Negative.Trim()
 	dst.Merge(&filled)
@@ -34,7 +34,7 @@ func (r *Result) mergeInto(dst *ddsketch.Sketch) {
 // WriteExplicit sets the count, sum, min, max, bounds and buckets of a new point.
 // bounds must rise. The counts are exact at bounds that the sources share.
 func (r *Result) WriteExplicit(dp pmetric.HistogramDataPoint, bounds []float64) {
-	writeExplicit(dp, &r.estimate.stats, bounds, r.explicitCounts(bounds))
+	writeExplicit(dp, &r.stats, bounds, r.explicitCounts(bounds))
 }
 
 // explicitCounts returns the count of each bucket, until the next call.
