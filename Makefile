@@ -27,12 +27,12 @@ ocb = dir=$$(mktemp -d bin/build.XXXXXX) && trap 'rm -rf $$dir' EXIT && touch $$
 	env dist.output_path=$$dir bin/ocb --config $(1) && \
 	touch -r $$dir/started $$dir/otelcol-* && mv $$dir/otelcol-* $(2)
 
-.PHONY: help build run demo test test-unit test-e2e test-install test-bench lint vet generate tidy fuzz bench soak dist clean
+.PHONY: help build run demo test test-unit test-e2e test-install test-bench lint vet generate tidy fuzz bench bench-interfaces soak dist clean
 
 build: bin/otelcol-sketch bin/otelsketch ## Build the collector, bin/otelcol-sketch, and the advisor, bin/otelsketch
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-17s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 run: build ## Run it on localhost:4317 and 4318 (CONFIG=examples/... for another config)
 	bin/otelcol-sketch --config $(CONFIG)
@@ -76,6 +76,10 @@ fuzz: ## Run each fuzz test for FUZZTIME
 
 bench: build bin/otelcol-bench bin/vmagent ## Compare speed and memory with the stock components and vmagent (ARGS=... for flags)
 	cd bench && go run ./cmd/compare $(ARGS)
+
+bench-interfaces: ## Time the command line and the live view's API, on small and large inputs
+	cd cmd/otelsketch && go test -run='^$$' -bench=. -benchtime=1x .
+	go test -run='^$$' -bench=. -benchtime=300ms ./extension/sketchextension
 
 soak: build ## Watch the collector's memory under churn (ARGS=... for flags), and under each kind of flood
 	cd bench && go run ./cmd/soak $(ARGS)

@@ -100,7 +100,7 @@ func BenchmarkCommands(b *testing.B) {
 					b.SetBytes(size)
 					for b.Loop() {
 						_, out, log := otelsketch("", append(args, "--queries", queries, capture)...)
-						require.True(b, strings.Contains(out, want), "%.2000s%.2000s", log, out)
+						require.Contains(b, out, want, log)
 					}
 				})
 			}

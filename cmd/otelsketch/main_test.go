@@ -43,16 +43,18 @@ func asJSON(t *testing.T, md pmetric.Metrics) string {
 }
 
 // folder writes files, given as names and contents, and returns their folder.
-func folder(t testing.TB, files ...string) string {
-	dir := t.TempDir()
+func folder(tb testing.TB, files ...string) string {
+	tb.Helper()
+	dir := tb.TempDir()
 	for i := 0; i < len(files); i += 2 {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, files[i]), []byte(files[i+1]), 0o600))
+		require.NoError(tb, os.WriteFile(filepath.Join(dir, files[i]), []byte(files[i+1]), 0o600))
 	}
 	return dir
 }
 
-func file(t testing.TB, content string) string {
-	return filepath.Join(folder(t, "file", content), "file")
+func file(tb testing.TB, content string) string {
+	tb.Helper()
+	return filepath.Join(folder(tb, "file", content), "file")
 }
 
 func otelsketch(stdin string, args ...string) (status int, out, log string) {

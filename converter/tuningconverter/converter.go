@@ -17,16 +17,15 @@ import (
 // NewFactory returns the converter's factory. Call it first in main, as ocb does: it also replaces gRPC's gzip reader.
 func NewFactory() confmap.ConverterFactory {
 	useFastGzip()
-	heap := &pacer{}
-	return confmap.NewConverterFactory(func(confmap.ConverterSettings) confmap.Converter { return converter{heap} })
+	return confmap.NewConverterFactory(func(confmap.ConverterSettings) confmap.Converter { return converter{} })
 }
 
-type converter struct{ heap *pacer }
+type converter struct{}
 
 // Convert runs at the start and at each reload.
-func (c converter) Convert(_ context.Context, config *confmap.Conf) error {
+func (converter) Convert(_ context.Context, config *confmap.Conf) error {
 	if os.Getenv("GOGC") == "" {
-		c.heap.fit(usableMemory(config, memory.OfProcess()))
+		heap.fit(usableMemory(config, memory.OfProcess()))
 	}
 	return nil
 }

@@ -27,6 +27,9 @@ type pacer struct {
 	start sync.Once
 }
 
+// heap is process-wide, as the garbage collector is.
+var heap pacer
+
 // fit sets the floor for the given bytes of usable memory.
 func (p *pacer) fit(usable int64) {
 	p.floor.Store(min(largestFloor, usable/shareOfMemory))

@@ -80,8 +80,8 @@ type kustomization struct {
 }
 
 type builderConfig struct {
-	Dist                                                     struct{ Name, Version string }
-	Receivers, Processors, Exporters, Connectors, Extensions []struct{ Gomod, Import string }
+	Dist                                                                 struct{ Name, Version string }
+	Receivers, Processors, Exporters, Connectors, Extensions, Converters []struct{ Gomod, Import string }
 }
 
 func TestTheBuildHasAllOfTheDistribution(t *testing.T) {
@@ -92,6 +92,14 @@ func TestTheBuildHasAllOfTheDistribution(t *testing.T) {
 	assert.Subset(t,
 		slices.Concat(ours.Receivers, ours.Processors, ours.Exporters, ours.Connectors, ours.Extensions),
 		slices.Concat(base.Receivers, base.Processors, base.Exporters, base.Connectors, base.Extensions))
+}
+
+func TestEachShippedOrMeasuredBuildIsTuned(t *testing.T) {
+	t.Parallel()
+	base := decode[builderConfig](t, "../../builder-config.yaml").Converters
+	require.NotEmpty(t, base)
+	assert.Equal(t, base, decode[builderConfig](t, kubernetes+"builder-config.yaml").Converters)
+	assert.Equal(t, base, decode[builderConfig](t, "../../bench/builder-config.yaml").Converters)
 }
 
 func TestEachReplicaIsListedAsAnOwner(t *testing.T) {

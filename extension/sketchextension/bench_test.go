@@ -41,11 +41,17 @@ func BenchmarkAPI(b *testing.B) {
 				attributes = append(attributes, a.Key+"="+a.Value)
 			}
 			for _, c := range []struct{ name, path string }{
-				{"components", "components"}, {"status", "status"}, {"tenants", "tenants"},
-				{"series", "series"}, {"series filtered", "series?filter=route=/api/7+c123"}, {"series last page", fmt.Sprint("series?offset=", size.series-10)},
+				{"components", "components"},
+				{"status", "status"},
+				{"tenants", "tenants"},
+				{"series", "series"},
+				{"series filtered", "series?filter=route=/api/7+c123"},
+				{"series last page", fmt.Sprint("series?offset=", size.series-10)},
 				{"distribution", "distribution?quantile=0.999&under=300ms&id=" + series},
 				{"distribution by name", "distribution?" + url.Values{"name": {named.Name}, "unit": {named.Unit}, "attributes": {strings.Join(attributes, " ")}}.Encode()},
-				{"rankings", "rankings"}, {"ranking", "ranking?value=c1&id=" + ranking}, {"ranking merged", "ranking?merged=true&id=" + ranking},
+				{"rankings", "rankings"},
+				{"ranking", "ranking?value=c1&id=" + ranking},
+				{"ranking merged", "ranking?merged=true&id=" + ranking},
 				{"advice", "advice"},
 			} {
 				b.Run(c.name, func(b *testing.B) {

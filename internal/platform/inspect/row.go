@@ -31,7 +31,11 @@ type Row struct {
 }
 
 // The kinds of series. A level is the value of a gauge or an up-down counter.
-const HistogramKind, CounterKind, LevelKind = "histogram", "counter", "level"
+const (
+	HistogramKind = "histogram"
+	CounterKind   = "counter"
+	LevelKind     = "level"
+)
 
 // SeriesDetails is what only a series has.
 type SeriesDetails interface {
