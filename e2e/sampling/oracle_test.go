@@ -2,6 +2,7 @@ package sampling
 
 import (
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,7 +59,7 @@ func TestHeadersAgreeWithTheStockParser(t *testing.T) {
 }
 
 func FuzzHeadersAgreeWithTheStockParser(f *testing.F) {
-	for _, header := range []string{"", "ot=th:8;p:2,a@b=c d", " a=1 ,, b=2", "ot=rv:0123456789abcd;th:0", "ot=th:c;rv:d24ec4f1a98c6e,otelsketch=c"} {
+	for _, header := range []string{"", "ot=th:8;p:2,a@b=c d", " a=1 ,, b=2", "00=D", "ot=rv:0123456789abcd;th:0", "ot=th:c;rv:d24ec4f1a98c6e,otelsketch=c"} {
 		f.Add(header, uint64(1)<<63, uint64(1)<<62)
 	}
 	f.Fuzz(func(t *testing.T, header string, hash, limit uint64) { checkHeader(t, header, hash, limit) })
@@ -75,6 +76,9 @@ func checkHeader(t *testing.T, header string, hash, limit uint64) bool {
 	written := state.Header(header)
 
 	before, invalid := stock.NewW3CTraceState(header)
+	if invalid != nil {
+		written = withoutLevel2Keys(written)
+	}
 	after, err := stock.NewW3CTraceState(written)
 	if invalid == nil || strings.Count(header, ",") < 31 && len(header) <= 1024 {
 		require.NoError(t, err, "%q became %q", header, written)
@@ -96,6 +100,20 @@ func checkHeader(t *testing.T, header string, hash, limit uint64) bool {
 		require.Len(t, is, len(was))
 	}
 	return true
+}
+
+// The keys that the two levels of W3C Trace Context allow.
+var (
+	level1Key = regexp.MustCompile(`^([a-z][a-z0-9_*/-]{0,255}|[a-z0-9][a-z0-9_*/-]{0,240}@[a-z][a-z0-9_*/-]{0,13})$`)
+	level2Key = regexp.MustCompile(`^[a-z0-9][a-z0-9_*/@-]{0,255}$`)
+)
+
+// withoutLevel2Keys removes the members that we pass on because Level 2 allows them. The stock parser knows only Level 1.
+func withoutLevel2Keys(header string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(header, ","), func(member string) bool {
+		key, _, _ := strings.Cut(member, "=")
+		return level2Key.MatchString(key) && !level1Key.MatchString(key)
+	}), ",")
 }
 
 func requireSame(t *testing.T, want *stock.OpenTelemetryTraceState, header string) {
