@@ -56,9 +56,9 @@ func TestOnlyASmallHeapIsCollectedLessOften(t *testing.T) {
 	isAtFloor := func() bool { return (runtimeFigure("/gc/heap/goal:bytes")+2*mib)/(8*mib) == largestFloor/(8*mib) }
 
 	t.Setenv("GOGC", "37")
-	debug.SetGCPercent(37)
+	heap.floor.Store(0)
 	convert("{}")
-	assert.EqualValues(t, 37, runtimeFigure("/gc/gogc:percent"), "the user's own setting wins")
+	assert.Zero(t, heap.floor.Load(), "the user's own setting wins")
 
 	t.Setenv("GOGC", "")
 	small := make([]byte, 16*mib)
