@@ -63,7 +63,7 @@ func (r *repeats) find(b *batch.Batch, mayReturn bool, now time.Time) {
 		case r.counted.Has(s.Fingerprint):
 			s.SetDuplicate()
 			r.counted.Add(s.Fingerprint, now)
-		case !mayHaveLookalike(s):
+		case !isLoneDelta(s):
 			r.counted.Add(s.Fingerprint, now)
 		}
 	}
@@ -71,11 +71,8 @@ func (r *repeats) find(b *batch.Batch, mayReturn bool, now time.Time) {
 	for i := range b.Senders {
 		switch s := &b.Senders[i]; {
 		case s.Fingerprint == attr.ID{}:
-		case s.Unique && mayHaveLookalike(s):
-			if s.Runs[0].Points[0].Outcome == batch.Counted && r.counted.Has(s.Fingerprint) {
-				r.doubts.Add(doubt.Case{Reason: doubt.EqualPoints, Tenant: b.Tenant, Service: s.Service, Metric: s.Runs[0].Name}, 1)
-			}
-			r.counted.Add(s.Fingerprint, now)
+		case s.Unique && isLoneDelta(s):
+			r.addLoneDelta(b, s, now)
 		case !s.Unique && mayReturn:
 			r.expect(s.Fingerprint, now)
 		}
@@ -87,14 +84,20 @@ func (r *repeats) find(b *batch.Batch, mayReturn bool, now time.Time) {
 	}
 }
 
-// mayHaveLookalike reports whether another sender of the same request could have the same content, having
-// lost the attribute that told the two apart. That takes a lone delta, which is not of one instance's interval.
-func mayHaveLookalike(s *batch.Sender) bool {
-	if len(s.Runs) != 1 || len(s.Runs[0].Points) != 1 || s.Runs[0].Raw {
-		return false
+func isLoneDelta(s *batch.Sender) bool {
+	return len(s.Runs) == 1 && len(s.Runs[0].Points) == 1 && !s.Runs[0].Raw
+}
+
+// addLoneDelta remembers a sender's only point. An equal one in the same request is its retry, or else has lost the attribute
+// that told the two apart. It is taken for the retry if it is one instance's interval, which OTLP allows only once.
+func (r *repeats) addLoneDelta(b *batch.Batch, s *batch.Sender, now time.Time) {
+	if p := &s.Runs[0].Points[0]; p.Outcome == batch.Counted && r.counted.Has(s.Fingerprint) {
+		r.doubts.Add(doubt.Case{Reason: doubt.EqualPoints, Tenant: b.Tenant, Service: s.Service, Metric: s.Runs[0].Name}, 1)
+		if s.Instance != (attr.ID{}) && p.Start != 0 && p.Start < p.Time {
+			s.SetDuplicate()
+		}
 	}
-	p := &s.Runs[0].Points[0]
-	return s.Instance == attr.ID{} || p.Start == 0 || p.Start >= p.Time
+	r.counted.Add(s.Fingerprint, now)
 }
 
 func (r *repeats) expect(fingerprint attr.ID, now time.Time) {

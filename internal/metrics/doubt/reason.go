@@ -73,8 +73,9 @@ var descriptions = [Reasons]struct{ label, cause, remedy string }{
 		"Set the rule's unit, or rename the metric or attribute before sketch",
 	},
 	EqualPoints: {
-		"equal_points", "One request has the same delta twice, and both count. If a batcher joined a request with its retry, that is once too often",
-		"Send service.instance.id and start times, put sketch before any batching, and leave it to sketch to drop attributes",
+		"equal_points", "One request has the same single delta twice, which may be a retry or two points that lost an attribute. " +
+			"It counts once if it has service.instance.id and a start time, and otherwise twice",
+		"Put sketch before any batching, and leave it to sketch to drop attributes",
 	},
 }
 
