@@ -67,8 +67,11 @@ func (s Suite) inputs() []measure.Row {
 	levels := func(name, options string) measure.Row {
 		return race(name, mergeJob(gauges), sketch(mergeRule(byEndpoint+", gauges: sum"+options)))
 	}
+	explicits := s.shortFleet(explicit, delta)
 	return []measure.Row{
-		mergeRace("Delta explicit point", s.shortFleet(explicit, delta), window, 3),
+		mergeRace("Delta explicit point", explicits, window, 3),
+		race("Delta explicit point, written at its own bounds", mergeJob(explicits), sketchMerge(window, byEndpoint+", outputs: [histogram]"),
+			faster(3, stockMerge(explicits, window))),
 		mergeRace("Delta counter", s.shortFleet(counter, delta), window, noSlower),
 		mergeRace("Cumulative counter", s.shortFleet(counter, cumulative), window, noSlower),
 		levels("Gauge", ""),

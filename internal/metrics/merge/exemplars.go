@@ -49,16 +49,16 @@ type exemplars struct {
 	least float64
 }
 
-// offer keeps e if it is among the best, of which there is room for so many. It returns
-// the copy, whose Labels are empty and its own, or else nil.
-func (es *exemplars) offer(e *exemplar, room int) *exemplar {
+// offer keeps a copy of e if it is among the best, of which there is room for so many. It returns
+// the copy, whose Labels are empty and its own, or else nil, and the growth of the list in bytes.
+func (es *exemplars) offer(e *exemplar, room int) (copied *exemplar, grown int) {
 	kept := es.kept
 	at := len(kept)
 	for at > 0 && betterFirst(e, &kept[at-1]) < 0 {
 		at--
 	}
 	if at == room {
-		return nil
+		return nil, 0
 	}
 	if len(kept) < room {
 		kept = slices.Grow(kept, 1)[:len(kept)+1]
@@ -67,13 +67,14 @@ func (es *exemplars) offer(e *exemplar, room int) *exemplar {
 	copy(kept[at+1:], kept[at:])
 	kept[at] = *e
 	kept[at].Labels = labels
+	grown = (cap(kept) - cap(es.kept)) * keptExemplarBytes
 	es.kept, es.least = kept, kept[len(kept)-1].Value
-	return &kept[at]
+	return &kept[at], grown
 }
 
 func (es *exemplars) merge(other *exemplars, room int) {
 	for i := range other.kept {
-		if kept := es.offer(&other.kept[i], room); kept != nil {
+		if kept, _ := es.offer(&other.kept[i], room); kept != nil {
 			kept.Labels = append(kept.Labels, other.kept[i].Labels...)
 		}
 	}
@@ -97,14 +98,16 @@ func (t *Table) offerExemplars(es *exemplars, f *family, key []byte, p *batch.Po
 		}
 		e := exemplar{Exemplar: *from, traceKept: keptTrace != nil && keptTrace(f.tenant, from.TraceID)}
 		e.Value = value
-		grown -= es.bytes()
-		if kept := es.offer(&e, t.exemplarRoom()); kept != nil {
-			if len(key) > 0 && !f.isOther(key) {
-				kept.Labels = attr.AppendRankedLabel(kept.Labels, f.rule.Ranked[0], key)
-			}
-			kept.Labels = append(kept.Labels, from.Labels...)
+		kept, listGrown := es.offer(&e, t.exemplarRoom())
+		if kept == nil {
+			continue
 		}
-		grown += es.bytes()
+		before := cap(kept.Labels)
+		if len(key) > 0 && !f.isOther(key) {
+			kept.Labels = attr.AppendRankedLabel(kept.Labels, f.rule.Ranked[0], key)
+		}
+		kept.Labels = append(kept.Labels, from.Labels...)
+		grown += listGrown + cap(kept.Labels) - before
 	}
 	return grown
 }
