@@ -89,13 +89,10 @@ func isLoneDelta(s *batch.Sender) bool {
 }
 
 // addLoneDelta remembers a sender's only point. An equal one in the same request is its retry, or else has lost the attribute
-// that told the two apart. It is taken for the retry if it is one instance's interval, which OTLP allows only once.
+// that told the two apart. Nothing shows which, so both count, with a doubt.
 func (r *repeats) addLoneDelta(b *batch.Batch, s *batch.Sender, now time.Time) {
-	if p := &s.Runs[0].Points[0]; p.Outcome == batch.Counted && r.counted.Has(s.Fingerprint) {
+	if s.Runs[0].Points[0].Outcome == batch.Counted && r.counted.Has(s.Fingerprint) {
 		r.doubts.Add(doubt.Case{Reason: doubt.EqualPoints, Tenant: b.Tenant, Service: s.Service, Metric: s.Runs[0].Name}, 1)
-		if s.Instance != (attr.ID{}) && p.Start != 0 && p.Start < p.Time {
-			s.SetDuplicate()
-		}
 	}
 	r.counted.Add(s.Fingerprint, now)
 }

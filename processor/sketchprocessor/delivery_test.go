@@ -105,12 +105,12 @@ func TestARepeatedDeltaRequest(t *testing.T) {
 		first, second []reading
 		want          uint64
 	}{
-		"counts once":                                  {[]reading{named}, []reading{named}, 2},
-		"counts once when it is regrouped":             {[]reading{named}, []reading{other(func(r *reading) { r.pod = "q" }), named}, 4},
-		"counts once when it is joined with its retry": {[]reading{named, named}, []reading{named, named}, 2},
-		"could be another sender's":                    {[]reading{anonymous}, []reading{anonymous}, 4},
-		"is new with another value":                    {[]reading{named}, []reading{other(func(r *reading) { r.count = 3 })}, 5},
-		"is new with another unkept feature":           {[]reading{named}, []reading{other(func(r *reading) { r.customer = "b" })}, 4},
+		"counts once":                        {[]reading{named}, []reading{named}, 2},
+		"counts once when it is regrouped":   {[]reading{named}, []reading{other(func(r *reading) { r.pod = "q" }), named}, 4},
+		"keeps equal points of one request":  {[]reading{named, named}, []reading{named, named}, 4},
+		"could be another sender's":          {[]reading{anonymous}, []reading{anonymous}, 4},
+		"is new with another value":          {[]reading{named}, []reading{other(func(r *reading) { r.count = 3 })}, 5},
+		"is new with another unkept feature": {[]reading{named}, []reading{other(func(r *reading) { r.customer = "b" })}, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

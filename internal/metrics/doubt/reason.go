@@ -73,8 +73,7 @@ var descriptions = [Reasons]struct{ label, cause, remedy string }{
 		"Set the rule's unit, or rename the metric or attribute before sketch",
 	},
 	EqualPoints: {
-		"equal_points", "One request has the same single delta twice, which may be a retry or two points that lost an attribute. " +
-			"It counts once if it has service.instance.id and a start time, and otherwise twice",
+		"equal_points", "One request has the same single delta twice, which may be a retry or two points that lost an attribute. Both count",
 		"Put sketch before any batching, and leave it to sketch to drop attributes",
 	},
 }
