@@ -33,17 +33,37 @@ func (converter) Convert(_ context.Context, config *confmap.Conf) error {
 // usableMemory returns the process's memory, or less if a memory_limiter allows less: it counts garbage too.
 func usableMemory(config *confmap.Conf, process int64) int64 {
 	usable := process
-	for _, key := range config.AllKeys() {
-		limit, isNumber := config.Get(key).(int)
-		if !isNumber || limit <= 0 || !strings.Contains(key, confmap.KeyDelimiter+"memory_limiter") {
-			continue
-		}
-		switch {
-		case strings.HasSuffix(key, confmap.KeyDelimiter+"limit_mib"):
-			usable = min(usable, int64(limit)<<20)
-		case strings.HasSuffix(key, confmap.KeyDelimiter+"limit_percentage"):
-			usable = min(usable, process/100*int64(limit))
+	// Unlike AllKeys, this looks into a section that comes whole from ${env:...} or ${file:...}.
+	for _, section := range config.ToStringMap() {
+		components, _ := section.(map[string]any)
+		for id, settings := range components {
+			if kind, _, _ := strings.Cut(id, "/"); kind == "memory_limiter" {
+				options, _ := settings.(map[string]any)
+				usable = min(usable, allowedBy(confmap.NewFromStringMap(options), process))
+			}
 		}
 	}
 	return usable
+}
+
+// allowedBy reads a memory_limiter's options as it does itself, and leaves it to report their faults.
+func allowedBy(options *confmap.Conf, process int64) int64 {
+	var limiter struct {
+		LimitMiB        uint32 `mapstructure:"limit_mib"`
+		SpikeMiB        uint32 `mapstructure:"spike_limit_mib"`
+		LimitPercentage uint32 `mapstructure:"limit_percentage"`
+		SpikePercentage uint32 `mapstructure:"spike_limit_percentage"`
+	}
+	if options.Unmarshal(&limiter, confmap.WithIgnoreUnused()) != nil {
+		return process
+	}
+	limit, spike := int64(limiter.LimitMiB)<<20, int64(limiter.SpikeMiB)<<20
+	if limit == 0 {
+		limit, spike = process/100*int64(limiter.LimitPercentage), process/100*int64(limiter.SpikePercentage)
+	}
+	if limit <= spike {
+		return process
+	}
+	// It refuses data from the limit less the spike, which a large spike would bring down to the floor.
+	return min(limit, 2*(limit-spike))
 }

@@ -3,14 +3,17 @@ package tuningconverter
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -86,6 +89,75 @@ func TestTheTightestLimitCounts(t *testing.T) {
 	} {
 		assert.Equal(t, want*mib, usableMemory(parse(t, yaml), 1000*mib), yaml)
 	}
+}
+
+func TestALimitCountsHoweverItIsWritten(t *testing.T) {
+	t.Setenv("LIMIT", "200")
+	t.Setenv("LIMITER", "{check_interval: 1s, limit_mib: 200}")
+	t.Setenv("PROCESSORS", "{memory_limiter/a: {limit_mib: 200}}")
+	for _, yaml := range []string{
+		"processors: {memory_limiter: {limit_mib: 200.0}}",
+		"processors: {memory_limiter: {limit_percentage: 20.0}}",
+		"processors: {memory_limiter: {limit_mib: '${env:LIMIT}'}}",
+		"processors: {memory_limiter: '${env:LIMITER}'}",
+		"processors: ${env:PROCESSORS}",
+		"processors: {memory_limiter: {limit_mib: 200, limit_percentage: 1}, memory_limiter/empty: }",
+		"processors: {memory_limiter: {limit_mib: 500, spike_limit_mib: 400}}",
+		"processors: {memory_limiter: {limit_percentage: 80, spike_limit_percentage: 70}}",
+	} {
+		t.Setenv("CONFIG", yaml)
+		resolver, err := confmap.NewResolver(confmap.ResolverSettings{URIs: []string{"env:CONFIG"}, ProviderFactories: []confmap.ProviderFactory{environment}})
+		require.NoError(t, err)
+		config, err := resolver.Resolve(t.Context())
+		require.NoError(t, err)
+		assert.EqualValues(t, 200*mib, usableMemory(config, 1000*mib), yaml)
+	}
+}
+
+var environment = confmap.NewProviderFactory(func(confmap.ProviderSettings) confmap.Provider { return envProvider{} })
+
+type envProvider struct{}
+
+func (envProvider) Scheme() string                 { return "env" }
+func (envProvider) Shutdown(context.Context) error { return nil }
+
+func (envProvider) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) (*confmap.Retrieved, error) {
+	return confmap.NewRetrievedFromYAML([]byte(os.Getenv(strings.TrimPrefix(uri, "env:"))))
+}
+
+func TestGzipReadsSeveralMembersWholeOrNotAtAll(t *testing.T) {
+	read := func(g encoding.Compressor, message []byte) string {
+		r, err := g.Decompress(mem.BufferSlice{mem.SliceBuffer(message[:len(message)/2]), mem.SliceBuffer(message[len(message)/2:])}.Reader())
+		if err != nil {
+			return "refused"
+		}
+		defer r.(io.Closer).Close()
+		plain, err := io.ReadAll(r)
+		if err != nil {
+			return "refused"
+		}
+		return string(plain)
+	}
+	var readers sync.WaitGroup
+	ours := &fastGzip{}
+	for _, text := range []string{"", "one", strings.Repeat("session.id ", 5000)} {
+		var compressed bytes.Buffer
+		w := gzip.NewWriter(&compressed)
+		w.Name = "a name"
+		_, err := io.WriteString(w, text)
+		require.NoError(t, errors.Join(err, w.Close()))
+		twoMembers := bytes.Repeat(compressed.Bytes(), 2)
+		require.Equal(t, text+text, read(ours, twoMembers))
+		readers.Go(func() {
+			for i := range twoMembers {
+				damaged := bytes.Clone(twoMembers)
+				damaged[i] ^= 1 << (i % 8)
+				assert.Contains(t, []string{text + text, "refused"}, read(ours, damaged), "damaged at %d", i)
+				assert.Equal(t, read(stockGzip, twoMembers[:i]), read(ours, twoMembers[:i]), "cut at %d", i)
+			}
+		})
+	}
+	readers.Wait()
 }
 
 func TestGzipReadsWhatGRPCWritesAndRefusesDamage(t *testing.T) {

@@ -2,6 +2,7 @@ package tuningconverter
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"sync"
 
@@ -28,7 +29,7 @@ func (g *fastGzip) Decompress(compressed io.Reader) (io.Reader, error) {
 		r = &gzipReader{pool: &g.readers}
 	}
 	r.source.Reset(compressed)
-	if err := r.plain.Reset(&r.source); err != nil {
+	if err := r.nextMember(); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -41,7 +42,25 @@ type gzipReader struct {
 	pool   *sync.Pool
 }
 
-func (r *gzipReader) Read(p []byte) (int, error) { return r.plain.Read(p) }
+// nextMember starts on each member itself, because the library takes a cut in a later member's header for the end.
+func (r *gzipReader) nextMember() error {
+	err := r.plain.Reset(&r.source)
+	r.plain.Multistream(false)
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+func (r *gzipReader) Read(p []byte) (int, error) {
+	n, err := r.plain.Read(p)
+	if errors.Is(err, io.EOF) {
+		if _, err = r.source.Peek(1); err == nil {
+			err = r.nextMember()
+		}
+	}
+	return n, err
+}
 
 func (r *gzipReader) Close() error {
 	r.source.Reset(nil)
