@@ -62,7 +62,7 @@ func (p *Pipeline[D]) Shutdown(ctx context.Context) error {
 	s := p.sampler
 	deadline := s.shutdownDeadline()
 	p.stop()
-	saved := s.prepareToStop(p.queue, p.place.Reloading(), deadline.Add(-lastSaveTime))
+	saved := s.prepareToStop(p.queue, p.place.Reloading() && !service.Exiting(), deadline.Add(-lastSaveTime))
 
 	sending, cancel := context.WithDeadline(ctx, deadline.Add(-lastSaveTime))
 	defer cancel()
