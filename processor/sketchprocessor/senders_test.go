@@ -228,3 +228,40 @@ func TestManyJobsWithOneResourceAreNotTakenForADrift(t *testing.T) {
 		assert.Empty(t, w.doubts)
 	})
 }
+
+func TestAGaugeIsHandedOverAcrossAReloadAndARestart(t *testing.T) {
+	forSeeds(t, 2, func(t *testing.T, seed uint64) {
+		w := startWatchedMerger(t, "merge: [{metrics: [queue], group_by: [service.name], gauges: sum}]", seed == 0)
+		for _, second := range []float64{10, 70} {
+			w.at(second)
+			w.send(linePoint(t, "gauge queue (service.instance.id=a) value=5"))
+		}
+		w.at(125)
+		w.startAgain()
+		w.at(130)
+		w.send(linePoint(t, "gauge queue (service.instance.id=a k8s.pod.name=a) value=6"))
+		w.at(181)
+		points := w.take()
+		require.Len(t, points, 1)
+		assert.Equal(t, "6", points[0].Fields["value"])
+	})
+}
+
+func TestAReplicaThatPassedForADriftCountsAfterAReloadAndARestart(t *testing.T) {
+	forSeeds(t, 2, func(t *testing.T, seed uint64) {
+		w := startWatchedMerger(t, sendersConfig, seed == 0)
+		if w.Service != nil {
+			w.Service.HungUp = true
+		}
+		for i, start := range []int{1, 4, 4, 4, 1} {
+			w.at(float64(20 + 15*i))
+			w.send(linePoint(t, "cumulative requests (service.name=a) %d.. value=%d", start, 10*(i+1)))
+			if i == 2 {
+				w.startAgain()
+			}
+		}
+		w.at(1500)
+		w.stop()
+		assert.Equal(t, map[string]float64{"a requests": 40 + 50}, w.counted)
+	})
+}

@@ -1,6 +1,7 @@
 package cumulative
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
@@ -14,26 +15,32 @@ import (
 //	start   time   total
 //	    0     60      10
 //	    2    120      20    perhapsDrifted: the rise counts, and the 10 before it wait
-//	    4    180      30    drifted: the rise counts, and the 10 never do
+//	    4    180      30    drifted: the rise counts, and the 10 count only if another process shows up
 //
 // A process that starts later also exports later, so its start moves about as far as its time does.
 const (
 	// mostDrift is the share of the time between two points by which a start time can drift.
 	mostDrift = 0.5
-	// After this many drifts in a row, the stream is known to drift.
+	// After this many drifts in a row, the stream is taken to drift.
 	driftsToTrust = 2
+	// Replicas that take turns seldom pass for this many drifts.
+	driftsToBeSure = 6
 	// Among twins, a drift shows as this many lone points before the last, in a line. It is looked for from this many starts on each side.
 	pointsInALine, neighboursToTry = 3, 4
 )
 
-// relateDrift judges a start time that is before the last point, and beyond the reach of jitter.
+// relateDrift judges a start time that is before the last point, and is no jitter.
 func (t *track) relateDrift(o *observation, e *evidence) kinship {
 	gap, moved := t.gapTo(o), secondsBetween(min(t.start, o.start), max(t.start, o.start))
-	if !t.dated || o.start >= o.time || distance(t.start, o.start) <= maxJitter || moved > mostDrift*gap {
+	// After a larger move, a small one that did not pass for jitter may be more of the same drift.
+	tooNear := distance(t.start, o.start) <= maxJitter && (t.trial == nil || t.trial.phase != movedStart)
+	if !t.dated || o.start >= o.time || tooNear || moved > mostDrift*gap {
 		return twin
 	}
 	couldBeOwn := o.time > t.time && o.step == histogram.Rose && (e.isYoung(o) || t.isPlausible(o.total-o.baseline, gap))
 	switch {
+	case t.hasTakenOver() && (e.hasTwins || o.time > t.time && o.step != histogram.Rose && !o.isDip()):
+		return twin
 	case t.drifts >= driftsToTrust && (couldBeOwn || !e.hasTwins):
 		return drifted
 	case !couldBeOwn || e.hasTwins:
@@ -48,19 +55,33 @@ func (t *track) relateDrift(o *observation, e *evidence) kinship {
 
 // mayBeDrifting reports whether the start time moved with the last point too.
 func (t *track) mayBeDrifting() bool {
-	return t.drifts > 0 && t.points == 1 || t.trial != nil && (t.trial.phase == movedStart || t.trial.phase == nearStart)
+	return t.drifts > 0 && t.points == 1 || t.trial != nil && (t.trial.phase == movedStart && !t.hasTakenOver() || t.trial.phase == nearStart)
 }
 
-// afterMovedStart judges the point after one that was perhapsDrifted. If that took the place and
-// the rhythm of an incarnation which has since been silent, the two were one.
+// hasTakenOver reports whether the track passes for an earlier incarnation's, which may yet come back.
+func (t *track) hasTakenOver() bool { return t.trial != nil && t.trial.movedStart.tookOver }
+
+// afterMovedStart judges the points after one that was perhapsDrifted. If that took the place and the rhythm of an
+// incarnation which stays silent, the two were one. Replicas that answer a scraper in turn look the same at first.
 func (t *track) afterMovedStart(o *observation, gap float32, e *evidence) verdict {
-	if t.drifts < driftsToTrust && (t.equalGaps == 0 || e.hasTwins) {
+	if e.hasTwins || t.drifts < driftsToTrust && t.equalGaps == 0 && !t.hasTakenOver() {
+		t.drifts = 0
 		return t.resume(releaseMovedStart(e), o, gap, e)
 	}
 	if o.start != t.start {
-		t.drifts = driftsToTrust
+		t.drifts = max(t.drifts+1, driftsToTrust)
 	}
-	return t.resume(verdict{earlier: refuted, doubt: doubt.NewStart}, o, gap, e)
+	reason := doubt.NewStart
+	if t.hasTakenOver() {
+		reason = doubt.None
+	}
+	if t.drifts >= driftsToBeSure || o.step != histogram.Rose || e.failover {
+		return t.resume(verdict{earlier: refuted, doubt: reason}, o, gap, e)
+	}
+	t.trial.movedStart.tookOver = true
+	result := t.steady(o, gap, e)
+	result.doubt = cmp.Or(result.doubt, reason)
+	return result
 }
 
 // releaseMovedStart takes the two for different processes. That is sure only if both have been seen running.

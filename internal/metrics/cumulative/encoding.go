@@ -55,6 +55,8 @@ func (tr *trial) flatten() flatTrial {
 		return flatTrial{total: tr.fallen.totalBefore, seconds: tr.fallen.elapsed, rises: tr.fallen.rises, flag: tr.fallen.suspect}
 	case writers:
 		return flatTrial{seconds: tr.writers.sinceHighest, rises: tr.writers.risesInARow, others: tr.writers.pointsBelow}
+	case movedStart:
+		return flatTrial{flag: tr.movedStart.tookOver}
 	default:
 		return flatTrial{seconds: tr.overtaken.period, rises: 1}
 	}
@@ -70,6 +72,8 @@ func (tr *trial) unflatten(f flatTrial) {
 		tr.fallen = fallenTrial{totalBefore: f.total, elapsed: f.seconds, rises: f.rises, suspect: f.flag}
 	case writers:
 		tr.writers.sinceHighest, tr.writers.risesInARow, tr.writers.pointsBelow = f.seconds, f.rises, f.others
+	case movedStart:
+		tr.movedStart.tookOver = f.flag
 	default:
 		tr.overtaken.period = f.seconds
 	}

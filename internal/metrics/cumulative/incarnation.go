@@ -55,7 +55,7 @@ func (v *senderUpdate) place(index int) {
 		return
 	}
 	latest := v.incarnations.Get(p.Stream)
-	if near != nil && near != latest && latest != nil && latest.begun && p.Time > latest.start {
+	if near != nil && near != latest && latest != nil && latest.begun && p.Time > latest.start && (p.Time > near.time || !latest.hasTakenOver()) {
 		v.noteTwins()
 	}
 

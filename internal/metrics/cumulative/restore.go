@@ -34,7 +34,7 @@ func (from *restorer) restore(r state.Record) bool {
 	case incarnationRecord:
 		return v.restore(r, key, from.decodeIncarnation(r, now))
 	case slotRecord:
-		return v.restore(r, key, incarnation{track: track{rhythm: rhythm{period: float32(r.Uint())}}})
+		return v.restore(r, key, decodeSlot(r))
 	case watchRecord:
 		restoreNote(&v, &v.watches, key, decodeWatch(r, now))
 	case instanceRecord:
@@ -73,6 +73,13 @@ func (from *restorer) decodeIncarnation(r state.Record, now seconds) incarnation
 	}
 	if l.trial != nil && slices.ContainsFunc(l.trial.held, func(held batch.Held) bool { return from.holder.Batch(held, &from.shared) == nil }) {
 		r.Fail()
+	}
+	return l
+}
+
+func decodeSlot(r state.Record) (l incarnation) {
+	if l.period = float32(r.Uint()); r.HasMore() {
+		l.time, l.value, l.points, l.handovers = r.Int(), r.Uint(), uint8(r.Uint()), uint8(r.Uint())
 	}
 	return l
 }

@@ -56,7 +56,12 @@ func (s *snapshot) preserve(key attr.ID, l *incarnation) {
 
 func (s *snapshot) encodeIncarnation(key attr.ID, l *incarnation) {
 	if l.epoch = s.epoch; !l.begun {
-		s.record(slotRecord, key, &l.entry, func(w *wire.Writer) { w.Uint(uint64(l.period)) })
+		s.record(slotRecord, key, &l.entry, func(w *wire.Writer) {
+			w.Uint(uint64(l.period))
+			w.Int(l.time)
+			w.Uint(l.value)
+			writeUints(w, uint32(l.points), uint32(l.handovers))
+		})
 		return
 	}
 	s.record(incarnationRecord, key, &l.entry, func(w *wire.Writer) {

@@ -29,12 +29,13 @@ const (
 
 // trial is what a track knows while a question is open. Each phase has a part of its own.
 type trial struct {
-	phase     phase
-	oneExport oneExportTrial
-	newcomer  newcomerTrial
-	fallen    fallenTrial
-	writers   writersTrial
-	overtaken overtakenTrial
+	phase      phase
+	oneExport  oneExportTrial
+	newcomer   newcomerTrial
+	fallen     fallenTrial
+	writers    writersTrial
+	overtaken  overtakenTrial
+	movedStart movedStartTrial
 	// lowest is the least total since the first fall, in the phases fallen and writers.
 	lowest float64
 	// The machine never reads what the tracker keeps for it.
@@ -82,6 +83,11 @@ type overtakenTrial struct {
 	period  float32
 }
 
+type movedStartTrial struct {
+	// tookOver says that later points have fitted one sender, so what waits counts only if a second shows up.
+	tookOver bool
+}
+
 // isBorneOut reports whether what waits can be decided with no further point, as it must be at the last shutdown.
 func (tr *trial) isBorneOut() bool {
 	switch tr.phase {
@@ -110,7 +116,10 @@ func (t *track) timeOut(e *evidence) verdict {
 		return verdict{earlier: discarded, doubt: doubt.Failover}
 	case tr.phase == nearStart:
 		return verdict{earlier: released}
+	case tr.movedStart.tookOver && !e.hasTwins:
+		return verdict{earlier: refuted}
 	case tr.phase == movedStart:
+		t.drifts = 0
 		return releaseMovedStart(e)
 	case tr.phase == newcomer && tr.newcomer.suspect && !e.vanished:
 		return verdict{earlier: released, doubt: doubt.LastExport}

@@ -135,6 +135,9 @@ func (t *Tracker) Settle(now time.Time, lastChance bool) (verdicts Verdicts, wai
 func (t *Tracker) isOverdue(l *incarnation, now seconds) bool {
 	const silencesUnconfirmed = 4
 	switch tr := l.trial; {
+	case l.hasTakenOver():
+		// What waits is not expected to count, so a longer wait delays nothing.
+		return now >= tr.deadline.plus(silencesUnconfirmed*patience)
 	case tr.phase != fallen:
 		return now >= tr.deadline
 	case tr.fallen.rises > 0:

@@ -110,7 +110,7 @@ func (s *Reader) describeSender(sender *batch.Sender) {
 	}
 	for name, value := range attributes.All() {
 		if !s.namesReplica(name) {
-			sender.Members.Add(xxh3.HashString(name) + 31*xxh3.HashString(value.Str()))
+			sender.Members.Add(xxh3.HashString(name) + 31*xxh3.HashString(value.Str()) + 961*uint64(value.Int()))
 		}
 	}
 }
