@@ -18,6 +18,7 @@ type VMAgent struct {
 	*client
 	cmd     *exec.Cmd
 	address string
+	scraped time.Time
 }
 
 // StartVMAgent returns once vmagent aggregates by the given rules. It keeps its files in dir. The caller must Close it.
@@ -40,7 +41,7 @@ func StartVMAgent(binary, dir, rules string, judge pipeline.Judge, flags ...stri
 	var log bytes.Buffer
 	v.cmd.Stderr = &log
 	if err = v.cmd.Start(); err == nil {
-		err = eventually(func() error { return v.scrape(address).err })
+		err = eventually(func() error { return v.freshPage().err })
 	}
 	if err != nil {
 		v.Close()
@@ -51,11 +52,19 @@ func StartVMAgent(binary, dir, rules string, judge pipeline.Judge, flags ...stri
 
 // Usage implements Process.
 func (v *VMAgent) Usage() (Usage, error) {
-	// vmagent serves the same page again for a second.
-	time.Sleep(time.Second)
-	p := v.scrape(v.address)
+	p := v.freshPage()
 	usage := p.process("process_cpu_seconds_total", "process_resident_memory_bytes")
 	return usage, p.err
+}
+
+// freshPage waits out the second for which vmagent serves the same page again, and no longer: it flushes meanwhile.
+func (v *VMAgent) freshPage() *page {
+	time.Sleep(time.Until(v.scraped.Add(time.Second)))
+	p := v.scrape(v.address)
+	if p.err == nil {
+		v.scraped = time.Now()
+	}
+	return p
 }
 
 // Finish implements Process.
