@@ -54,7 +54,7 @@ func (e *Engine) addVerdicts(verdicts cumulative.Verdicts, now time.Time) {
 // settleStreams ends the waits that have run out, so that the window about to close has their points.
 func (e *Engine) settleStreams(now time.Time) {
 	last := e.stopped.Load()
-	lastChance := last && e.storage == nil && !e.place.Reloading()
+	lastChance := last && e.storage == nil && !e.reloading.Load()
 	verdicts, waiting := e.streams.Settle(now, lastChance)
 	e.addVerdicts(verdicts, now)
 	if lastChance && waiting > 0 {

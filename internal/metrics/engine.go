@@ -102,6 +102,8 @@ type Engine struct {
 	stop    chan context.Context
 	done    chan error
 	stopped atomic.Bool
+	// reloading says that a successor is expected. It is set before stopped.
+	reloading atomic.Bool
 }
 
 // identity is what makes an engine the same one after a restart.
@@ -189,6 +191,7 @@ const shutdownTimeout = 25 * time.Second
 
 // Shutdown flushes the open window. When ctx ends it stops waiting for the next consumer.
 func (e *Engine) Shutdown(ctx context.Context) error {
+	e.reloading.Store(e.place.Reloading())
 	if e.stop == nil || e.stopped.Swap(true) {
 		return nil
 	}

@@ -146,7 +146,7 @@ func (e *Engine) freeze() {
 // finish flushes the last window. What cannot be sent is lost, unless it was saved or this is a reload.
 func (e *Engine) finish(ctx context.Context) error {
 	saved := e.flush(time.Now().UnixNano(), nil, true)
-	if e.storage == nil && e.settings.Config.InstanceID == "" && !e.place.Reloading() {
+	if e.storage == nil && e.settings.Config.InstanceID == "" && !e.reloading.Load() {
 		e.endGauges()
 	}
 	e.outbox.Close(ctx, !saved)

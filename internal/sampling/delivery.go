@@ -26,7 +26,6 @@ const (
 type delivery[D any] struct {
 	running atomic.Bool
 	stop    func()
-	place   service.Place
 
 	// sending guards what follows. It is taken before the sampler's lock.
 	sending sync.Mutex
@@ -43,7 +42,7 @@ func (p *Pipeline[D]) Start(ctx context.Context, host component.Host) error {
 	if err != nil {
 		return err
 	}
-	p.queue, p.place = queue, place
+	p.queue = queue
 	for _, request := range backlog {
 		p.outbox.Restore(request, false)
 	}
@@ -62,7 +61,7 @@ func (p *Pipeline[D]) Shutdown(ctx context.Context) error {
 	s := p.sampler
 	deadline := s.shutdownDeadline()
 	p.stop()
-	saved := s.prepareToStop(p.queue, p.place.Reloading() && !service.Exiting(), deadline.Add(-lastSaveTime))
+	saved := s.prepareToStop(p.queue, deadline.Add(-lastSaveTime))
 
 	sending, cancel := context.WithDeadline(ctx, deadline.Add(-lastSaveTime))
 	defer cancel()

@@ -86,7 +86,7 @@ func (r *sessionRecord) write(w *wire.Writer) {
 	})
 }
 
-func (h *holdings) readSessionRecord(r state.Record) *sessionRecord {
+func (h *handoverState) readSessionRecord(r state.Record) *sessionRecord {
 	return &sessionRecord{
 		id: r.Fixed(), tenant: h.stateOf(tenant.ID(r.Text())), randomness: sampler.Randomness(r.Fixed()), key: readKey(r),
 		floor: sampler.Threshold(r.Uint()), admitted: r.Bool(), trigger: readTrigger(r), rescue: sampler.Threshold(r.Uint()),

@@ -26,7 +26,7 @@ const (
 )
 
 // predecessors holds the state of the samplers that have been shut down, in case it was for a reload.
-var predecessors service.Handover[holdings]
+var predecessors service.Handover[handoverState]
 
 // lifecycle opens a sampler with its first pipeline, and closes it with its last.
 type lifecycle struct {
@@ -112,10 +112,10 @@ func (s *Sampler) open(ctx context.Context, host component.Host) error {
 		}
 	}
 	if s.reloadable {
-		s.holdings = predecessors.Take(s.settings.ID.String())
+		s.handoverState = predecessors.Take(s.settings.ID.String())
 	}
-	if s.holdings == nil {
-		s.holdings = s.newHoldings()
+	if s.handoverState == nil {
+		s.handoverState = s.newHandoverState()
 		if err := s.saver.restore(ctx); err != nil {
 			return fmt.Errorf("storage %q cannot be used: %w", s.settings.Storage, err)
 		}
@@ -176,11 +176,7 @@ func (s *Sampler) tick(stop <-chan struct{}) {
 }
 
 // prepareToStop puts all that a pipeline has to send in its queue, and reports whether all that is held was saved.
-func (s *Sampler) prepareToStop(q *buffer.Queue[decision], reloading bool, deadline time.Time) (saved bool) {
-	// The successor goes on waiting. To send items now would let through traces whose sessions are dropped.
-	if reloading {
-		return s.saver.saveBy(deadline)
-	}
+func (s *Sampler) prepareToStop(q *buffer.Queue[decision], deadline time.Time) (saved bool) {
 	// A step that only adds keys would have to send every waiting item without one, to the wrong collector.
 	if s.policy.keepsAll && s.saver.saveBy(deadline) {
 		return true
@@ -221,11 +217,7 @@ func (s *Sampler) leave(q *buffer.Queue[decision], deadline time.Time) (err erro
 	default:
 		err = fmt.Errorf("%d held items are lost: the next consumer still refused them at shutdown", q.Close())
 	}
-	var waiting int64
-	unsent = 0
-	for _, counts := range s.buffer.Counts {
-		unsent, waiting = unsent+counts.Undelivered, waiting+counts.Waiting
-	}
+	unsent = s.buffer.Counts[buffer.Spans].Undelivered + s.buffer.Counts[buffer.Logs].Undelivered
 	s.mu.Unlock()
 
 	if s.active > 0 {
@@ -234,9 +226,9 @@ func (s *Sampler) leave(q *buffer.Queue[decision], deadline time.Time) (err erro
 	s.saver.stopBy(deadline)
 	s.ledger.Close()
 	if logger := s.settings.Logger; s.reloadable {
-		predecessors.Leave(s.settings.ID.String(), s.holdings, func() {
-			if unsent+waiting > 0 && !saved {
-				logger.Error("The reload has removed this component, so the items that it could not send are lost.", zap.Int64("items", unsent), zap.Int64("waiting_for_key", waiting))
+		predecessors.Leave(s.settings.ID.String(), s.handoverState, func() {
+			if unsent > 0 && !saved {
+				logger.Error("The reload has removed this component, so the items that it could not send are lost.", zap.Int64("items", unsent))
 			}
 		})
 	}

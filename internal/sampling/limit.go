@@ -20,11 +20,11 @@ const (
 
 var errNoRoom = errors.New("sketch cannot hold more for now: the next consumer is not taking the items that it has released. Send the request again later")
 
-// room says whether a tenant may have more items held.
-type room uint8
+// admission says whether a tenant may have more items held.
+type admission uint8
 
 const (
-	hasRoom room = iota
+	hasRoom admission = iota
 	// roomAfterDelivery needs the next consumer to take the tenant's kept items first.
 	roomAfterDelivery
 	noRoom
@@ -32,7 +32,7 @@ const (
 
 // roomFor finds none while deciding other items early would free nothing. A tenant whose next
 // consumer refuses or is far behind stops at half the limit, which leaves room for the others.
-func (s *Sampler) roomFor(q *buffer.Queue[decision], id tenant.ID) room {
+func (s *Sampler) roomFor(q *buffer.Queue[decision], id tenant.ID) admission {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	used := s.buffer.Memory.Usage

@@ -59,13 +59,13 @@ type Sampler struct {
 	lifecycle
 
 	// These are set by the first pipeline to start, before opened.
-	*holdings
+	*handoverState
 	origin time.Time
 	opened atomic.Bool
 }
 
-// holdings is all that a sampler passes on to its successor. None of it depends on the configuration.
-type holdings struct {
+// handoverState is all that a sampler passes on to its successor. None of it depends on the configuration.
+type handoverState struct {
 	secret uint64
 	// lastStore is where a predecessor saved them, in the extension lastStorage.
 	lastStore   *state.Store
@@ -112,8 +112,8 @@ func New(settings Settings) *Sampler {
 // Ledger returns what the sampler holds of its budget.
 func (s *Sampler) Ledger() *memory.Ledger { return s.ledger }
 
-func (s *Sampler) newHoldings() *holdings {
-	h := &holdings{secret: rand.Uint64(), states: map[tenant.ID]*tenantState{}}
+func (s *Sampler) newHandoverState() *handoverState {
+	h := &handoverState{secret: rand.Uint64(), states: map[tenant.ID]*tenantState{}}
 	h.traces.configure(int(s.settings.Limits.MaxTraces), s.settings.Config.Wait)
 	h.sessions.memory = &h.buffer.Memory
 	return h

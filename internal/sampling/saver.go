@@ -19,7 +19,7 @@ const (
 	saveRetryInterval = 5 * time.Second
 )
 
-// saver keeps a sampler's holdings in storage. A nil saver does nothing.
+// saver keeps a sampler's state in storage. A nil saver does nothing.
 type saver struct {
 	sampler *Sampler
 	// Only the saver's goroutine uses the journal, once it has started.
@@ -44,26 +44,26 @@ func newSaver(s *Sampler, host component.Host) (*saver, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &saver{sampler: s, journal: state.Journal{Store: store}, requests: make(chan chan bool), done: make(chan struct{})}
-	v.spill, v.fetch = make(chan struct{}, 1), make(chan struct{}, 1)
-	v.spilled.Store(new(make(chan struct{})))
-	v.ctx, v.cancel = context.WithCancel(context.Background())
-	return v, nil
+	sv := &saver{sampler: s, journal: state.Journal{Store: store}, requests: make(chan chan bool), done: make(chan struct{})}
+	sv.spill, sv.fetch = make(chan struct{}, 1), make(chan struct{}, 1)
+	sv.spilled.Store(new(make(chan struct{})))
+	sv.ctx, sv.cancel = context.WithCancel(context.Background())
+	return sv, nil
 }
 
-// restore fills the sampler's new holdings.
-func (v *saver) restore(ctx context.Context) error {
-	if v == nil {
+// restore fills the sampler's new state.
+func (sv *saver) restore(ctx context.Context) error {
+	if sv == nil {
 		return nil
 	}
-	if err := v.journal.Connect(ctx); err != nil {
+	if err := sv.journal.Connect(ctx); err != nil {
 		return err
 	}
-	s := v.sampler
+	s := sv.sampler
 	loader := s.buffer.NewLoader(noteCodec)
-	saved, err := v.journal.Replay(ctx, s.sections(loader, false))
+	saved, err := sv.journal.Replay(ctx, s.sections(loader, false))
 	if err != nil {
-		return errors.Join(err, v.journal.Close(ctx))
+		return errors.Join(err, sv.journal.Close(ctx))
 	}
 	if saved.Header != nil {
 		s.secret = saved.Header.Fixed()
@@ -80,44 +80,44 @@ func (v *saver) restore(ctx context.Context) error {
 	return nil
 }
 
-func (v *saver) start() {
-	if v == nil {
+func (sv *saver) start() {
+	if sv == nil {
 		return
 	}
-	if s := v.sampler; s.lastStore != nil {
-		v.journal.Follow(s.lastStore)
+	if s := sv.sampler; s.lastStore != nil {
+		sv.journal.Follow(s.lastStore)
 	}
-	go v.run()
+	go sv.run()
 }
 
-func (v *saver) run() {
-	defer close(v.done)
+func (sv *saver) run() {
+	defer close(sv.done)
 	due := time.NewTimer(0)
 	defer due.Stop()
 	for {
 		var result chan bool
 		select {
-		case <-v.ctx.Done():
-			v.close()
+		case <-sv.ctx.Done():
+			sv.close()
 			return
-		case <-v.spill:
-			v.failing.Store(v.attempt(v.storeBlocks) != nil)
+		case <-sv.spill:
+			sv.failing.Store(sv.attempt(sv.storeBlocks) != nil)
 			continue
-		case <-v.fetch:
-			_ = v.attempt(v.fetchBlocks) // The next tick asks again, and saves report a storage that fails.
+		case <-sv.fetch:
+			_ = sv.attempt(sv.fetchBlocks) // The next tick asks again, and saves report a storage that fails.
 			continue
 		case <-due.C:
-		case result = <-v.requests:
+		case result = <-sv.requests:
 		}
-		err := v.attempt(v.save)
-		v.failing.Store(err != nil)
+		err := sv.attempt(sv.save)
+		sv.failing.Store(err != nil)
 		if due.Reset(saveInterval); err != nil {
 			due.Reset(saveRetryInterval)
-			v.failed.Add(1)
-			v.forgetChanges()
-			v.sampler.logger.Error("Waiting items and remembered sessions could not be saved, so a restart would lose them. Check the storage extension and its disk.", zap.Error(err))
+			sv.failed.Add(1)
+			sv.forgetChanges()
+			sv.sampler.logger.Error("Waiting items and remembered sessions could not be saved, so a restart would lose them. Check the storage extension and its disk.", zap.Error(err))
 		} else {
-			v.saves.Add(1)
+			sv.saves.Add(1)
 		}
 		if result != nil {
 			result <- err == nil
@@ -126,31 +126,31 @@ func (v *saver) run() {
 }
 
 // attempt opens the storage if need be: one that fails must not end a reload, so each use tries it again.
-func (v *saver) attempt(use func(context.Context) error) error {
-	if err := v.journal.Prepare(v.ctx); err != nil {
+func (sv *saver) attempt(use func(context.Context) error) error {
+	if err := sv.journal.Prepare(sv.ctx); err != nil {
 		return err
 	}
-	return use(v.ctx)
+	return use(sv.ctx)
 }
 
-func (v *saver) save(ctx context.Context) error {
-	return errors.Join(v.storeBlocks(ctx), v.saveRecords(ctx))
+func (sv *saver) save(ctx context.Context) error {
+	return errors.Join(sv.storeBlocks(ctx), sv.saveRecords(ctx))
 }
 
-func (v *saver) saveRecords(ctx context.Context) error {
-	s := v.sampler
-	if !v.outdated.Swap(false) && !v.journal.NeedsCheckpoint() && v.journal.Append(ctx, s.sections(nil, false)) == nil {
+func (sv *saver) saveRecords(ctx context.Context) error {
+	s := sv.sampler
+	if !sv.outdated.Swap(false) && !sv.journal.NeedsCheckpoint() && sv.journal.Append(ctx, s.sections(nil, false)) == nil {
 		return nil
 	}
 	var header wire.Writer
 	header.Fixed(s.secret)
-	return v.journal.Checkpoint(ctx, header, s.sections(nil, true))
+	return sv.journal.Checkpoint(ctx, header, s.sections(nil, true))
 }
 
 // forgetChanges frees the lists of what to save, which would keep all that passes through alive while the storage fails.
-func (v *saver) forgetChanges() {
-	v.needCheckpoint()
-	s := v.sampler
+func (sv *saver) forgetChanges() {
+	sv.needCheckpoint()
+	s := sv.sampler
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.buffer.Unsaved(false)
@@ -159,49 +159,49 @@ func (v *saver) forgetChanges() {
 }
 
 // needCheckpoint is for a change that the journal cannot record.
-func (v *saver) needCheckpoint() {
-	if v != nil {
-		v.outdated.Store(true)
+func (sv *saver) needCheckpoint() {
+	if sv != nil {
+		sv.outdated.Store(true)
 	}
 }
 
 // saveBy reports whether all that is held now was saved before the deadline.
-func (v *saver) saveBy(deadline time.Time) bool {
-	if v == nil {
+func (sv *saver) saveBy(deadline time.Time) bool {
+	if sv == nil {
 		return false
 	}
 	late := time.After(time.Until(deadline))
-	v.sampler.lock()
-	v.sampler.buffer.SealAll()
-	v.sampler.mu.Unlock()
+	sv.sampler.lock()
+	sv.sampler.buffer.SealAll()
+	sv.sampler.mu.Unlock()
 	result := make(chan bool, 1)
-	for requests := v.requests; ; requests = nil {
+	for requests := sv.requests; ; requests = nil {
 		select {
 		case requests <- result:
 		case saved := <-result:
 			return saved
 		case <-late:
-			v.sampler.logger.Error("Shutdown has given up on a storage extension that does not answer. Waiting items may be lost.")
+			sv.sampler.logger.Error("Shutdown has given up on a storage extension that does not answer. Waiting items may be lost.")
 			return false
 		}
 	}
 }
 
-func (v *saver) stopBy(deadline time.Time) {
-	if v == nil {
+func (sv *saver) stopBy(deadline time.Time) {
+	if sv == nil {
 		return
 	}
-	v.cancel()
+	sv.cancel()
 	select {
-	case <-v.done:
-		v.sampler.lastStore = v.journal.Store
+	case <-sv.done:
+		sv.sampler.lastStore = sv.journal.Store
 	case <-time.After(time.Until(deadline)):
 	}
 }
 
-func (v *saver) close() {
-	if err := v.journal.Close(context.Background()); err != nil {
-		v.sampler.logger.Warn("The storage could not be closed.", zap.Error(err))
+func (sv *saver) close() {
+	if err := sv.journal.Close(context.Background()); err != nil {
+		sv.sampler.logger.Warn("The storage could not be closed.", zap.Error(err))
 	}
 }
 

@@ -180,7 +180,7 @@ func (t *sessionList) unlink(r *sessionRecord) {
 }
 
 // allSessions yields each tenant's sessions, the longest idle first.
-func (h *holdings) allSessions(yield func(*sessionRecord) bool) {
+func (h *handoverState) allSessions(yield func(*sessionRecord) bool) {
 	for _, t := range h.states {
 		for r := t.sessions.oldest; r != nil; r = r.newer {
 			if !yield(r) {

@@ -16,34 +16,34 @@ const (
 )
 
 // awaitSpill holds a sender back while the look-back grows faster than it is being stored.
-func (v *saver) awaitSpill() {
-	if v == nil || v.failing.Load() {
+func (sv *saver) awaitSpill() {
+	if sv == nil || sv.failing.Load() {
 		return
 	}
-	s, spilled := v.sampler, *v.spilled.Load()
+	s, spilled := sv.sampler, *sv.spilled.Load()
 	s.mu.Lock()
 	behind := s.buffer.UnstoredBytes() > s.capacity/spillShare
 	s.mu.Unlock()
 	if !behind {
 		return
 	}
-	outbox.Notify(v.spill)
+	outbox.Notify(sv.spill)
 	select {
 	case <-spilled:
 	case <-time.After(maxSpillWait):
-		v.failing.Store(true)
+		sv.failing.Store(true)
 	}
 }
 
 // storeBlocks empties the slots of blocks that are gone, and writes those that storage lacked when it began.
-func (v *saver) storeBlocks(ctx context.Context) error {
-	defer func() { close(*v.spilled.Swap(new(make(chan struct{})))) }()
-	s := v.sampler
+func (sv *saver) storeBlocks(ctx context.Context) error {
+	defer func() { close(*sv.spilled.Swap(new(make(chan struct{})))) }()
+	s := sv.sampler
 	s.mu.Lock()
 	stale, left := s.buffer.StaleSlots(), s.buffer.UnstoredBytes()
 	s.mu.Unlock()
 	for _, slot := range stale {
-		_ = v.journal.DeleteBlob(ctx, slot) // If this fails, the slot's next block overwrites it.
+		_ = sv.journal.DeleteBlob(ctx, slot) // If this fails, the slot's next block overwrites it.
 	}
 
 	for left > 0 {
@@ -56,7 +56,7 @@ func (v *saver) storeBlocks(ctx context.Context) error {
 		blob := block.Blob()
 		s.mu.Unlock()
 
-		err := v.journal.PutBlob(ctx, blob.Slot, blob.ID, blob.Data)
+		err := sv.journal.PutBlob(ctx, blob.Slot, blob.ID, blob.Data)
 		s.mu.Lock()
 		s.buffer.Stored(block, err == nil)
 		s.mu.Unlock()
@@ -67,15 +67,15 @@ func (v *saver) storeBlocks(ctx context.Context) error {
 	return nil
 }
 
-func (v *saver) fetchSoon() {
-	if v != nil {
-		outbox.Notify(v.fetch)
+func (sv *saver) fetchSoon() {
+	if sv != nil {
+		outbox.Notify(sv.fetch)
 	}
 }
 
 // fetchBlocks is fetchHistory for the blocks that are only in storage.
-func (v *saver) fetchBlocks(ctx context.Context) error {
-	s := v.sampler
+func (sv *saver) fetchBlocks(ctx context.Context) error {
+	s := sv.sampler
 	ahead := s.capacity / fetchShare
 	for _, block := range s.fetchHistory(ahead) {
 		s.mu.Lock()
@@ -84,7 +84,7 @@ func (v *saver) fetchBlocks(ctx context.Context) error {
 		if full {
 			continue
 		}
-		data, err := v.journal.Blob(ctx, blob.Slot, blob.ID)
+		data, err := sv.journal.Blob(ctx, blob.Slot, blob.ID)
 		if err != nil {
 			return err
 		}

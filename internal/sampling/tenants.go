@@ -51,7 +51,7 @@ type tenantState struct {
 }
 
 // stateOf needs s.mu. The result stays valid while the tenant is in use.
-func (h *holdings) stateOf(id tenant.ID) *tenantState {
+func (h *handoverState) stateOf(id tenant.ID) *tenantState {
 	t := h.lastState
 	if t == nil || t.id != id {
 		if t = h.states[id]; t == nil {
@@ -65,7 +65,7 @@ func (h *holdings) stateOf(id tenant.ID) *tenantState {
 	return t
 }
 
-func (h *holdings) mask(id tenant.ID) tenantMask {
+func (h *handoverState) mask(id tenant.ID) tenantMask {
 	hash := xxh3.HashString128Seed(string(id), h.secret)
 	return tenantMask{hash.Hi, hash.Lo}
 }

@@ -17,9 +17,9 @@ import (
 type Service struct {
 	// Exporters is the number in each pipeline. Join their errors with multierr, as the collector does.
 	Exporters int
-	// HungUp says that the next shutdown is known to be for a reload.
-	HungUp bool
-	name   string
+	// Reloading says that the next shutdown is known to be for a reload.
+	Reloading bool
+	name      string
 }
 
 // NewService returns a Service with one exporter in each pipeline.
@@ -42,8 +42,8 @@ func (s *Service) Host(extensions component.Host, id component.ID, signal pipeli
 	return &Host{Host: extensions, InstanceID: componentstatus.NewInstanceID(id, component.KindProcessor, in), service: s, pipeline: in, exporters: s.Exporters}
 }
 
-// Reloading stands in for the signal.
-func (h *Host) Reloading() bool { return h.service.HungUp }
+// Reloading stands in for the collector's call stack.
+func (h *Host) Reloading() bool { return h.service.Reloading }
 
 // RegisterZPages serves the links by which a service lists a pipeline's exporters.
 func (h *Host) RegisterZPages(mux *http.ServeMux, pathPrefix string) {

@@ -157,15 +157,15 @@ func TestAStreamThatAReloadMakesNewToUsCountsNoLifetime(t *testing.T) {
 	}
 }
 
-func TestAReloadByHangUpEndsNoGauge(t *testing.T) {
-	for _, hungUp := range []bool{false, true} {
+func TestAKnownReloadEndsNoGauge(t *testing.T) {
+	for _, reloading := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			r := startInService(t, "merge: [{metrics: [gauge], gauges: sum}]")
 			r.send(reading{metric: "gauge", count: 5})
-			r.Service.HungUp = hungUp
+			r.Service.Reloading = reloading
 			require.NoError(t, r.Stop())
 			points := scenario.Read(t, r.Sink.Take())
-			assert.Equal(t, !hungUp, points[len(points)-1].Is("ended"))
+			assert.Equal(t, !reloading, points[len(points)-1].Is("ended"))
 		})
 	}
 }

@@ -82,33 +82,6 @@ func TestSamplingCountsStayRightAcrossAnInterruption(t *testing.T) {
 	})
 }
 
-func TestSamplingAReloadBySignalSendsNothingEarly(t *testing.T) {
-	const traces = 500
-	for _, signal := range []string{"traces", "logs"} {
-		for _, more := range []string{"}", "}" + withStorage, ", missing_key: keep}", ", rescue: {}}"} {
-			synctest.Test(t, func(t *testing.T) {
-				r := newSamplingService(t, signal, "sampling: {percentage: 10"+more, 1)
-				r.service.HungUp = true
-				var children, roots []probe
-				for i := 1; i <= traces; i++ {
-					key := []string{probeIn, probeOut}[i%2]
-					children, roots = append(children, probe{name: key, trace: i}), append(roots, probe{name: key, trace: i, key: key})
-				}
-				r.send(children...)
-				r.reload(r.yaml)
-				assert.Empty(t, r.take(), more)
-
-				r.send(roots...)
-				got := r.take()
-				assert.Len(t, got, traces, more)
-				for _, p := range got {
-					require.Equal(t, probe{name: probeIn, trace: p.trace, state: probeRecord(probeIn)}, probe{name: p.name, trace: p.trace, state: p.state, history: p.history}, more)
-				}
-			})
-		}
-	}
-}
-
 func TestSamplingAnInterruptionDuringAnOutageLosesNothing(t *testing.T) {
 	samplingInterruptions(t, "sampling: {percentage: 10, missing_key: keep}", func(t *testing.T, r *samplingRig, interrupt func()) {
 		r.send(probeBulk(1, 300, "a")...)

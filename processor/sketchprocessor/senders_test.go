@@ -185,7 +185,7 @@ func TestADriftingStartIsFollowedAcrossAReloadAndARestart(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 14))
 		w := startWatchedMerger(t, sendersConfig, seed%2 == 0)
 		if w.Service != nil {
-			w.Service.HungUp = true
+			w.Service.Reloading = true
 		}
 		period, restartAfter, total := []float64{10, 15, 60}[random.IntN(3)], random.IntN(4), 0
 		drift := 1.1 + random.Float64()*period/4
@@ -251,7 +251,7 @@ func TestAReplicaThatPassedForADriftCountsAfterAReloadAndARestart(t *testing.T) 
 	forSeeds(t, 2, func(t *testing.T, seed uint64) {
 		w := startWatchedMerger(t, sendersConfig, seed == 0)
 		if w.Service != nil {
-			w.Service.HungUp = true
+			w.Service.Reloading = true
 		}
 		for i, start := range []int{1, 4, 4, 4, 1} {
 			w.at(float64(20 + 15*i))

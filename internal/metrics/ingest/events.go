@@ -38,23 +38,23 @@ type signal[E any] struct {
 }
 
 // readEvents makes the runs of one scope's events: their own metric, then each value.
-func readEvents[E any](s *Reader, of *signal[E], count int, at func(int) E) {
-	readEventMetric(s, of, s.plan(of.name, of.unit, of.kind, 0), "", count, at)
-	for _, value := range s.settings.Values {
-		readEventMetric(s, of, s.plan(string(value), "", batch.Histogram, 0), string(value), count, at)
+func readEvents[E any](rd *Reader, of *signal[E], count int, at func(int) E) {
+	readEventMetric(rd, of, rd.plan(of.name, of.unit, of.kind, 0), "", count, at)
+	for _, value := range rd.settings.Values {
+		readEventMetric(rd, of, rd.plan(string(value), "", batch.Histogram, 0), string(value), count, at)
 	}
 }
 
 // readEventMetric reads the metric of an attribute, or the events' own if value is empty.
-func readEventMetric[E any](s *Reader, of *signal[E], plan *metricPlan, value string, count int, at func(int) E) {
+func readEventMetric[E any](rd *Reader, of *signal[E], plan *metricPlan, value string, count int, at func(int) E) {
 	if plan == nil {
 		return
 	}
 	attributes := func(i int) pcommon.Map { return of.attributes(at(i)) }
-	s.noteValue(value, count, attributes)
+	rd.noteValue(value, count, attributes)
 	if !plan.conditional {
-		s.run.Metric = plan.metric
-		readEventRun(s, of, value, count, at)
+		rd.run.Metric = plan.metric
+		readEventRun(rd, of, value, count, at)
 		return
 	}
 	own := func(i int, name string) (string, bool) {
@@ -64,52 +64,52 @@ func readEventMetric[E any](s *Reader, of *signal[E], plan *metricPlan, value st
 		text := of.field(at(i), name)
 		return text, text != ""
 	}
-	s.noteConditions(plan, count, own, attributes)
-	for _, g := range s.split(plan, count, own) {
-		if s.enterGroup(plan, &g) {
-			readEventRun(s, of, value, len(g.members), func(i int) E { return at(g.members[i]) })
+	rd.noteConditions(plan, count, own, attributes)
+	for _, g := range rd.split(plan, count, own) {
+		if rd.enterGroup(plan, &g) {
+			readEventRun(rd, of, value, len(g.members), func(i int) E { return at(g.members[i]) })
 		}
 	}
 }
 
-func readEventRun[E any](s *Reader, of *signal[E], value string, count int, at func(int) E) {
-	s.run.Raw = true
-	s.beginRun()
+func readEventRun[E any](rd *Reader, of *signal[E], value string, count int, at func(int) E) {
+	rd.run.Raw = true
+	rd.beginRun()
 	for i := range count {
 		if value == "" {
-			of.read(s, &s.event, at(i))
-			s.addEvent(s.event.own)
+			of.read(rd, &rd.event, at(i))
+			rd.addEvent(rd.event.own)
 		} else if v, ok := of.attributes(at(i)).Get(value); ok && v.Type() != pcommon.ValueTypeEmpty {
-			of.read(s, &s.event, at(i))
-			s.addEvent(batch.Number{Float: numeric(v), IsFloat: true})
+			of.read(rd, &rd.event, at(i))
+			rd.addEvent(batch.Number{Float: numeric(v), IsFloat: true})
 		}
 	}
-	s.endRun()
+	rd.endRun()
 }
 
 // addEvent reads a value of the event that was just read.
-func (s *Reader) addEvent(value batch.Number) {
-	reason := s.run.refusal
-	if _, fits := s.scanners[attr.Point].End(); !fits {
+func (rd *Reader) addEvent(value batch.Number) {
+	reason := rd.run.refusal
+	if _, fits := rd.scanners[attr.Point].End(); !fits {
 		reason = refusal.Attributes
-	} else if !ddsketch.IsFinite(value.Value() * s.run.Factor) {
+	} else if !ddsketch.IsFinite(value.Value() * rd.run.Factor) {
 		reason = refusal.Value
 	}
 	if reason != refusal.None {
-		s.batch.Reject(&s.run.Metric, reason, true)
+		rd.batch.Reject(&rd.run.Metric, reason, true)
 	}
-	if reason != refusal.None || s.event.weight == 0 {
+	if reason != refusal.None || rd.event.weight == 0 {
 		return
 	}
 
-	e, p := &s.event, extend(&s.points)
+	e, p := &rd.event, extend(&rd.points)
 	p.Outcome, p.Number, p.Weight, p.Exemplars = batch.Counted, value, e.weight, nil
-	if !e.traceID.IsEmpty() && s.run.Kind == batch.Histogram && s.run.Merge != nil {
-		exemplar := extend(&s.exemplars)
-		exemplar.Value, exemplar.Time, exemplar.TraceID, exemplar.SpanID, exemplar.Labels = value.Float, int64(e.time), e.traceID, e.spanID, s.senderLabel()
-		p.Exemplars = s.exemplars[len(s.exemplars)-1:]
+	if !e.traceID.IsEmpty() && rd.run.Kind == batch.Histogram && rd.run.Merge != nil {
+		exemplar := extend(&rd.exemplars)
+		exemplar.Value, exemplar.Time, exemplar.TraceID, exemplar.SpanID, exemplar.Labels = value.Float, int64(e.time), e.traceID, e.spanID, rd.senderLabel()
+		p.Exemplars = rd.exemplars[len(rd.exemplars)-1:]
 	}
-	s.addTargets()
+	rd.addTargets()
 }
 
 // numeric returns the number in v, which log parsers often leave as text, or else NaN.

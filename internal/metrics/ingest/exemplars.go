@@ -14,11 +14,11 @@ import (
 const exemplarRoom = 160
 
 // readExemplars reads the exemplars of a point that has the given attributes.
-func (s *Reader) readExemplars(exemplars pmetric.ExemplarSlice, attributes pcommon.Map) []batch.Exemplar {
-	sender, start := s.senderLabel(), len(s.exemplarLabels)
-	s.exemplarLabels = s.scanners[attr.Point].AppendRemoved(append(s.exemplarLabels, sender...), attributes, s.run.Merge.Index, exemplarRoom)
-	s.exemplarLabels = append(s.exemplarLabels, s.run.resource...)
-	removed, first := s.exemplarLabels[start:], len(s.exemplars)
+func (rd *Reader) readExemplars(exemplars pmetric.ExemplarSlice, attributes pcommon.Map) []batch.Exemplar {
+	sender, start := rd.senderLabel(), len(rd.exemplarLabels)
+	rd.exemplarLabels = rd.scanners[attr.Point].AppendRemoved(append(rd.exemplarLabels, sender...), attributes, rd.run.Merge.Index, exemplarRoom)
+	rd.exemplarLabels = append(rd.exemplarLabels, rd.run.resource...)
+	removed, first := rd.exemplarLabels[start:], len(rd.exemplars)
 
 	for _, e := range exemplars.All() {
 		value := e.DoubleValue() + float64(e.IntValue())
@@ -27,37 +27,37 @@ func (s *Reader) readExemplars(exemplars pmetric.ExemplarSlice, attributes pcomm
 		}
 		labels := removed
 		if own := e.FilteredAttributes(); own.Len() > 0 {
-			start = len(s.exemplarLabels)
+			start = len(rd.exemplarLabels)
 			for name, v := range own.All() {
-				s.exemplarLabels = attr.AppendLabel(s.exemplarLabels, name, v, start+exemplarRoom-len(s.exemplarLabels))
+				rd.exemplarLabels = attr.AppendLabel(rd.exemplarLabels, name, v, start+exemplarRoom-len(rd.exemplarLabels))
 			}
-			s.exemplarLabels = append(s.exemplarLabels, removed...)
-			labels = s.exemplarLabels[start:]
+			rd.exemplarLabels = append(rd.exemplarLabels, removed...)
+			labels = rd.exemplarLabels[start:]
 		}
-		s.exemplars = append(s.exemplars, batch.Exemplar{
+		rd.exemplars = append(rd.exemplars, batch.Exemplar{
 			Value: value, Time: int64(e.Timestamp()), TraceID: e.TraceID(), SpanID: e.SpanID(), Labels: labels,
 		})
 	}
-	return s.exemplars[first:]
+	return rd.exemplars[first:]
 }
 
 // senderLabel returns the removed attribute that best names the run's sender. For
 // metrics it also reads the resource's other removed attributes, which a span has itself.
-func (s *Reader) senderLabel() []byte {
-	r := &s.run
+func (rd *Reader) senderLabel() []byte {
+	r := &rd.run
 	if r.hasSender {
 		return r.sender
 	}
-	resource, start := s.parents[attr.Resource].attributes, len(s.exemplarLabels)
+	resource, start := rd.parents[attr.Resource].attributes, len(rd.exemplarLabels)
 	for _, name := range r.Merge.SenderKeys {
 		if v, ok := resource.Get(name); ok {
-			s.exemplarLabels = attr.AppendLabel(s.exemplarLabels, name, v, exemplarRoom)
+			rd.exemplarLabels = attr.AppendLabel(rd.exemplarLabels, name, v, exemplarRoom)
 			break
 		}
 	}
-	r.sender, r.hasSender = s.exemplarLabels[start:], true
+	r.sender, r.hasSender = rd.exemplarLabels[start:], true
 	if !r.Raw {
-		r.resource = s.scanners[attr.Resource].AppendRemoved(r.resource[:0], resource, r.Merge.Index, exemplarRoom)
+		r.resource = rd.scanners[attr.Resource].AppendRemoved(r.resource[:0], resource, r.Merge.Index, exemplarRoom)
 	}
 	return r.sender
 }

@@ -16,41 +16,41 @@ const LogRecords = "log.records"
 const severityKey = "log.severity"
 
 // Logs reads the number and values of log records. It leaves ld as it is.
-func (s *Reader) Logs(ld plog.Logs) *batch.Batch {
+func (rd *Reader) Logs(ld plog.Logs) *batch.Batch {
 	records := signal[plog.LogRecord]{LogRecords, "{record}", batch.Counter, plog.LogRecord.Attributes, recordField, (*Reader).readRecord}
 	for i := range ld.ResourceLogs().Len() {
 		rl := ld.ResourceLogs().At(i)
-		s.enterResource(rl.Resource())
+		rd.enterResource(rl.Resource())
 		for j := range rl.ScopeLogs().Len() {
 			sl := rl.ScopeLogs().At(j)
-			s.enterScope(sl.Scope())
-			readEvents(s, &records, sl.LogRecords().Len(), sl.LogRecords().At)
+			rd.enterScope(sl.Scope())
+			readEvents(rd, &records, sl.LogRecords().Len(), sl.LogRecords().At)
 		}
-		s.leaveResource()
+		rd.leaveResource()
 	}
-	return s.finish()
+	return rd.finish()
 }
 
-func (s *Reader) readRecord(e *event, record plog.LogRecord) {
+func (rd *Reader) readRecord(e *event, record plog.LogRecord) {
 	made, observed := record.Timestamp(), record.ObservedTimestamp()
 	e.traceID, e.spanID, e.time = record.TraceID(), record.SpanID(), max(made, observed)
-	e.weight = wholeWeight(s.settings.RecordWeight(record))
+	e.weight = wholeWeight(rd.settings.RecordWeight(record))
 	e.own = batch.Number{Int: int64(e.weight)}
 
 	// Records have no ids. They are known by their times and spans, and by all of the first,
 	// for a clock that gives several the same time. Where that proves nothing, their bodies count too.
 	var content attr.ID
-	scanner := s.scanners[attr.Point]
-	if len(s.fingerprint.words) == 0 {
+	scanner := rd.scanners[attr.Point]
+	if len(rd.fingerprint.words) == 0 {
 		scanner.Use(nil, true)
 		scanner.Begin()
 		scanner.Map(record.Attributes())
 		content, _ = scanner.End()
-		scanner.Use(s.run.selections, false)
+		scanner.Use(rd.run.selections, false)
 	}
-	f, span := &s.fingerprint, binary.LittleEndian.Uint64(e.spanID[:])
+	f, span := &rd.fingerprint, binary.LittleEndian.Uint64(e.spanID[:])
 	if f.evidence < enoughEvidence || f.lastTime == e.time {
-		content = content.Plus(s.settings.Seed.Text(attr.Body, record.Body().AsString()))
+		content = content.Plus(rd.settings.Seed.Text(attr.Body, record.Body().AsString()))
 		f.noteTime(uint64(made))
 		f.noteTime(uint64(observed))
 		f.noteValue(span, evidenceOfID)

@@ -14,47 +14,47 @@ import (
 
 // Metrics reads the points that rules take or watch, and leaves in md only
 // what is to be forwarded.
-func (s *Reader) Metrics(md pmetric.Metrics) *batch.Batch {
-	md.ResourceMetrics().RemoveIf(s.takeResource)
-	s.endRankings()
-	return s.finish()
+func (rd *Reader) Metrics(md pmetric.Metrics) *batch.Batch {
+	md.ResourceMetrics().RemoveIf(rd.takeResource)
+	rd.endRankings()
+	return rd.finish()
 }
 
 // takeResource reports whether nothing of the resource is left, as the other take methods do.
-func (s *Reader) takeResource(rm pmetric.ResourceMetrics) bool {
-	s.enterResource(rm.Resource())
+func (rd *Reader) takeResource(rm pmetric.ResourceMetrics) bool {
+	rd.enterResource(rm.Resource())
 	scopes := rm.ScopeMetrics()
 	before := scopes.Len()
-	scopes.RemoveIf(s.takeScope)
-	s.leaveResource()
+	scopes.RemoveIf(rd.takeScope)
+	rd.leaveResource()
 	return before > 0 && scopes.Len() == 0
 }
 
-func (s *Reader) takeScope(sm pmetric.ScopeMetrics) bool {
-	s.enterScope(sm.Scope())
+func (rd *Reader) takeScope(sm pmetric.ScopeMetrics) bool {
+	rd.enterScope(sm.Scope())
 	metrics := sm.Metrics()
 	before := metrics.Len()
-	metrics.RemoveIf(func(m pmetric.Metric) bool { return s.takeMetric(m) && !s.settings.DryRun })
+	metrics.RemoveIf(func(m pmetric.Metric) bool { return rd.takeMetric(m) && !rd.settings.DryRun })
 	return before > 0 && metrics.Len() == 0
 }
 
-func (s *Reader) takeMetric(m pmetric.Metric) bool {
+func (rd *Reader) takeMetric(m pmetric.Metric) bool {
 	kind, temporality, mergeable := classify(m)
-	if s.exportTime == 0 && s.admitted && temporality == pmetric.AggregationTemporalityCumulative {
-		s.exportStart, s.exportTime = firstTimes(m)
+	if rd.exportTime == 0 && rd.admitted && temporality == pmetric.AggregationTemporalityCumulative {
+		rd.exportStart, rd.exportTime = firstTimes(m)
 	}
 	if kind == batch.Gauge {
 		if part := output.PartOf(m); part != "" {
-			return s.takeRanking(m, part)
+			return rd.takeRanking(m, part)
 		}
 	}
 	if !mergeable {
 		if m.Type() == pmetric.MetricTypeSummary {
-			s.noteUnplanned(m.Name(), 0)
+			rd.noteUnplanned(m.Name(), 0)
 		}
 		return false
 	}
-	plan := s.plan(m.Name(), m.Unit(), kind, uint64(m.Type()))
+	plan := rd.plan(m.Name(), m.Unit(), kind, uint64(m.Type()))
 	if plan == nil {
 		return false
 	}
@@ -62,13 +62,13 @@ func (s *Reader) takeMetric(m pmetric.Metric) bool {
 	from := source{plan, m.Description(), temporality}
 	switch m.Type() {
 	case pmetric.MetricTypeHistogram:
-		return takePoints(s, &from, m.Histogram().DataPoints(), (*Reader).readExplicit)
+		return takePoints(rd, &from, m.Histogram().DataPoints(), (*Reader).readExplicit)
 	case pmetric.MetricTypeExponentialHistogram:
-		return takePoints(s, &from, m.ExponentialHistogram().DataPoints(), (*Reader).readExponential)
+		return takePoints(rd, &from, m.ExponentialHistogram().DataPoints(), (*Reader).readExponential)
 	case pmetric.MetricTypeSum:
-		return takePoints(s, &from, m.Sum().DataPoints(), (*Reader).readNumber)
+		return takePoints(rd, &from, m.Sum().DataPoints(), (*Reader).readNumber)
 	default:
-		return takePoints(s, &from, m.Gauge().DataPoints(), (*Reader).readNumber)
+		return takePoints(rd, &from, m.Gauge().DataPoints(), (*Reader).readNumber)
 	}
 }
 
@@ -90,20 +90,20 @@ type pointSlice[P dataPoint] interface {
 type pointReader[P dataPoint] func(*Reader, *batch.Point, P) refusal.Reason
 
 // takePoints reads a metric's points and removes those that are consumed, unless that is all of them.
-func takePoints[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, read pointReader[P]) (all bool) {
-	s.passed = s.passed[:0]
+func takePoints[P dataPoint, S pointSlice[P]](rd *Reader, from *source, points S, read pointReader[P]) (all bool) {
+	rd.passed = rd.passed[:0]
 	if from.plan.conditional {
-		readGroups(s, from, points, read)
+		readGroups(rd, from, points, read)
 	} else {
-		s.run.Metric = from.plan.metric
-		if readRun(s, from, points, nil, read); !s.run.Consumed() {
+		rd.run.Metric = from.plan.metric
+		if readRun(rd, from, points, nil, read); !rd.run.Consumed() {
 			return false
 		}
 	}
-	if len(s.passed) == 0 || s.settings.DryRun {
-		return len(s.passed) == 0
+	if len(rd.passed) == 0 || rd.settings.DryRun {
+		return len(rd.passed) == 0
 	}
-	i, passed := -1, s.passed
+	i, passed := -1, rd.passed
 	points.RemoveIf(func(P) bool {
 		if i++; len(passed) == 0 || passed[0] != i {
 			return true
@@ -114,26 +114,26 @@ func takePoints[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S,
 	return false
 }
 
-func readGroups[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, read pointReader[P]) {
+func readGroups[P dataPoint, S pointSlice[P]](rd *Reader, from *source, points S, read pointReader[P]) {
 	own := func(i int, name string) (string, bool) { return printedIn(points.At(i).Attributes(), name) }
-	s.noteConditions(from.plan, points.Len(), own, func(i int) pcommon.Map { return points.At(i).Attributes() })
-	for _, g := range s.split(from.plan, points.Len(), own) {
-		if s.enterGroup(from.plan, &g) {
-			readRun(s, from, points, g.members, read)
+	rd.noteConditions(from.plan, points.Len(), own, func(i int) pcommon.Map { return points.At(i).Attributes() })
+	for _, g := range rd.split(from.plan, points.Len(), own) {
+		if rd.enterGroup(from.plan, &g) {
+			readRun(rd, from, points, g.members, read)
 		}
-		if !s.run.Consumed() {
-			s.passed = append(s.passed, g.members...)
+		if !rd.run.Consumed() {
+			rd.passed = append(rd.passed, g.members...)
 		}
 	}
-	slices.Sort(s.passed)
+	slices.Sort(rd.passed)
 }
 
 // readRun reads the members among points, or all if members is nil. It adds to passed those that a rule would consume, but cannot merge.
-func readRun[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, members []int, read pointReader[P]) {
-	r := &s.run
+func readRun[P dataPoint, S pointSlice[P]](rd *Reader, from *source, points S, members []int, read pointReader[P]) {
+	r := &rd.run
 	r.Description = from.description
 	r.Cumulative = from.temporality == pmetric.AggregationTemporalityCumulative && !r.Kind.IsGauge()
-	s.beginRun()
+	rd.beginRun()
 	if r.refusal == refusal.None && r.Kind != batch.Gauge && from.temporality != pmetric.AggregationTemporalityCumulative &&
 		from.temporality != pmetric.AggregationTemporalityDelta {
 		r.refusal = refusal.Temporality
@@ -143,38 +143,38 @@ func readRun[P dataPoint, S pointSlice[P]](s *Reader, from *source, points S, me
 		if members != nil {
 			i = members[i]
 		}
-		p, reason := extend(&s.points), r.refusal
+		p, reason := extend(&rd.points), r.refusal
 		if reason == refusal.None {
-			reason = read(s, p, points.At(i))
+			reason = read(rd, p, points.At(i))
 		}
 		if reason == refusal.None {
-			reason = s.admit(p)
+			reason = rd.admit(p)
 		}
 		if reason == refusal.None {
-			s.addTargets()
+			rd.addTargets()
 			continue
 		}
 
-		s.points = s.points[:len(s.points)-1]
-		forwarded := !r.Consumed() || s.settings.Reserve != nil
-		if s.batch.Reject(&r.Metric, reason, forwarded); forwarded && r.Consumed() {
-			s.passed = append(s.passed, i)
+		rd.points = rd.points[:len(rd.points)-1]
+		forwarded := !r.Consumed() || rd.settings.Reserve != nil
+		if rd.batch.Reject(&r.Metric, reason, forwarded); forwarded && r.Consumed() {
+			rd.passed = append(rd.passed, i)
 		}
 	}
-	s.endRun()
+	rd.endRun()
 }
 
 // admit makes a well-formed point part of its sender.
-func (s *Reader) admit(p *batch.Point) refusal.Reason {
-	r := &s.run
+func (rd *Reader) admit(p *batch.Point) refusal.Reason {
+	r := &rd.run
 	if r.HasStreams() {
-		if reserve := s.settings.Reserve; reserve != nil && p.Outcome != batch.NoValue {
-			return reserve(&s.batch, s.senderID(), p, r.Kind)
+		if reserve := rd.settings.Reserve; reserve != nil && p.Outcome != batch.NoValue {
+			return reserve(&rd.batch, rd.senderID(), p, r.Kind)
 		}
 		return refusal.None
 	}
-	s.fingerprint.noteDelta(p.Start, p.Time)
-	s.fingerprint.add(p.Stream, uint64(p.Time), p.Content())
+	rd.fingerprint.noteDelta(p.Start, p.Time)
+	rd.fingerprint.add(p.Stream, uint64(p.Time), p.Content())
 	return refusal.None
 }
 

@@ -34,26 +34,26 @@ type metricPlan struct {
 }
 
 // plan returns the plan of a metric, or nil if no rule applies. form keeps apart inputs that share name, unit and kind.
-func (s *Reader) plan(name, unit string, kind batch.Kind, form uint64) *metricPlan {
-	p := s.plans[name]
+func (rd *Reader) plan(name, unit string, kind batch.Kind, form uint64) *metricPlan {
+	p := rd.plans[name]
 	if p == nil {
-		p = &metricPlan{id: s.settings.Seed.Text(attr.MetricName, name)}
-		p.mayContest = s.settings.Rules.Names.MayContest(name[:min(len(name), maxPlanBytes)])
-		if len(s.plans) >= maxPlans {
-			clear(s.plans)
+		p = &metricPlan{id: rd.settings.Seed.Text(attr.MetricName, name)}
+		p.mayContest = rd.settings.Rules.Names.MayContest(name[:min(len(name), maxPlanBytes)])
+		if len(rd.plans) >= maxPlans {
+			clear(rd.plans)
 		}
 		if len(name) <= maxPlanBytes {
-			s.plans[strings.Clone(name)] = p
+			rd.plans[strings.Clone(name)] = p
 		}
 	}
 	if !p.known || p.unit != unit || p.metric.Kind != kind || p.form != form {
 		if len(unit) > maxPlanBytes {
 			p = &metricPlan{id: p.id, mayContest: p.mayContest}
 		}
-		s.describe(p, name, unit, kind, form)
+		rd.describe(p, name, unit, kind, form)
 	}
-	if len(p.contested) > 0 && s.admitted {
-		s.settings.Rules.Names.Take(s.batch.Tenant, p.contested)
+	if len(p.contested) > 0 && rd.admitted {
+		rd.settings.Rules.Names.Take(rd.batch.Tenant, p.contested)
 	}
 	if len(p.merges)+len(p.metric.Watchers) == 0 {
 		return nil
@@ -61,51 +61,51 @@ func (s *Reader) plan(name, unit string, kind batch.Kind, form uint64) *metricPl
 	return p
 }
 
-func (s *Reader) describe(p *metricPlan, name, unit string, kind batch.Kind, form uint64) {
+func (rd *Reader) describe(p *metricPlan, name, unit string, kind batch.Kind, form uint64) {
 	m := batch.Metric{Name: name, Unit: unit, Factor: 1, Kind: kind, Watchers: p.metric.Watchers}
 	if !p.known || p.metric.Kind != kind {
 		matched := name[:min(len(name), attr.MaxBytes)]
-		s.settings.Mismatches.Metric(matched, kind.Type())
-		p.merges, m.Watchers = s.settings.Rules.Match(matched, kind.Type())
+		rd.settings.Mismatches.Metric(matched, kind.Type())
+		p.merges, m.Watchers = rd.settings.Rules.Match(matched, kind.Type())
 		p.conditional = slices.ContainsFunc(p.merges, func(m *rule.Merge) bool { return len(m.Where) > 0 })
 	}
 	if p.mayContest {
 		// A merged histogram may go out as the other kind, so its family takes those names.
 		hasBuckets := form == uint64(pmetric.MetricTypeHistogram) && !slices.ContainsFunc(p.merges, (*rule.Merge).Consumes)
-		p.contested = s.settings.Rules.Names.Contested(rule.Metric{Name: name, Unit: unit, Type: kind.Type(), HasBuckets: hasBuckets})
+		p.contested = rd.settings.Rules.Names.Contested(rule.Metric{Name: name, Unit: unit, Type: kind.Type(), HasBuckets: hasBuckets})
 	}
 	if kind.IsGauge() {
 		m.Watchers = nil
 	}
-	m.Input = p.id.Plus(s.settings.Seed.Text(attr.Unit, unit)).Bind(uint64(kind), form)
-	m.Output = s.outputID(p, unit, kind)
+	m.Input = p.id.Plus(rd.settings.Seed.Text(attr.Unit, unit)).Bind(uint64(kind), form)
+	m.Output = rd.outputID(p, unit, kind)
 	p.known, p.unit, p.form, p.metric = true, unit, form, m
 	if !p.conditional {
-		p.metric.SetMerges(s.appendCopies(nil, p, p.merges))
+		p.metric.SetMerges(rd.appendCopies(nil, p, p.merges))
 	}
 }
 
-func (s *Reader) outputID(p *metricPlan, unit string, kind batch.Kind) attr.ID {
-	return p.id.Plus(s.settings.Seed.Text(attr.Unit, rule.Measure(unit))).Bind(uint64(kind), 0)
+func (rd *Reader) outputID(p *metricPlan, unit string, kind batch.Kind) attr.ID {
+	return p.id.Plus(rd.settings.Seed.Text(attr.Unit, rule.Measure(unit))).Bind(uint64(kind), 0)
 }
 
 // appendCopies appends the metric as each of some merge rules has it.
-func (s *Reader) appendCopies(copies []batch.Copy, p *metricPlan, merges []*rule.Merge) []batch.Copy {
+func (rd *Reader) appendCopies(copies []batch.Copy, p *metricPlan, merges []*rule.Merge) []batch.Copy {
 	for _, merge := range merges {
 		unit, factor := merge.Convert(p.unit)
-		copies = append(copies, batch.Copy{Merge: merge, Unit: unit, Factor: factor, Output: s.outputID(p, unit, p.metric.Kind)})
+		copies = append(copies, batch.Copy{Merge: merge, Unit: unit, Factor: factor, Output: rd.outputID(p, unit, p.metric.Kind)})
 	}
 	return copies
 }
 
 // noteUnplanned tells Mismatches of a metric that has no plan: a summary, or an earlier tier's ranking.
-func (s *Reader) noteUnplanned(name string, of rule.Types) {
-	if len(name) > maxPlanBytes || s.unplanned[name] {
+func (rd *Reader) noteUnplanned(name string, of rule.Types) {
+	if len(name) > maxPlanBytes || rd.unplanned[name] {
 		return
 	}
-	if len(s.unplanned) >= maxPlans {
-		clear(s.unplanned)
+	if len(rd.unplanned) >= maxPlans {
+		clear(rd.unplanned)
 	}
-	s.unplanned[strings.Clone(name)] = true
-	s.settings.Mismatches.Metric(name, of)
+	rd.unplanned[strings.Clone(name)] = true
+	rd.settings.Mismatches.Metric(name, of)
 }

@@ -12,28 +12,28 @@ import (
 	"github.com/otelsketch/otelsketch/internal/platform/attr"
 )
 
-func (s *Reader) readExplicit(p *batch.Point, dp pmetric.HistogramDataPoint) refusal.Reason {
-	reason := s.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
+func (rd *Reader) readExplicit(p *batch.Point, dp pmetric.HistogramDataPoint) refusal.Reason {
+	reason := rd.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
 	if reason != refusal.None || p.Outcome == batch.NoValue {
 		return reason
 	}
 	p.Number = batch.Number{Int: int64(dp.Count()), Float: dp.Sum()}
-	p.Histogram = extend(&s.histograms)
-	return s.histogramReader.Explicit(p.Histogram, dp)
+	p.Histogram = extend(&rd.histograms)
+	return rd.histogramReader.Explicit(p.Histogram, dp)
 }
 
-func (s *Reader) readExponential(p *batch.Point, dp pmetric.ExponentialHistogramDataPoint) refusal.Reason {
-	reason := s.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
+func (rd *Reader) readExponential(p *batch.Point, dp pmetric.ExponentialHistogramDataPoint) refusal.Reason {
+	reason := rd.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
 	if reason != refusal.None || p.Outcome == batch.NoValue {
 		return reason
 	}
 	p.Number = batch.Number{Int: int64(dp.Count()), Float: dp.Sum()}
-	p.Histogram = extend(&s.histograms)
-	return s.histogramReader.Exponential(p.Histogram, dp)
+	p.Histogram = extend(&rd.histograms)
+	return rd.histogramReader.Exponential(p.Histogram, dp)
 }
 
-func (s *Reader) readNumber(p *batch.Point, dp pmetric.NumberDataPoint) refusal.Reason {
-	reason := s.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
+func (rd *Reader) readNumber(p *batch.Point, dp pmetric.NumberDataPoint) refusal.Reason {
+	reason := rd.readHeader(p, dp.Attributes(), dp.StartTimestamp(), dp.Timestamp(), dp.Flags(), dp.Exemplars())
 	if reason != refusal.None || p.Outcome == batch.NoValue {
 		return reason
 	}
@@ -41,19 +41,19 @@ func (s *Reader) readNumber(p *batch.Point, dp pmetric.NumberDataPoint) refusal.
 	value := p.Number.Value()
 	switch {
 	// Prometheus exporters report a gauge that has no value as NaN.
-	case dp.ValueType() == pmetric.NumberDataPointValueTypeEmpty, math.IsNaN(value) && s.run.Kind.IsGauge():
+	case dp.ValueType() == pmetric.NumberDataPointValueTypeEmpty, math.IsNaN(value) && rd.run.Kind.IsGauge():
 		p.Outcome, p.Number = batch.NoValue, batch.Number{}
-	case !ddsketch.IsFinite(value * s.run.Factor), value < 0 && s.run.Kind == batch.Counter:
+	case !ddsketch.IsFinite(value * rd.run.Factor), value < 0 && rd.run.Kind == batch.Counter:
 		return refusal.Value
 	}
 	return refusal.None
 }
 
 // readHeader reads what points of all types have.
-func (s *Reader) readHeader(p *batch.Point, attributes pcommon.Map, start, time pcommon.Timestamp,
+func (rd *Reader) readHeader(p *batch.Point, attributes pcommon.Map, start, time pcommon.Timestamp,
 	flags pmetric.DataPointFlags, exemplars pmetric.ExemplarSlice,
 ) refusal.Reason {
-	scanner := s.scanners[attr.Point]
+	scanner := rd.scanners[attr.Point]
 	scanner.Begin()
 	scanner.Map(attributes)
 	id, fits := scanner.End()
@@ -61,12 +61,12 @@ func (s *Reader) readHeader(p *batch.Point, attributes pcommon.Map, start, time 
 		return refusal.Attributes
 	}
 
-	p.Stream, p.Start, p.Time = s.run.stream.Plus(id), int64(start), int64(time)
+	p.Stream, p.Start, p.Time = rd.run.stream.Plus(id), int64(start), int64(time)
 	p.Outcome, p.Exemplars = batch.Counted, nil
 	if flags.NoRecordedValue() {
 		p.Outcome, p.Number = batch.NoValue, batch.Number{}
-	} else if exemplars.Len() > 0 && s.run.Merge != nil && !s.run.Kind.IsGauge() {
-		p.Exemplars = s.readExemplars(exemplars, attributes)
+	} else if exemplars.Len() > 0 && rd.run.Merge != nil && !rd.run.Kind.IsGauge() {
+		p.Exemplars = rd.readExemplars(exemplars, attributes)
 	}
 	return refusal.None
 }

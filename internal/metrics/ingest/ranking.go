@@ -25,36 +25,36 @@ type partialRanking struct {
 }
 
 // takeRanking reads a derived gauge if it is part of a ranking that a rule names.
-func (s *Reader) takeRanking(m pmetric.Metric, part output.Part) bool {
+func (rd *Reader) takeRanking(m pmetric.Metric, part output.Part) bool {
 	suffix, isRanking := part.Suffix()
 	if !isRanking {
 		return false
 	}
 	name, taken := strings.TrimSuffix(m.Name(), suffix), false
-	for _, t := range s.settings.Rules.TopKs {
+	for _, t := range rd.settings.Rules.TopKs {
 		// A wildcard is meant for measurements, which a ranking would count a second time.
 		if t.Names(name) {
-			s.noteUnplanned(name, rule.Counters)
-			s.readRanking(m, part, name, t)
+			rd.noteUnplanned(name, rule.Counters)
+			rd.readRanking(m, part, name, t)
 			taken = true
 		}
 	}
 	return taken
 }
 
-func (s *Reader) readRanking(m pmetric.Metric, part output.Part, name string, t *rule.TopK) {
-	s.run.Metric = batch.Metric{Name: name, Unit: m.Unit(), Watchers: []*rule.Selector{&t.Selector}}
-	s.beginRun()
-	seed, view := s.settings.Seed, s.run.rules[0]
-	id := seed.Text(attr.MetricName, name).Plus(seed.Text(attr.RuleName, t.Name)).Plus(s.batch.TenantID)
+func (rd *Reader) readRanking(m pmetric.Metric, part output.Part, name string, t *rule.TopK) {
+	rd.run.Metric = batch.Metric{Name: name, Unit: m.Unit(), Watchers: []*rule.Selector{&t.Selector}}
+	rd.beginRun()
+	seed, view := rd.settings.Seed, rd.run.rules[0]
+	id := seed.Text(attr.MetricName, name).Plus(seed.Text(attr.RuleName, t.Name)).Plus(rd.batch.TenantID)
 
 	points := m.Gauge().DataPoints()
 	for i := range points.Len() {
 		var p batch.Point
 		link, linked := output.LinkOf(m, i)
-		reason := s.run.refusal
+		reason := rd.run.refusal
 		if reason == refusal.None {
-			reason = s.readNumber(&p, points.At(i))
+			reason = rd.readNumber(&p, points.At(i))
 		}
 		if reason == refusal.None && p.Outcome == batch.NoValue {
 			continue
@@ -63,18 +63,18 @@ func (s *Reader) readRanking(m pmetric.Metric, part output.Part, name string, t 
 			reason = refusal.Ranking
 		}
 		if reason != refusal.None {
-			s.batch.Reject(&s.run.Metric, reason, false)
+			rd.batch.Reject(&rd.run.Metric, reason, false)
 			continue
 		}
 
 		fingerprint := id.Plus(seed.Text(attr.Writer, link.Writer)).Bind(uint64(p.Time), uint64(link.Group))
-		r := s.rankings[fingerprint]
+		r := rd.rankings[fingerprint]
 		if r == nil {
 			r = &partialRanking{
 				Ranking: batch.Ranking{Rule: t, Fingerprint: fingerprint, Unit: m.Unit()},
-				metric:  s.run.Metric, listed: link.Listed, bounds: map[string]topk.Item{}, seen: map[output.Part]int64{},
+				metric:  rd.run.Metric, listed: link.Listed, bounds: map[string]topk.Item{}, seen: map[output.Part]int64{},
 			}
-			s.rankings[fingerprint] = r
+			rd.rankings[fingerprint] = r
 		}
 		r.add(part, p.Number.Value(), view.Selection)
 	}
@@ -108,19 +108,19 @@ func (r *partialRanking) complete() bool {
 		r.seen[output.RankingUpper] == r.listed && r.seen[output.RankingLower] == r.listed && int64(len(r.bounds)) == r.listed
 }
 
-func (s *Reader) endRankings() {
-	if len(s.rankings) == 0 {
+func (rd *Reader) endRankings() {
+	if len(rd.rankings) == 0 {
 		return
 	}
-	for _, r := range s.rankings {
+	for _, r := range rd.rankings {
 		if r.complete() {
 			r.Items = slices.SortedFunc(maps.Values(r.bounds), func(a, b topk.Item) int { return strings.Compare(a.Key, b.Key) })
-			s.batch.Rankings = append(s.batch.Rankings, r.Ranking)
+			rd.batch.Rankings = append(rd.batch.Rankings, r.Ranking)
 			continue
 		}
 		for range r.Points {
-			s.batch.Reject(&r.metric, refusal.Ranking, false)
+			rd.batch.Reject(&r.metric, refusal.Ranking, false)
 		}
 	}
-	clear(s.rankings)
+	clear(rd.rankings)
 }

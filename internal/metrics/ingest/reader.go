@@ -95,50 +95,50 @@ type ruleSelection struct {
 
 // NewReader returns a Reader.
 func NewReader(settings *Settings) *Reader {
-	s := &Reader{settings: settings, plans: map[string]*metricPlan{}, unplanned: map[string]bool{}, rankings: map[attr.ID]*partialRanking{}}
+	rd := &Reader{settings: settings, plans: map[string]*metricPlan{}, unplanned: map[string]bool{}, rankings: map[attr.ID]*partialRanking{}}
 	for level := range attr.Levels {
-		s.scanners[level] = attr.NewScanner(settings.Seed, level, settings.Rules.Roles(level))
-		s.scanners[level].NotIdentifying = s.namesReplica
-		s.scanners[level].Listener = settings.Mismatches
+		rd.scanners[level] = attr.NewScanner(settings.Seed, level, settings.Rules.Roles(level))
+		rd.scanners[level].NotIdentifying = rd.namesReplica
+		rd.scanners[level].Listener = settings.Mismatches
 	}
 	for _, selector := range settings.Rules.Selectors {
-		s.rules = append(s.rules, ruleSelection{Selection: attr.NewSelection(selector.Index, len(selector.Ranked), selector.Lengths)})
+		rd.rules = append(rd.rules, ruleSelection{Selection: attr.NewSelection(selector.Index, len(selector.Ranked), selector.Lengths)})
 	}
 	for _, m := range settings.Rules.Merges {
-		s.rules[m.Index].merge = m
+		rd.rules[m.Index].merge = m
 	}
-	return s
+	return rd
 }
 
 // Begin starts a request. If its tenant is not admitted, every point for a rule is refused.
-func (s *Reader) Begin(id tenant.ID, admitted bool) {
-	s.batch = batch.Batch{Tenant: id, Senders: s.batch.Senders[:0], Runs: s.batch.Runs[:0]}
+func (rd *Reader) Begin(id tenant.ID, admitted bool) {
+	rd.batch = batch.Batch{Tenant: id, Senders: rd.batch.Senders[:0], Runs: rd.batch.Runs[:0]}
 	if id != "" {
-		s.batch.TenantID = s.settings.Seed.Text(attr.Tenant, string(id))
+		rd.batch.TenantID = rd.settings.Seed.Text(attr.Tenant, string(id))
 	}
-	s.admitted, s.hasIDs = admitted, false
-	s.histogramReader.Reset()
-	s.histograms, s.copies = s.histograms[:0], s.copies[:0]
-	s.points, s.routes, s.exemplars, s.exemplarLabels = s.points[:0], s.routes[:0], s.exemplars[:0], s.exemplarLabels[:0]
-	for i := range s.rules {
-		s.rules[i].Reset()
-		s.rules[i].targets = s.rules[i].targets[:0]
+	rd.admitted, rd.hasIDs = admitted, false
+	rd.histogramReader.Reset()
+	rd.histograms, rd.copies = rd.histograms[:0], rd.copies[:0]
+	rd.points, rd.routes, rd.exemplars, rd.exemplarLabels = rd.points[:0], rd.routes[:0], rd.exemplars[:0], rd.exemplarLabels[:0]
+	for i := range rd.rules {
+		rd.rules[i].Reset()
+		rd.rules[i].targets = rd.rules[i].targets[:0]
 	}
 }
 
 // finish lets go of the request's pdata and returns its batch, which is valid until the next Begin.
-func (s *Reader) finish() *batch.Batch {
-	s.scanners[attr.Point].Report()
-	for level := range s.parents {
-		s.parents[level] = attributeSet{number: s.parents[level].number}
+func (rd *Reader) finish() *batch.Batch {
+	rd.scanners[attr.Point].Report()
+	for level := range rd.parents {
+		rd.parents[level] = attributeSet{number: rd.parents[level].number}
 	}
 	// Runs may have moved while it grew.
-	runs := s.batch.Runs
-	for i := range s.batch.Senders {
-		sender := &s.batch.Senders[i]
+	runs := rd.batch.Runs
+	for i := range rd.batch.Senders {
+		sender := &rd.batch.Senders[i]
 		sender.Runs, runs = runs[:len(sender.Runs)], runs[len(sender.Runs):]
 	}
-	return &s.batch
+	return &rd.batch
 }
 
 // extend lengthens an arena by one item, which keeps whatever an earlier request left in it.

@@ -24,19 +24,19 @@ type run struct {
 }
 
 // beginRun starts the run whose metric is filled in.
-func (s *Reader) beginRun() {
-	s.scanners[attr.Point].Report()
-	r := &s.run
+func (rd *Reader) beginRun() {
+	rd.scanners[attr.Point].Report()
+	r := &rd.run
 	r.rules, r.selections = r.rules[:0], r.selections[:0]
 	r.hasOverflow, r.hasSender = false, false
 	for _, selector := range r.Selectors {
-		r.rules = append(r.rules, &s.rules[selector.Index])
+		r.rules = append(r.rules, &rd.rules[selector.Index])
 	}
 
-	resource, scope := s.scan(attr.Resource, r.rules), s.scan(attr.Scope, r.rules)
-	r.stream = resource.id.Plus(s.batch.TenantID).Plus(scope.id).Plus(r.Input)
+	resource, scope := rd.scan(attr.Resource, r.rules), rd.scan(attr.Scope, r.rules)
+	r.stream = resource.id.Plus(rd.batch.TenantID).Plus(scope.id).Plus(r.Input)
 	switch {
-	case !s.admitted:
+	case !rd.admitted:
 		r.refusal = refusal.Tenants
 	case !resource.fits || !scope.fits || len(r.Name)+len(r.Unit) > attr.MaxBytes:
 		r.refusal = refusal.Attributes
@@ -44,40 +44,40 @@ func (s *Reader) beginRun() {
 		r.refusal = refusal.None
 	}
 
-	r.firstPoint, r.firstRoute = len(s.points), len(s.routes)
-	for _, v := range r.rules {
-		r.selections = append(r.selections, v.Selection)
-		s.routes = append(s.routes, batch.Route{Parent: v.Parent()})
+	r.firstPoint, r.firstRoute = len(rd.points), len(rd.routes)
+	for _, selection := range r.rules {
+		r.selections = append(r.selections, selection.Selection)
+		rd.routes = append(rd.routes, batch.Route{Parent: selection.Parent()})
 	}
-	s.scanners[attr.Point].Use(r.selections, !r.Raw)
+	rd.scanners[attr.Point].Use(r.selections, !r.Raw)
 }
 
 // addTargets routes the point whose attributes were just scanned.
-func (s *Reader) addTargets() {
-	for _, v := range s.run.rules {
-		target := extend(&v.targets)
-		if v.Target(target); target.Overflow {
-			s.routeOverflow(v, target)
+func (rd *Reader) addTargets() {
+	for _, selection := range rd.run.rules {
+		target := extend(&selection.targets)
+		if selection.Target(target); target.Overflow {
+			rd.routeOverflow(selection, target)
 		}
 	}
 }
 
 // routeOverflow sends an SDK's overflow to keep_top's `other`, unless its resource has the ranked attribute.
-func (s *Reader) routeOverflow(v *ruleSelection, target *attr.Target) {
-	s.run.hasOverflow = true
-	if v.merge != nil && len(target.Key) == 0 {
-		target.Key = []byte(v.merge.Other[attr.Point])
+func (rd *Reader) routeOverflow(selection *ruleSelection, target *attr.Target) {
+	rd.run.hasOverflow = true
+	if selection.merge != nil && len(target.Key) == 0 {
+		target.Key = []byte(selection.merge.Other[attr.Point])
 	}
 }
 
-func (s *Reader) endRun() {
-	r := &s.run
-	points, routes := s.points[r.firstPoint:], s.routes[r.firstRoute:]
+func (rd *Reader) endRun() {
+	r := &rd.run
+	points, routes := rd.points[r.firstPoint:], rd.routes[r.firstRoute:]
 	if len(points) == 0 {
 		return
 	}
-	for i, v := range r.rules {
-		routes[i].Targets = v.targets[len(v.targets)-len(points):]
+	for i, selection := range r.rules {
+		routes[i].Targets = selection.targets[len(selection.targets)-len(points):]
 	}
-	s.batch.Runs = append(s.batch.Runs, batch.Run{Metric: r.Metric, Points: points, Routes: routes, HasOverflow: r.hasOverflow})
+	rd.batch.Runs = append(rd.batch.Runs, batch.Run{Metric: r.Metric, Points: points, Routes: routes, HasOverflow: r.hasOverflow})
 }

@@ -20,74 +20,74 @@ type attributeSet struct {
 	id            attr.ID
 }
 
-func (s *Reader) enterResource(resource pcommon.Resource) {
-	s.parents[attr.Resource] = attributeSet{number: s.parents[attr.Resource].number + 1, attributes: resource.Attributes()}
-	s.fingerprint.reset()
-	s.firstRun, s.exportTime = len(s.batch.Runs), 0
+func (rd *Reader) enterResource(resource pcommon.Resource) {
+	rd.parents[attr.Resource] = attributeSet{number: rd.parents[attr.Resource].number + 1, attributes: resource.Attributes()}
+	rd.fingerprint.reset()
+	rd.firstRun, rd.exportTime = len(rd.batch.Runs), 0
 }
 
-func (s *Reader) enterScope(scope pcommon.InstrumentationScope) {
-	s.parents[attr.Scope] = attributeSet{number: s.parents[attr.Scope].number + 1, attributes: scope.Attributes(), name: scope.Name(), version: scope.Version()}
+func (rd *Reader) enterScope(scope pcommon.InstrumentationScope) {
+	rd.parents[attr.Scope] = attributeSet{number: rd.parents[attr.Scope].number + 1, attributes: scope.Attributes(), name: scope.Name(), version: scope.Version()}
 }
 
 // scan gives the rules their selection of the resource or the scope, unless they have it.
-func (s *Reader) scan(level attr.Level, rules []*ruleSelection) *attributeSet {
-	current := &s.parents[level]
-	s.unscanned = s.unscanned[:0]
-	for _, v := range rules {
-		if v.scannedSet[level] != current.number {
-			v.scannedSet[level] = current.number
-			s.unscanned = append(s.unscanned, v.Selection)
+func (rd *Reader) scan(level attr.Level, rules []*ruleSelection) *attributeSet {
+	current := &rd.parents[level]
+	rd.unscanned = rd.unscanned[:0]
+	for _, selection := range rules {
+		if selection.scannedSet[level] != current.number {
+			selection.scannedSet[level] = current.number
+			rd.unscanned = append(rd.unscanned, selection.Selection)
 		}
 	}
-	if current.scanned && len(s.unscanned) == 0 {
+	if current.scanned && len(rd.unscanned) == 0 {
 		return current
 	}
 
-	scanner := s.scanners[level]
-	scanner.Use(s.unscanned, !current.scanned && !s.hasIDs)
+	scanner := rd.scanners[level]
+	scanner.Use(rd.unscanned, !current.scanned && !rd.hasIDs)
 	scanner.Begin()
 	scanner.String(attr.ScopeName, current.name)
 	scanner.String(attr.ScopeVersion, current.version)
 	scanner.Map(current.attributes)
 	id, fits := scanner.End()
 	scanner.Report()
-	if !current.scanned && !s.hasIDs {
+	if !current.scanned && !rd.hasIDs {
 		current.id = id
 	}
 	current.fits, current.scanned = fits && (current.fits || !current.scanned), true
 	return current
 }
 
-func (s *Reader) senderID() attr.ID { return s.scan(attr.Resource, nil).id.Plus(s.batch.TenantID) }
+func (rd *Reader) senderID() attr.ID { return rd.scan(attr.Resource, nil).id.Plus(rd.batch.TenantID) }
 
 // leaveResource makes a sender of the resource.
-func (s *Reader) leaveResource() {
-	runs := s.batch.Runs[s.firstRun:]
-	if len(runs) == 0 && s.exportTime == 0 {
+func (rd *Reader) leaveResource() {
+	runs := rd.batch.Runs[rd.firstRun:]
+	if len(runs) == 0 && rd.exportTime == 0 {
 		return
 	}
-	sender := batch.Sender{ID: s.senderID(), Start: s.exportStart, Time: s.exportTime, Runs: runs}
-	if s.hasIDs {
-		sender.Unique = s.fingerprint.isUnique(false)
+	sender := batch.Sender{ID: rd.senderID(), Start: rd.exportStart, Time: rd.exportTime, Runs: runs}
+	if rd.hasIDs {
+		sender.Unique = rd.fingerprint.isUnique(false)
 	} else {
-		s.describeSender(&sender)
-		sender.Unique = s.fingerprint.isUnique(sender.Instance != attr.ID{})
+		rd.describeSender(&sender)
+		sender.Unique = rd.fingerprint.isUnique(sender.Instance != attr.ID{})
 	}
-	if words := s.fingerprint.words; len(words) > 0 {
-		sender.Fingerprint = sender.ID.Plus(s.settings.Seed.Bytes(attr.Fingerprint, words))
+	if words := rd.fingerprint.words; len(words) > 0 {
+		sender.Fingerprint = sender.ID.Plus(rd.settings.Seed.Bytes(attr.Fingerprint, words))
 	}
-	s.batch.Senders = append(s.batch.Senders, sender)
+	rd.batch.Senders = append(rd.batch.Senders, sender)
 }
 
-func (s *Reader) namesReplica(attribute string) bool {
-	return slices.Contains(s.settings.ReplicaAttributes, option.Name(attribute))
+func (rd *Reader) namesReplica(attribute string) bool {
+	return slices.Contains(rd.settings.ReplicaAttributes, option.Name(attribute))
 }
 
 // describeSender reads what the resource says of the process behind it.
-func (s *Reader) describeSender(sender *batch.Sender) {
+func (rd *Reader) describeSender(sender *batch.Sender) {
 	var instance string
-	attributes := s.parents[attr.Resource].attributes
+	attributes := rd.parents[attr.Resource].attributes
 	for name, value := range attributes.All() {
 		switch name {
 		case "service.name":
@@ -97,19 +97,19 @@ func (s *Reader) describeSender(sender *batch.Sender) {
 		case "k8s.pod.name", "k8s.pod.uid", "container.id", "process.pid":
 			sender.Located = true
 		default:
-			sender.Paired = sender.Paired || s.namesReplica(name)
+			sender.Paired = sender.Paired || rd.namesReplica(name)
 		}
 	}
 	if instance == "" {
 		return
 	}
-	id := s.settings.Seed.Text(attr.Writer, instance)
-	sender.Instance = s.batch.TenantID.Plus(id).Bind(xxh3.HashString(sender.Service), 0)
+	id := rd.settings.Seed.Text(attr.Writer, instance)
+	sender.Instance = rd.batch.TenantID.Plus(id).Bind(xxh3.HashString(sender.Service), 0)
 	if sender.Time == 0 && !slices.ContainsFunc(sender.Runs, func(run batch.Run) bool { return run.Kind.IsGauge() }) {
 		return
 	}
 	for name, value := range attributes.All() {
-		if !s.namesReplica(name) {
+		if !rd.namesReplica(name) {
 			sender.Members.Add(xxh3.HashString(name) + 31*xxh3.HashString(value.Str()) + 961*uint64(value.Int()))
 		}
 	}

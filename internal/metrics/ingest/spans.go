@@ -21,25 +21,25 @@ const (
 )
 
 // Traces reads the durations and values of spans. It leaves td as it is.
-func (s *Reader) Traces(td ptrace.Traces) *batch.Batch {
-	s.hasIDs = true
+func (rd *Reader) Traces(td ptrace.Traces) *batch.Batch {
+	rd.hasIDs = true
 	spans := signal[ptrace.Span]{SpanDuration, "s", batch.Histogram, ptrace.Span.Attributes, spanField, (*Reader).readSpan}
 	for i := range td.ResourceSpans().Len() {
 		rs := td.ResourceSpans().At(i)
-		s.enterResource(rs.Resource())
+		rd.enterResource(rs.Resource())
 		for j := range rs.ScopeSpans().Len() {
 			ss := rs.ScopeSpans().At(j)
-			s.enterScope(ss.Scope())
-			readEvents(s, &spans, ss.Spans().Len(), ss.Spans().At)
+			rd.enterScope(ss.Scope())
+			readEvents(rd, &spans, ss.Spans().Len(), ss.Spans().At)
 		}
-		s.leaveResource()
+		rd.leaveResource()
 	}
-	return s.finish()
+	return rd.finish()
 }
 
-func (s *Reader) readSpan(e *event, span ptrace.Span) {
+func (rd *Reader) readSpan(e *event, span ptrace.Span) {
 	e.traceID, e.spanID, e.time = span.TraceID(), span.SpanID(), span.EndTimestamp()
-	e.weight = wholeWeight(s.settings.SpanWeight(span))
+	e.weight = wholeWeight(rd.settings.SpanWeight(span))
 	// A span that ends before it starts was timed across a step of the clock.
 	start := span.StartTimestamp()
 	e.own = batch.Number{Float: float64(max(e.time, start)-start) / 1e9, IsFloat: true}
@@ -51,12 +51,12 @@ func (s *Reader) readSpan(e *event, span ptrace.Span) {
 	id := binary.LittleEndian.Uint64(e.spanID[:])
 	if id != 0 {
 		// Unlike a log record, a span has an id of its own.
-		s.fingerprint.evidence = enoughEvidence
+		rd.fingerprint.evidence = enoughEvidence
 	}
-	s.fingerprint.noteTime(uint64(e.time))
-	s.fingerprint.add(trace, id, uint64(e.time))
+	rd.fingerprint.noteTime(uint64(e.time))
+	rd.fingerprint.add(trace, id, uint64(e.time))
 
-	scanner := s.scanners[attr.Point]
+	scanner := rd.scanners[attr.Point]
 	scanner.Begin()
 	scanner.Map(span.Attributes())
 	scanner.String(spanNameKey, span.Name())

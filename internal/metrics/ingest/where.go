@@ -26,41 +26,41 @@ func printedIn(attributes pcommon.Map, name string) (string, bool) {
 }
 
 // split sorts out a metric's points by their rules' conditions. Of an attribute that stands at several levels, the innermost counts.
-func (s *Reader) split(p *metricPlan, points int, own lookUp) []group {
+func (rd *Reader) split(p *metricPlan, points int, own lookUp) []group {
 	// The resource and the scope are the same for all the points.
-	s.outerMeets = s.outerMeets[:0]
+	rd.outerMeets = rd.outerMeets[:0]
 	for _, m := range p.merges {
-		s.rules[m.Index].firstCondition = len(s.outerMeets)
+		rd.rules[m.Index].firstCondition = len(rd.outerMeets)
 		for _, c := range m.Where {
-			s.outerMeets = append(s.outerMeets, c.Accepts(s.outer(c.Attribute)))
+			rd.outerMeets = append(rd.outerMeets, c.Accepts(rd.outer(c.Attribute)))
 		}
 	}
 
-	s.groups = s.groups[:0]
+	rd.groups = rd.groups[:0]
 	for i := range points {
-		s.chosen = rule.Choose(s.chosen[:0], p.merges, func(m *rule.Merge) bool {
+		rd.chosen = rule.Choose(rd.chosen[:0], p.merges, func(m *rule.Merge) bool {
 			for j, c := range m.Where {
 				text, found := own(i, c.Attribute)
-				if found && !c.Accepts(text) || !found && !s.outerMeets[s.rules[m.Index].firstCondition+j] {
+				if found && !c.Accepts(text) || !found && !rd.outerMeets[rd.rules[m.Index].firstCondition+j] {
 					return false
 				}
 			}
 			return true
 		})
-		at := slices.IndexFunc(s.groups, func(g group) bool { return slices.Equal(g.merges, s.chosen) })
+		at := slices.IndexFunc(rd.groups, func(g group) bool { return slices.Equal(g.merges, rd.chosen) })
 		if at < 0 {
-			at = len(s.groups)
-			g := extend(&s.groups)
-			g.merges, g.members = append(g.merges[:0], s.chosen...), g.members[:0]
+			at = len(rd.groups)
+			g := extend(&rd.groups)
+			g.merges, g.members = append(g.merges[:0], rd.chosen...), g.members[:0]
 		}
-		s.groups[at].members = append(s.groups[at].members, i)
+		rd.groups[at].members = append(rd.groups[at].members, i)
 	}
-	return s.groups
+	return rd.groups
 }
 
 // outer returns an attribute of the scope or else of the resource, or "".
-func (s *Reader) outer(name string) string {
-	scope := &s.parents[attr.Scope]
+func (rd *Reader) outer(name string) string {
+	scope := &rd.parents[attr.Scope]
 	switch {
 	case name == attr.ScopeName && scope.name != "":
 		return scope.name
@@ -69,16 +69,16 @@ func (s *Reader) outer(name string) string {
 	}
 	text, found := printedIn(scope.attributes, name)
 	if !found {
-		text, _ = printedIn(s.parents[attr.Resource].attributes, name)
+		text, _ = printedIn(rd.parents[attr.Resource].attributes, name)
 	}
 	return text
 }
 
 // enterGroup fills in the run's metric for a group, and reports whether any rule applies.
-func (s *Reader) enterGroup(p *metricPlan, g *group) bool {
-	first := len(s.copies)
-	s.copies = s.appendCopies(s.copies, p, g.merges)
-	s.run.Metric = p.metric
-	s.run.SetMerges(s.copies[first:])
-	return s.run.Merge != nil || len(s.run.Watchers) > 0
+func (rd *Reader) enterGroup(p *metricPlan, g *group) bool {
+	first := len(rd.copies)
+	rd.copies = rd.appendCopies(rd.copies, p, g.merges)
+	rd.run.Metric = p.metric
+	rd.run.SetMerges(rd.copies[first:])
+	return rd.run.Merge != nil || len(rd.run.Watchers) > 0
 }

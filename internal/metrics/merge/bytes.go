@@ -23,10 +23,10 @@ func (s *series) Bytes() int {
 	return seriesBytes + memory.Allocated(len(s.winner)) + s.windows[0].bytes() + s.windows[1].bytes() + s.historyBytes()
 }
 
-// bytes returns the memory that c refers to.
-func (c *window) bytes() int {
-	bytes := c.histogram.Bytes() + c.exemplars.bytes() + c.gauges.Bytes()
-	if c.shape != nil {
+// bytes returns the memory that win refers to.
+func (win *window) bytes() int {
+	bytes := win.histogram.Bytes() + win.exemplars.bytes() + win.gauges.Bytes()
+	if win.shape != nil {
 		bytes += shapeBytes
 	}
 	return bytes

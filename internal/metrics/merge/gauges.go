@@ -120,12 +120,12 @@ func (s *series) readGauge(reports *gauge.Window, period output.Period) gauge.Re
 	return r
 }
 
-func (w *writer) writeGaugeSeries(s *series, c *window, held bool) {
-	if c.diverted {
+func (w *writer) writeGaugeSeries(s *series, win *window, held bool) {
+	if win.diverted {
 		s.combiner, s.emptied = nil, true
 	}
-	f, reading := s.family, s.readGauge(c.gauges, w.period)
-	s.total.IsFloat = s.total.IsFloat || c.number.IsFloat || f.combine() == gauge.Mean
+	f, reading := s.family, s.readGauge(win.gauges, w.period)
+	s.total.IsFloat = s.total.IsFloat || win.number.IsFloat || f.combine() == gauge.Mean
 	if reading.Present {
 		s.active = w.period.End
 	}

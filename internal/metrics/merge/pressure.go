@@ -19,11 +19,11 @@ func (t *Table) divert(o *aggregate.Origin, s *series) *series {
 
 // spill moves a window of s to the open window of its overflow series, which it returns, or nil if there is none.
 // The table's lock must be held.
-func (t *Table) spill(o *aggregate.Origin, s *series, c *window) *series {
+func (t *Table) spill(o *aggregate.Origin, s *series, win *window) *series {
 	to := t.OverflowOf(&s.Key, o, t.joining(s.family))
 	if to != nil {
-		o.Grow(to.windows[t.Open()].merge(c, &s.family.rule.Sketch, t.exemplarRoom()) - c.bytes())
-		*c = window{hadCandidates: c.hadCandidates}
+		o.Grow(to.windows[t.Open()].merge(win, &s.family.rule.Sketch, t.exemplarRoom()) - win.bytes())
+		*win = window{hadCandidates: win.hadCandidates}
 	}
 	return to
 }

@@ -39,10 +39,10 @@ func (s *series) Compare(other *series) int {
 
 // ResetWindow implements aggregate.Entry.
 func (s *series) ResetWindow(window int) (grown int) {
-	c := &s.windows[window]
-	grown -= c.bytes()
-	c.reset()
-	return grown + c.bytes()
+	win := &s.windows[window]
+	grown -= win.bytes()
+	win.reset()
+	return grown + win.bytes()
 }
 
 // history is what a series carries from window to window. Only the flush goroutine uses it.
@@ -99,96 +99,96 @@ type window struct {
 	gauges    *gauge.Window
 }
 
-func (c *window) hadInput() bool { return c.used || c.hadCandidates }
+func (win *window) hadInput() bool { return win.used || win.hadCandidates }
 
 // add returns the change in bytes.
-func (c *window) add(run *batch.Run, p *batch.Point, now int64) (grown int) {
-	c.used = true
+func (win *window) add(run *batch.Run, p *batch.Point, now int64) (grown int) {
+	win.used = true
 	if run.Merge.Outputs.AsSource && run.Kind == batch.Histogram {
-		if c.shape == nil {
+		if win.shape == nil {
 			grown = shapeBytes
 		}
 		if run.Raw {
-			c.ownShape().Exponential = true
+			win.ownShape().Exponential = true
 		} else {
-			c.ownShape().Note(p.Histogram, run.Factor)
+			win.ownShape().Note(p.Histogram, run.Factor)
 		}
 	}
 	switch {
 	case p.Outcome == batch.Baseline:
-		c.number.IsFloat = c.number.IsFloat || run.Kind != batch.Histogram && p.Number.Times(run.Factor).IsFloat
+		win.number.IsFloat = win.number.IsFloat || run.Kind != batch.Histogram && p.Number.Times(run.Factor).IsFloat
 	case run.Kind == batch.Histogram && run.Raw:
-		grown += c.histogram.AddValue(p.Number.Float*run.Factor, p.Weight, &run.Merge.Sketch)
+		grown += win.histogram.AddValue(p.Number.Float*run.Factor, p.Weight, &run.Merge.Sketch)
 	case run.Kind == batch.Histogram:
-		grown += c.histogram.Add(p.Histogram, run.Factor, &run.Merge.Sketch)
+		grown += win.histogram.Add(p.Histogram, run.Factor, &run.Merge.Sketch)
 	case run.Kind.IsGauge():
-		grown += c.addGauge(p, run.Factor, now)
+		grown += win.addGauge(p, run.Factor, now)
 	default:
-		c.number.Add(p.Number.Times(run.Factor))
+		win.number.Add(p.Number.Times(run.Factor))
 	}
 	return grown
 }
 
-// hasRoom reports whether the figures of a point fit in the memory that c has.
-func (c *window) hasRoom(run *batch.Run, p *batch.Point) bool {
+// hasRoom reports whether the figures of a point fit in the memory that win has.
+func (win *window) hasRoom(run *batch.Run, p *batch.Point) bool {
 	switch {
 	case p.Outcome == batch.Baseline:
 		return true
 	case run.Kind == batch.Histogram && run.Raw:
-		return c.histogram.HasRoomForValue(p.Number.Float*run.Factor, p.Weight, &run.Merge.Sketch)
+		return win.histogram.HasRoomForValue(p.Number.Float*run.Factor, p.Weight, &run.Merge.Sketch)
 	case run.Kind == batch.Histogram:
-		return c.histogram.HasRoom(p.Histogram, run.Factor, &run.Merge.Sketch)
+		return win.histogram.HasRoom(p.Histogram, run.Factor, &run.Merge.Sketch)
 	}
-	return !run.Kind.IsGauge() || c.gauges.HasRoom(gauge.StreamID{p.Stream.Hi, p.Stream.Lo})
+	return !run.Kind.IsGauge() || win.gauges.HasRoom(gauge.StreamID{p.Stream.Hi, p.Stream.Lo})
 }
 
-func (c *window) ownShape() *histogram.Shape {
-	if c.shape == nil {
-		c.shape = &histogram.Shape{}
+func (win *window) ownShape() *histogram.Shape {
+	if win.shape == nil {
+		win.shape = &histogram.Shape{}
 	}
-	return c.shape
+	return win.shape
 }
 
-func (c *window) addGauge(p *batch.Point, factor float64, now int64) (grown int) {
-	if c.gauges == nil {
-		c.gauges = &gauge.Window{}
-		grown = c.gauges.Bytes()
+func (win *window) addGauge(p *batch.Point, factor float64, now int64) (grown int) {
+	if win.gauges == nil {
+		win.gauges = &gauge.Window{}
+		grown = win.gauges.Bytes()
 	}
 	value := p.Number.Times(factor)
-	c.number.IsFloat = c.number.IsFloat || value.IsFloat
-	return grown + c.gauges.Add(gauge.Report{
+	win.number.IsFloat = win.number.IsFloat || value.IsFloat
+	return grown + win.gauges.Add(gauge.Report{
 		Stream: gauge.StreamID{p.Stream.Hi, p.Stream.Lo}, Time: p.Time, Arrival: now, Value: value.Value(), Hole: p.Outcome == batch.NoValue,
 	})
 }
 
 // merge adds another window, and returns the change in bytes.
-func (c *window) merge(other *window, o *histogram.Options, exemplarRoom int) (grown int) {
-	grown -= c.bytes()
-	c.used = true
+func (win *window) merge(other *window, o *histogram.Options, exemplarRoom int) (grown int) {
+	grown -= win.bytes()
+	win.used = true
 	if other.gauges != nil {
-		c.gauges = cmp.Or(c.gauges, &gauge.Window{})
-		c.gauges.Merge(other.gauges)
+		win.gauges = cmp.Or(win.gauges, &gauge.Window{})
+		win.gauges.Merge(other.gauges)
 	}
-	c.number.Add(other.number)
-	c.histogram.Merge(&other.histogram, o)
+	win.number.Add(other.number)
+	win.histogram.Merge(&other.histogram, o)
 	if other.shape != nil {
-		c.ownShape().Merge(other.shape)
+		win.ownShape().Merge(other.shape)
 	}
-	c.exemplars.merge(&other.exemplars, exemplarRoom)
-	return grown + c.bytes()
+	win.exemplars.merge(&other.exemplars, exemplarRoom)
+	return grown + win.bytes()
 }
 
-func (c *window) reset() {
-	if !c.used {
-		*c = window{}
+func (win *window) reset() {
+	if !win.used {
+		*win = window{}
 		return
 	}
-	c.used, c.hadCandidates, c.diverted, c.number, c.exemplars.kept = false, false, false, batch.Number{}, c.exemplars.kept[:0]
-	c.histogram.Reset()
-	if c.shape != nil {
-		*c.shape = histogram.Shape{}
+	win.used, win.hadCandidates, win.diverted, win.number, win.exemplars.kept = false, false, false, batch.Number{}, win.exemplars.kept[:0]
+	win.histogram.Reset()
+	if win.shape != nil {
+		*win.shape = histogram.Shape{}
 	}
-	if c.gauges != nil {
-		c.gauges.Reset()
+	if win.gauges != nil {
+		win.gauges.Reset()
 	}
 }

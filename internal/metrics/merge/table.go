@@ -170,28 +170,28 @@ func (t *Table) prefetch(run *batch.Run, points []batch.Point, found []*series) 
 
 // addPoint reports whether some series took the point. It is given the family, since reading s.family would be one more cache miss.
 func (t *Table) addPoint(f *family, o *aggregate.Origin, s *series, key []byte, run *batch.Run, p *batch.Point, now int64) bool {
-	c, mayGrow := &s.windows[t.Open()], o.MayGrow(&s.Key)
+	win, mayGrow := &s.windows[t.Open()], o.MayGrow(&s.Key)
 	if run.Merge.Outputs.Explicit {
 		f.learnBounds(run, p)
 	}
 	if len(key) > 0 && !s.Overflow {
-		switch c.hadCandidates = true; {
+		switch win.hadCandidates = true; {
 		case f.alwaysKeeps(key):
 			s = cmp.Or(t.valueSeries(o, s, f.spelling.Of(key)), s)
-			c = &s.windows[t.Open()]
+			win = &s.windows[t.Open()]
 		case !run.Kind.IsGauge() && (p.Outcome == batch.Baseline || run.Amount(p) == 0):
 			return true
 		default:
-			c = t.compete(o, s, key, run, p)
+			win = t.compete(o, s, key, run, p)
 		}
 	}
-	if !mayGrow && !c.hasRoom(run, p) || run.Kind.IsGauge() && s.diverted {
+	if !mayGrow && !win.hasRoom(run, p) || run.Kind.IsGauge() && s.diverted {
 		to := t.divert(o, s)
 		return to != nil && t.addPoint(f, o, to, key, run, p, now)
 	}
-	o.Grow(c.add(run, p, now))
+	o.Grow(win.add(run, p, now))
 	if len(p.Exemplars) > 0 && p.Outcome == batch.Counted && mayGrow {
-		o.Grow(t.offerExemplars(&c.exemplars, f, key, p, run.Factor))
+		o.Grow(t.offerExemplars(&win.exemplars, f, key, p, run.Factor))
 	}
 	return true
 }

@@ -22,29 +22,29 @@ const (
 // its last point. Its methods take the closed window, and its result if that is a histogram with observations.
 type total interface {
 	// add reports whether the total has started again from this window.
-	add(c *window, r *histogram.Result, mayRestart bool) (restarted bool)
+	add(win *window, r *histogram.Result, mayRestart bool) (restarted bool)
 	isZero() bool
 	reset()
-	write(b *output.Builder, c *window, r *histogram.Result, covers output.Period)
+	write(b *output.Builder, win *window, r *histogram.Result, covers output.Period)
 	writeZero(b *output.Builder, covers output.Period)
 	// writeWindow writes the window alone, if that is quicker than add, write and reset.
-	writeWindow(b *output.Builder, c *window, r *histogram.Result, covers output.Period) bool
+	writeWindow(b *output.Builder, win *window, r *histogram.Result, covers output.Period) bool
 }
 
 type counterTotal series
 
-func (s *counterTotal) add(c *window, _ *histogram.Result, _ bool) bool {
-	s.total.Add(c.number)
+func (s *counterTotal) add(win *window, _ *histogram.Result, _ bool) bool {
+	s.total.Add(win.number)
 	return false
 }
 
 func (s *counterTotal) isZero() bool { return s.total.Value() == 0 }
 func (s *counterTotal) reset()       { s.total = batch.Number{IsFloat: s.total.IsFloat} }
 
-func (s *counterTotal) write(b *output.Builder, c *window, _ *histogram.Result, covers output.Period) {
+func (s *counterTotal) write(b *output.Builder, win *window, _ *histogram.Result, covers output.Period) {
 	dp := b.Number(&s.Labels, &s.family.main, covers)
 	s.total.Write(dp)
-	b.Grow(c.exemplars.write(dp.Exemplars(), (*series)(s)))
+	b.Grow(win.exemplars.write(dp.Exemplars(), (*series)(s)))
 }
 
 func (s *counterTotal) writeZero(b *output.Builder, covers output.Period) {
@@ -67,24 +67,24 @@ func (s *exponentialTotal) add(_ *window, r *histogram.Result, mayRestart bool) 
 func (s *exponentialTotal) isZero() bool { return s.exponential.Count() == 0 }
 func (s *exponentialTotal) reset()       { s.exponential = nil }
 
-func (s *exponentialTotal) write(b *output.Builder, c *window, _ *histogram.Result, covers output.Period) {
-	s.point(b, c, covers, cmp.Or(s.exponential, &histogram.ExponentialTotal{}).Write)
+func (s *exponentialTotal) write(b *output.Builder, win *window, _ *histogram.Result, covers output.Period) {
+	s.point(b, win, covers, cmp.Or(s.exponential, &histogram.ExponentialTotal{}).Write)
 }
 
 func (s *exponentialTotal) writeZero(b *output.Builder, covers output.Period) {
 	s.point(b, &window{}, covers, s.exponential.WriteZero)
 }
 
-func (s *exponentialTotal) writeWindow(b *output.Builder, c *window, r *histogram.Result, covers output.Period) bool {
-	s.point(b, c, covers, r.WriteExponential)
+func (s *exponentialTotal) writeWindow(b *output.Builder, win *window, r *histogram.Result, covers output.Period) bool {
+	s.point(b, win, covers, r.WriteExponential)
 	return true
 }
 
-func (s *exponentialTotal) point(b *output.Builder, c *window, covers output.Period, fill func(pmetric.ExponentialHistogramDataPoint)) {
+func (s *exponentialTotal) point(b *output.Builder, win *window, covers output.Period, fill func(pmetric.ExponentialHistogramDataPoint)) {
 	dp := output.Stamp(b.Metric(&s.Labels, &s.family.main).ExponentialHistogram().DataPoints().AppendEmpty(), &s.Labels, covers)
 	fill(dp)
 	buckets := dp.Positive().BucketCounts().Len() + dp.Negative().BucketCounts().Len()
-	b.Grow(buckets*exponentialBucketBytes + c.exemplars.write(dp.Exemplars(), (*series)(s)))
+	b.Grow(buckets*exponentialBucketBytes + win.exemplars.write(dp.Exemplars(), (*series)(s)))
 }
 
 // explicitTotal needs the series' bounds to be known.
@@ -101,24 +101,24 @@ func (s *explicitTotal) add(_ *window, r *histogram.Result, _ bool) bool {
 func (s *explicitTotal) isZero() bool { return s.explicit.Count() == 0 }
 func (s *explicitTotal) reset()       { s.explicit = nil }
 
-func (s *explicitTotal) write(b *output.Builder, c *window, _ *histogram.Result, covers output.Period) {
-	s.point(b, c, covers, cmp.Or(s.explicit, &histogram.ExplicitTotal{}).Write)
+func (s *explicitTotal) write(b *output.Builder, win *window, _ *histogram.Result, covers output.Period) {
+	s.point(b, win, covers, cmp.Or(s.explicit, &histogram.ExplicitTotal{}).Write)
 }
 
 func (s *explicitTotal) writeZero(b *output.Builder, covers output.Period) {
 	s.point(b, &window{}, covers, new(histogram.ExplicitTotal).Write)
 }
 
-func (s *explicitTotal) writeWindow(b *output.Builder, c *window, r *histogram.Result, covers output.Period) bool {
-	s.point(b, c, covers, r.WriteExplicit)
+func (s *explicitTotal) writeWindow(b *output.Builder, win *window, r *histogram.Result, covers output.Period) bool {
+	s.point(b, win, covers, r.WriteExplicit)
 	return true
 }
 
-func (s *explicitTotal) point(b *output.Builder, c *window, covers output.Period, fill func(pmetric.HistogramDataPoint, []float64)) {
+func (s *explicitTotal) point(b *output.Builder, win *window, covers output.Period, fill func(pmetric.HistogramDataPoint, []float64)) {
 	bounds, _ := s.boundsIn(s.family)
 	dp := output.Stamp(b.Metric(&s.Labels, &s.family.explicit).Histogram().DataPoints().AppendEmpty(), &s.Labels, covers)
 	fill(dp, bounds)
-	b.Grow(len(bounds)*explicitBucketBytes + c.exemplars.write(dp.Exemplars(), (*series)(s)))
+	b.Grow(len(bounds)*explicitBucketBytes + win.exemplars.write(dp.Exemplars(), (*series)(s)))
 }
 
 // summaryTotal is cumulative whatever the temporality, but its quantiles are those of the window.

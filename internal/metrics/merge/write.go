@@ -20,21 +20,21 @@ type writer struct {
 }
 
 // write writes a series. One that is not listed only ends its gauges.
-func (w *writer) write(s *series, c *window, listed bool) {
+func (w *writer) write(s *series, win *window, listed bool) {
 	f := s.family
 	held := w.HoldsBack(f.tenant)
 	w.Begin(f.tenant)
 	if f.kind.IsGauge() {
-		w.writeGaugeSeries(s, c, held)
+		w.writeGaugeSeries(s, win, held)
 		return
 	}
 
-	filled := c.histogram.Count() > 0
+	filled := win.histogram.Count() > 0
 	if filled {
-		w.result.Resolve(&c.histogram, &f.rule.Sketch)
+		w.result.Resolve(&win.histogram, &f.rule.Sketch)
 	}
 	if listed || s.unsent {
-		w.writeTotals(s, c, held)
+		w.writeTotals(s, win, held)
 	}
 	s.paused = !listed
 	if !held && (filled || s.derivedOpen) {
@@ -43,11 +43,11 @@ func (w *writer) write(s *series, c *window, listed bool) {
 }
 
 // writeTotals writes the outputs that add up from window to window.
-func (w *writer) writeTotals(s *series, c *window, held bool) {
-	f, hasNews := s.family, s.unsent || c.histogram.Count() > 0 || c.number.Value() != 0
+func (w *writer) writeTotals(s *series, win *window, held bool) {
+	f, hasNews := s.family, s.unsent || win.histogram.Count() > 0 || win.number.Value() != 0
 	// A new form would lose what has not gone out.
-	if c.shape != nil && (!s.unsent || s.form == nil) {
-		s.follow(c.shape, w.period.Start)
+	if win.shape != nil && (!s.unsent || s.form == nil) {
+		s.follow(win.shape, w.period.Start)
 	}
 	var main total
 	switch outputs := f.rule.Outputs; {
@@ -55,44 +55,44 @@ func (w *writer) writeTotals(s *series, c *window, held bool) {
 		main = (*counterTotal)(s)
 	case outputs.Exponential || s.form != nil && !s.form.explicit:
 		main = (*exponentialTotal)(s)
-	case s.form != nil || outputs.Explicit && w.hasBounds(f, c):
+	case s.form != nil || outputs.Explicit && w.hasBounds(f, win):
 		main = (*explicitTotal)(s)
 	}
 	if main != nil && f.main.Delta {
-		w.writeDelta(s, c, main, hasNews, held)
+		w.writeDelta(s, win, main, hasNews, held)
 	} else if main != nil {
-		w.writeCumulative(s, c, main, &s.start, &s.mainSent, held)
+		w.writeCumulative(s, win, main, &s.start, &s.mainSent, held)
 	}
 	if f.kind == batch.Histogram && f.rule.Outputs.Summary {
-		w.writeCumulative(s, c, (*summaryTotal)(s), &s.firstStart, &s.summarySent, held)
+		w.writeCumulative(s, win, (*summaryTotal)(s), &s.firstStart, &s.summarySent, held)
 	}
 	s.unsent = held && hasNews
 }
 
-func (w *writer) hasBounds(f *family, c *window) bool {
-	if c.histogram.Count() > 0 && f.bounds.Load() == nil {
+func (w *writer) hasBounds(f *family, win *window) bool {
+	if win.histogram.Count() > 0 && f.bounds.Load() == nil {
 		f.offerBounds(w.result.DefaultBounds())
 	}
 	return f.bounds.Load() != nil
 }
 
 // resultOf returns the closed window of a histogram, or nil if it is empty.
-func (w *writer) resultOf(c *window) *histogram.Result {
-	if c.histogram.Count() == 0 {
+func (w *writer) resultOf(win *window) *histogram.Result {
+	if win.histogram.Count() == 0 {
 		return nil
 	}
 	return w.result
 }
 
-func (w *writer) writeDelta(s *series, c *window, t total, hasNews, held bool) {
+func (w *writer) writeDelta(s *series, win *window, t total, hasNews, held bool) {
 	covers := output.Period{Start: s.start, End: w.period.End}
-	if hasNews && !held && !s.unsent && t.writeWindow(w.Builder, c, w.resultOf(c), covers) {
+	if hasNews && !held && !s.unsent && t.writeWindow(w.Builder, win, w.resultOf(win), covers) {
 		s.start = covers.End
 		return
 	}
-	t.add(c, w.resultOf(c), false)
+	t.add(win, w.resultOf(win), false)
 	if hasNews && !held {
-		t.write(w.Builder, c, w.resultOf(c), covers)
+		t.write(w.Builder, win, w.resultOf(win), covers)
 		t.reset()
 		s.start = covers.End
 	}
@@ -101,19 +101,19 @@ func (w *writer) writeDelta(s *series, c *window, t total, hasNews, held bool) {
 // writeCumulative writes a total so that a backend sees all of its increase. rate and increase
 // go by the difference of two samples, so a new series first goes out as zero, and one that has
 // paused as its old value. The real value follows later, or a scraper would see only that.
-func (w *writer) writeCumulative(s *series, c *window, t total, start *int64, sent *bool, held bool) {
+func (w *writer) writeCumulative(s *series, win *window, t total, start *int64, sent *bool, held bool) {
 	if s.paused && held && *sent && !s.unsent {
 		// Its old value cannot go out now, and will be gone later, so it starts again.
 		t.reset()
 		*start, *sent = w.period.Start, false
 	}
 	to := w.Builder
-	resumes := s.paused && *sent && !held && !s.unsent && c.used
+	resumes := s.paused && *sent && !held && !s.unsent && win.used
 	if resumes {
 		t.write(to, &window{}, nil, output.Period{Start: *start, End: w.leadInTime})
 	}
 	// Starting again would lose what has not gone out, or put two points at the lead-in's time.
-	if t.add(c, w.resultOf(c), !held && !s.unsent && !resumes) {
+	if t.add(win, w.resultOf(win), !held && !s.unsent && !resumes) {
 		*start, *sent = w.period.Start, false
 	}
 	if held {
@@ -127,7 +127,7 @@ func (w *writer) writeCumulative(s *series, c *window, t total, start *int64, se
 		to = w.Later()
 		to.Begin(s.family.tenant)
 	}
-	t.write(to, c, w.resultOf(c), output.Period{Start: *start, End: w.period.End})
+	t.write(to, win, w.resultOf(win), output.Period{Start: *start, End: w.period.End})
 	*sent = true
 }
 

@@ -54,7 +54,7 @@ func (s *Scanner) Report() {
 
 func (s *Scanner) reportAwaited() {
 	s.awaited = slices.DeleteFunc(s.awaited, func(a awaitedKey) bool {
-		carried := a.set > s.reported && slices.ContainsFunc(s.selections, func(v *Selection) bool { return v.rule == a.rule })
+		carried := a.set > s.reported && slices.ContainsFunc(s.selections, func(sel *Selection) bool { return sel.rule == a.rule })
 		if carried {
 			s.Listener.Carried(a.rule, a.name)
 		}

@@ -122,16 +122,16 @@ func (s *Scanner) Use(selections []*Selection, identify bool) {
 	if identify || s.surveys() {
 		s.lengths = AnyLength
 	}
-	for _, v := range selections {
-		s.lengths |= v.lengths
+	for _, sel := range selections {
+		s.lengths |= sel.lengths
 	}
 }
 
 // Begin starts a set of attributes. Of a key that is repeated in it, the first value counts.
 func (s *Scanner) Begin() {
 	s.set, s.position, s.bytes, s.id = s.set+1, 0, 0, ID{}
-	for _, v := range s.selections {
-		v.begin(s.level)
+	for _, sel := range s.selections {
+		sel.begin(s.level)
 	}
 }
 

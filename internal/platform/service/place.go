@@ -35,8 +35,8 @@ func PlaceOf(host component.Host) Place {
 	place := locate(host)
 	if own, knows := host.(reloadingHost); knows {
 		place.reloading = own.Reloading
-	} else if place.Key != "" {
-		place.reloading = watchForReload()
+	} else {
+		place.reloading = isCalledByReload
 	}
 	return place
 }

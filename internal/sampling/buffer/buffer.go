@@ -64,7 +64,7 @@ type Buffer[N any] struct {
 	// Journaled says that someone calls Unsaved, and so that changes are to be listed.
 	Journaled bool
 
-	shelves map[tenant.ID]*shelf[N]
+	stores map[tenant.ID]*tenantStore[N]
 	// visited is the one that Oldest is in.
 	visited *Group[N]
 	// newest has the last item to wait for each trace, and peak is the greatest length that it has had.
@@ -79,8 +79,8 @@ type Buffer[N any] struct {
 	unsaved     []*Group[N]
 }
 
-// shelf is one tenant's part of a Buffer. Each list is oldest first.
-type shelf[N any] struct {
+// tenantStore is one tenant's part of a Buffer. Each list is oldest first.
+type tenantStore[N any] struct {
 	// groups has those with waiting items, and blocks the look-back's sealed ones.
 	groups, blocks list.List
 	// loaded has the stored blocks whose data is in memory too.
@@ -90,14 +90,14 @@ type shelf[N any] struct {
 	isCut bool
 }
 
-func (b *Buffer[N]) shelfOf(id tenant.ID) *shelf[N] {
-	s := b.shelves[id]
+func (b *Buffer[N]) storeOf(id tenant.ID) *tenantStore[N] {
+	s := b.stores[id]
 	if s == nil {
-		if b.shelves == nil {
-			b.shelves = map[tenant.ID]*shelf[N]{}
+		if b.stores == nil {
+			b.stores = map[tenant.ID]*tenantStore[N]{}
 		}
-		s = new(shelf[N])
-		b.shelves[id] = s
+		s = new(tenantStore[N])
+		b.stores[id] = s
 	}
 	return s
 }
@@ -135,7 +135,7 @@ func (b *Buffer[N]) Add(g *Group[N], now time.Duration) {
 	b.Memory.Add(g.tenant, Waiting, cost)
 	b.changed(g)
 	if g.waiting > 0 {
-		g.list = &b.shelfOf(g.tenant).groups
+		g.list = &b.storeOf(g.tenant).groups
 		g.place = g.list.PushBack(g)
 		g.queue.counts().Waiting += int64(g.waiting)
 		b.peak = max(b.peak, len(b.newest))
@@ -168,7 +168,7 @@ func (b *Buffer[N]) WaitingFor(trace TraceKey) iter.Seq[*Item[N]] {
 // waiting item may be kept or dropped meanwhile. Calls must not nest.
 func (b *Buffer[N]) Oldest(id tenant.ID, until time.Duration) iter.Seq[*Item[N]] {
 	return func(yield func(*Item[N]) bool) {
-		if s := b.shelves[id]; s != nil {
+		if s := b.stores[id]; s != nil {
 			b.visit(s, until, yield)
 		}
 	}
@@ -177,7 +177,7 @@ func (b *Buffer[N]) Oldest(id tenant.ID, until time.Duration) iter.Seq[*Item[N]]
 // Due is Oldest for each tenant in turn.
 func (b *Buffer[N]) Due(until time.Duration) iter.Seq[*Item[N]] {
 	return func(yield func(*Item[N]) bool) {
-		for _, s := range b.shelves {
+		for _, s := range b.stores {
 			if !b.visit(s, until, yield) {
 				return
 			}
@@ -185,7 +185,7 @@ func (b *Buffer[N]) Due(until time.Duration) iter.Seq[*Item[N]] {
 	}
 }
 
-func (b *Buffer[N]) visit(s *shelf[N], until time.Duration, yield func(*Item[N]) bool) (more bool) {
+func (b *Buffer[N]) visit(s *tenantStore[N], until time.Duration, yield func(*Item[N]) bool) (more bool) {
 	more = true
 	for place := s.groups.Front(); more && place != nil; {
 		g, _ := place.Value.(*Group[N])

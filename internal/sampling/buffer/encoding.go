@@ -45,7 +45,7 @@ func (b *Buffer[N]) changed(g *Group[N]) {
 func (b *Buffer[N]) Unsaved(checkpoint bool) []*Group[N] {
 	if checkpoint {
 		b.checkpoints++
-		for _, s := range b.shelves {
+		for _, s := range b.stores {
 			for place := s.groups.Front(); place != nil; place = place.Next() {
 				g, _ := place.Value.(*Group[N])
 				b.changed(g)

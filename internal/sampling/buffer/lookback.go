@@ -123,7 +123,7 @@ func (b *Buffer[N]) seal(k *Block[N]) {
 	b.stopFilling(k)
 	raw, scratch := []byte(k.data), takeArray()
 	*scratch = s2.Encode((*scratch)[:cap(*scratch)], raw)
-	k.data, k.owners, k.place = bytes.Clone(*scratch), slices.Clone(k.owners), b.shelfOf(k.tenant).blocks.PushBack(k)
+	k.data, k.owners, k.place = bytes.Clone(*scratch), slices.Clone(k.owners), b.storeOf(k.tenant).blocks.PushBack(k)
 	if cap(raw) <= 2*b.blockBytes { // Otherwise one huge item made it so.
 		arrays.Put(scratch)
 		arrays.Put(&raw)
@@ -141,7 +141,7 @@ func (b *Buffer[N]) SealAll() {
 
 func (b *Buffer[N]) remove(k *Block[N]) {
 	if k.place != nil {
-		b.shelves[k.tenant].blocks.Remove(k.place)
+		b.stores[k.tenant].blocks.Remove(k.place)
 	} else {
 		b.stopFilling(k)
 	}
@@ -151,7 +151,7 @@ func (b *Buffer[N]) remove(k *Block[N]) {
 }
 
 // sealed yields a tenant's sealed blocks, oldest first. Each may be removed meanwhile.
-func (s *shelf[N]) sealed(yield func(*Block[N]) bool) {
+func (s *tenantStore[N]) sealed(yield func(*Block[N]) bool) {
 	for place := s.blocks.Front(); place != nil; {
 		k, _ := place.Value.(*Block[N])
 		if place = place.Next(); !yield(k) {
@@ -162,7 +162,7 @@ func (s *shelf[N]) sealed(yield func(*Block[N]) bool) {
 
 // blocks is sealed for each tenant in turn.
 func (b *Buffer[N]) blocks(yield func(*Block[N]) bool) {
-	for _, s := range b.shelves {
+	for _, s := range b.stores {
 		for k := range s.sealed {
 			if !yield(k) {
 				return
@@ -179,7 +179,7 @@ func (b *Buffer[N]) ExpireHistory(length, now time.Duration) {
 			b.seal(k)
 		}
 	}
-	for id, s := range b.shelves {
+	for id, s := range b.stores {
 		from := now
 		if place := s.groups.Front(); place != nil && length > 0 {
 			g, _ := place.Value.(*Group[N])
@@ -194,7 +194,7 @@ func (b *Buffer[N]) ExpireHistory(length, now time.Duration) {
 			}
 		}
 		if s.groups.Len()+s.blocks.Len() == 0 && (!s.isCut || s.cutAt < now-length) {
-			delete(b.shelves, id)
+			delete(b.stores, id)
 		}
 	}
 }
@@ -205,7 +205,7 @@ func (b *Buffer[N]) CutHistory(id tenant.ID) bool {
 	if b.Memory.Of(id)[History] == 0 {
 		return false
 	}
-	s := b.shelfOf(id)
+	s := b.storeOf(id)
 	if len(s.loaded) > 0 {
 		k := s.loaded[0]
 		s.loaded[0], s.loaded, k.data = nil, s.loaded[1:], nil
@@ -231,12 +231,12 @@ func (b *Buffer[N]) CutHistory(id tenant.ID) bool {
 
 // IsCutSince reports whether a tenant's look-back lacks anything from a time on.
 func (b *Buffer[N]) IsCutSince(id tenant.ID, since time.Duration) bool {
-	s := b.shelves[id]
+	s := b.stores[id]
 	return s != nil && s.isCut && since <= s.cutAt
 }
 
 func (b *Buffer[N]) giveUp(k *Block[N]) {
-	s := b.shelfOf(k.tenant)
+	s := b.storeOf(k.tenant)
 	s.isCut, s.cutAt = true, max(s.cutAt, k.last)
 	b.CutAt, b.CutItems = max(b.CutAt, k.last), b.CutItems+int64(k.items)
 	b.remove(k)

@@ -53,7 +53,7 @@ func (b *Buffer[N]) leaveStorage(k *Block[N]) {
 		return blocks
 	}
 	if b.spill.unstored = gone(b.spill.unstored); k.stored.written {
-		s := b.shelves[k.tenant]
+		s := b.stores[k.tenant]
 		s.loaded = gone(s.loaded)
 	}
 }
@@ -68,7 +68,7 @@ func (b *Buffer[N]) blockChanged(k *Block[N]) {
 func (b *Buffer[N]) ChangeStorage() {
 	b.spill = spill[N]{}
 	b.Unsaved(false)
-	for _, s := range b.shelves {
+	for _, s := range b.stores {
 		s.loaded = nil
 	}
 	for k := range b.blocks {
@@ -120,7 +120,7 @@ func (b *Buffer[N]) Stored(k *Block[N], written bool) {
 	}
 	k.stored.awaited, k.stored.written = false, true
 	b.spill.unstoredBytes -= int64(len(k.data))
-	s := b.shelves[k.tenant]
+	s := b.stores[k.tenant]
 	s.loaded = append(s.loaded, k)
 	b.blockChanged(k)
 }
@@ -208,7 +208,7 @@ func (l *Loader[N]) finishBlocks() {
 		if k.listed = len(k.claims) > 0; k.listed {
 			b.claimed = append(b.claimed, k)
 		}
-		k.place, used[k.stored.slot] = b.shelfOf(k.tenant).blocks.PushBack(k), true
+		k.place, used[k.stored.slot] = b.storeOf(k.tenant).blocks.PushBack(k), true
 		b.spill.next = max(b.spill.next, k.stored.slot+1)
 		b.recount(k)
 	}
