@@ -14,7 +14,8 @@ import (
 func TestAShutdownSendsWaitingItemsAndEndsGaugesAfterAReloadOfReceiversOnly(t *testing.T) {
 	t.Parallel()
 	c, out := start(t, harness.Pipelines, oneWindow, harness.Gates("service.partialReload"),
-		sketch("merge: [{metrics: [queue], gauges: sum}], sampling: {keys: [absent], percentage: 10, wait: 10m, missing_key: keep}"))
+		sketch("merge: [{metrics: [queue], gauges: sum}]"),
+		sketch("sampling: {keys: [absent], percentage: 10, wait: 10m, missing_key: keep}"))
 	require.NoError(t, syscall.Kill(c.PID(), syscall.SIGHUP))
 	harness.Await(t, "the partial reload", true, func() bool { return strings.Contains(c.Log(), "partial receiver reload") })
 
@@ -22,7 +23,7 @@ func TestAShutdownSendsWaitingItemsAndEndsGaugesAfterAReloadOfReceiversOnly(t *t
 	harness.Browse(t, fleet.ShopConfig{Addresses: []string{c.HTTP}}, visits, 1)
 	c.PostMetrics(`{"resourceMetrics": [{"scopeMetrics": [{"metrics": [{"name": "queue", "gauge": {"dataPoints": [{"asInt": "5"}]}}]}]}]}`)
 	c.Stop()
-	gauge := out.Points().Named("queue")
+	gauge := out.Points()
 	require.Len(t, gauge, 2)
 	require.True(t, gauge[1].Ended)
 	require.Len(t, out.Items(), visits*(fleet.SpansPerVisit+fleet.LogsPerVisit))

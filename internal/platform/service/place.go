@@ -35,7 +35,7 @@ func PlaceOf(host component.Host) Place {
 	place := locate(host)
 	if own, knows := host.(reloadingHost); knows {
 		place.reloading = own.Reloading
-	} else {
+	} else if place.Key != "" {
 		place.reloading = isCalledByReload
 	}
 	return place
