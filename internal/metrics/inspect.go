@@ -78,7 +78,8 @@ func (in inspector) Status() inspect.Status {
 }
 
 func (e *Engine) describeRule(s *rule.Selector, stats *Stats) inspect.Rule {
-	r := inspect.Rule{Path: s.Path, Name: s.Name, Metrics: option.Strings(s.Metrics), Ranked: s.Ranked, K: s.K, Streams: int(stats.Rules[s.Index].Streams), Refusals: []inspect.Refusal{}}
+	in, _ := e.trafficOf(s.Index)
+	r := inspect.Rule{Path: s.Path, Name: s.Name, Metrics: option.Strings(s.Metrics), Ranked: s.Ranked, K: s.K, Streams: int(in.Streams), Refusals: []inspect.Refusal{}}
 	for reason := range refusal.Reasons {
 		rejection := batch.Rejection{RuleIndex: s.Index, Reason: reason}
 		if points := stats.Rejections[rejection]; points > 0 {

@@ -37,14 +37,7 @@ type Stats struct {
 	Doubts             [doubt.Reasons]uint64
 	Output             outbox.Stats
 	Saves, FailedSaves uint64
-	Rules              []RuleStats
 	Limits             []telemetry.Limit
-}
-
-// RuleStats is a rule's streams in and series out.
-type RuleStats struct {
-	Path            string
-	Streams, Series int64
 }
 
 // Stats returns the current figures, which are all zero before Start.
@@ -54,10 +47,6 @@ func (e *Engine) Stats() Stats {
 		return Stats{}
 	}
 	stats := Stats{Doubts: e.doubts.Points(), Output: e.outbox.Stats(), Saves: c.saves.Load(), FailedSaves: c.failedSaves.Load()}
-	for _, selector := range e.rules.Selectors {
-		in, out := e.trafficOf(selector.Index)
-		stats.Rules = append(stats.Rules, RuleStats{selector.Path, in.Streams, out.Streams})
-	}
 	for outcome := range stats.Outcomes {
 		stats.Outcomes[outcome] = c.outcomes[outcome].Load()
 	}

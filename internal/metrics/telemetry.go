@@ -10,6 +10,7 @@ import (
 	"github.com/otelsketch/otelsketch/internal/metrics/batch"
 	"github.com/otelsketch/otelsketch/internal/metrics/doubt"
 	"github.com/otelsketch/otelsketch/internal/metrics/refusal"
+	"github.com/otelsketch/otelsketch/internal/platform/inspect"
 	"github.com/otelsketch/otelsketch/internal/platform/telemetry"
 )
 
@@ -40,6 +41,17 @@ func (e *Engine) Report(t Telemetry, component string) error {
 			return nil
 		}
 	}
+	// A rule's traffic is no part of Stats, because estimating it holds up senders.
+	byRule := func(figure func(in, out inspect.Cost) int64) metric.Int64Callback {
+		return by("rule", func(_ *Stats, o observe) {
+			if !e.counts.ready.Load() {
+				return
+			}
+			for _, selector := range e.rules.Selectors {
+				o(selector.Path, uint64(figure(e.trafficOf(selector.Index))))
+			}
+		})
+	}
 
 	return errors.Join(
 		t.RegisterSketchInputPointsCallback(by("outcome", func(s *Stats, o observe) {
@@ -61,16 +73,8 @@ func (e *Engine) Report(t Telemetry, component string) error {
 			o("sent", uint64(s.Output.Sent))
 			o("dropped", uint64(s.Output.Dropped))
 		})),
-		t.RegisterSketchRuleStreamsCallback(by("rule", func(s *Stats, o observe) {
-			for _, r := range s.Rules {
-				o(r.Path, uint64(r.Streams))
-			}
-		})),
-		t.RegisterSketchRuleSeriesCallback(by("rule", func(s *Stats, o observe) {
-			for _, r := range s.Rules {
-				o(r.Path, uint64(r.Series))
-			}
-		})),
+		t.RegisterSketchRuleStreamsCallback(byRule(func(in, _ inspect.Cost) int64 { return in.Streams })),
+		t.RegisterSketchRuleSeriesCallback(byRule(func(_, out inspect.Cost) int64 { return out.Streams })),
 		t.RegisterSketchStateSavesCallback(by("outcome", func(s *Stats, o observe) {
 			o("saved", s.Saves)
 			o("failed", s.FailedSaves)
